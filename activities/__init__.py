@@ -1,0 +1,1 @@
+"""The product's steps, a package for each feature."""

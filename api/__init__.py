@@ -1,0 +1,1 @@
+"""The ways in. Each one parses, authorizes and calls down."""

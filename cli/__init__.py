@@ -1,0 +1,1 @@
+"""The `repodesk` command: it wires the processes together."""

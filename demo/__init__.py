@@ -1,0 +1,1 @@
+"""Local stand-ins for Telegram, GitHub and a model, as strict as the real services."""

@@ -1,0 +1,1 @@
+"""Tables, frozen payloads and pure rules."""

@@ -1,0 +1,78 @@
+"""A model call in RepoDesk's own terms, whichever API the provider speaks."""
+
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import JsonValue, SecretStr
+
+from models.frozen import Frozen
+
+
+class ModelCause(StrEnum):
+    BAD_KEY = "model_bad_key"
+    UNKNOWN_MODEL = "model_unknown"
+    QUOTA = "model_quota"
+    RATE_LIMIT = "model_rate_limit"
+    CONTEXT_TOO_LONG = "model_context_too_long"
+    BAD_REQUEST = "model_bad_request"
+    UNREACHABLE = "model_unreachable"
+    TIMEOUT = "model_timeout"
+    SERVER_ERROR = "model_server_error"
+    CUT_SHORT = "model_cut_short"
+
+
+class ModelApi(StrEnum):
+    CHAT = "chat"
+    RESPONSES = "responses"
+
+
+class Endpoint(Frozen):
+    base_url: str
+    api_key: SecretStr
+    api: ModelApi = ModelApi.CHAT
+
+
+class ToolSpec(Frozen):
+    name: str
+    description: str
+    parameters: dict[str, JsonValue]
+
+
+class ToolCall(Frozen):
+    id: str
+    name: str
+    arguments: str  # JSON as the model wrote it, which may be malformed
+
+
+class Image(Frozen):
+    media_type: str
+    base64: str
+
+
+class Turn(Frozen):
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str
+    images: tuple[Image, ...] = ()
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    reasoning: str | None = None  # opaque: what the provider needs back within a run
+
+
+class Prompt(Frozen):
+    model: str
+    turns: tuple[Turn, ...]
+    tools: tuple[ToolSpec, ...] = ()
+    max_output_tokens: int | None = None
+    thinking: str | None = None
+
+
+class Usage(Frozen):
+    input_tokens: int  # cached ones included
+    cached_tokens: int
+    output_tokens: int
+
+
+class Completion(Frozen):
+    turn: Turn
+    usage: Usage | None
+    truncated: bool = False  # the model reached its output limit

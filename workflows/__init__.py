@@ -1,0 +1,1 @@
+"""Order, waiting, timeouts and cancellation. No I/O and no user text."""
