@@ -1,0 +1,96 @@
+"""Temporal's development server on loopback, keeping its workflows in the home and calling nobody outside."""
+
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from infra.embedded.children import Child, Command
+from infra.embedded.home import unusable_home
+from infra.embedded.programs import Report, fetch_programs
+from infra.embedded.supervision import LOOPBACK, free_port, supervised
+from models.failures import Problem
+
+_NAME = "Temporal"
+_READY_LINE = b"Temporal Server:"  # printed once the namespace and the search attribute are usable
+_LONGEST_HOME_BYTES = 450  # SQLite opens no path longer than 512
+
+_ENVIRONMENT = {"GOMEMLIMIT": "160MiB"}
+
+_DYNAMIC_CONFIG = {
+    "frontend.enableServerVersionCheck": "false",
+    "system.enableEagerWorkflowStart": "true",
+    "system.enableActivityEagerExecution": "true",
+    "matching.numTaskqueueReadPartitions": "1",
+    "matching.numTaskqueueWritePartitions": "1",
+}
+
+
+@asynccontextmanager
+async def embedded_temporal(home: Path, *, ui_port: int | None, report: Report) -> AsyncIterator[str]:
+    """Yields the server's address. With no `ui_port` there is no web UI. The caller holds `home`."""
+    home = home.resolve()
+    if len(bytes(home)) > _LONGEST_HOME_BYTES:
+        raise Problem(f"REPODESK_HOME is too long for Temporal: use at most {_LONGEST_HOME_BYTES} bytes.")
+    prefix = await fetch_programs(_NAME, ["temporalio-cli 1.7.*"], report)
+    server = _Temporal(Child(_NAME, home), prefix / "bin" / "temporal", free_port(), ui_port)
+    async with AsyncExitStack() as stack:
+        try:
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            await stack.enter_async_context(supervised(server, report))
+            server.unfinished.unlink(missing_ok=True)
+        except OSError as error:
+            raise unusable_home(home, error) from None
+        yield f"{LOOPBACK}:{server.port}"
+
+
+@dataclass(frozen=True)
+class _Temporal:
+    child: Child
+    program: Path
+    port: int
+    ui_port: int | None
+
+    @property
+    def folder(self) -> Path:
+        return self.child.home / "temporal"
+
+    @property
+    def unfinished(self) -> Path:
+        """Exists until the first start succeeds: Temporal never repairs a half-made schema."""
+        return self.folder / "unfinished"
+
+    @property
+    def banner(self) -> Path:
+        return self.folder / "banner"
+
+    async def prepare(self) -> Command:
+        if self.unfinished.exists():
+            shutil.rmtree(self.folder)
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        if not (self.folder / "temporal.db").exists():
+            self.unfinished.touch()
+        arguments = [
+            *(str(self.program), "server", "start-dev", "--disable-config-file", "--env-file=none"),
+            *(f"--ip={LOOPBACK}", f"--port={self.port}", self._ui_option()),
+            "--db-filename=temporal.db",  # relative, as it becomes part of a URL without being quoted
+            *("--sqlite-pragma=journal_mode=wal", "--sqlite-pragma=synchronous=1"),
+            *("--search-attribute=Workspace=Keyword", "--log-level=error"),
+            *(f"--dynamic-config-value={key}={value}" for key, value in _DYNAMIC_CONFIG.items()),
+        ]
+        return Command(arguments, self.folder, {**_ENVIRONMENT, "HOME": str(self.folder)}, output=self.banner)
+
+    def is_ready(self) -> bool:
+        return _READY_LINE in self.banner.read_bytes()
+
+    def _ui_option(self) -> str:
+        if self.ui_port is None:
+            return "--headless"
+        try:
+            return f"--ui-port={free_port(self.ui_port)}"
+        except (OSError, OverflowError):
+            raise Problem(
+                f"Port {self.ui_port}, for Temporal's web UI, is in use or not allowed. "
+                "Set TEMPORAL_UI_PORT to a free port."
+            ) from None
