@@ -2,7 +2,10 @@
 
 from enum import StrEnum
 
+from models.failures import Refused
 from models.frozen import Frozen
+
+DOWNLOAD_LIMIT = 20 * 2**20
 
 
 class TelegramCause(StrEnum):
@@ -18,6 +21,17 @@ class TelegramCause(StrEnum):
     WEBHOOK_SET = "telegram_webhook_set"
     BAD_REQUEST = "telegram_bad_request"
     NO_REPLY = "telegram_no_reply"
+    MESSAGE_GONE = "telegram_message_gone"
+    NO_RIGHTS = "telegram_no_rights"
+    FILE_TOO_BIG = "telegram_file_too_big"
+
+
+class ChatMigrated(Refused):
+    """The group became a supergroup, and now has another id."""
+
+    def __init__(self, new_chat_id: int) -> None:
+        super().__init__(TelegramCause.MIGRATED)
+        self.new_chat_id = new_chat_id
 
 
 class Address(Frozen):
@@ -43,6 +57,17 @@ class BotIdentity(Frozen):
     reads_all_messages: bool
 
 
+class Webhook(Frozen):
+    url: str  # empty when none is set
+    pending: int
+    last_error: str | None
+
+
+class RawUpdate(Frozen):
+    id: int
+    body: str  # JSON, as Telegram sent it
+
+
 class Button(Frozen):
     label: str
     data: str | None = None
@@ -52,11 +77,30 @@ class Button(Frozen):
 Keyboard = tuple[tuple[Button, ...], ...]
 
 
+class AttachmentKind(StrEnum):
+    PHOTO = "photo"
+    DOCUMENT = "document"
+    VOICE = "voice"
+    AUDIO = "audio"
+    VIDEO = "video"
+    STICKER = "sticker"
+    OTHER = "other"  # a place, a contact, a poll: nothing to download
+
+
+class Attachment(Frozen):
+    kind: AttachmentKind
+    file_id: str = ""
+    name: str | None = None
+    media_type: str | None = None
+    size: int | None = None
+
+
 class RepliedTo(Frozen):
     message_id: int
     author_id: int | None
-    text: str  # empty when the message was a rich one
+    text: str  # can be empty when the message was a rich one
     quote: str | None = None
+    attachment: Attachment | None = None
 
 
 class Incoming(Frozen):
@@ -68,6 +112,15 @@ class Incoming(Frozen):
     text: str
     chat_title: str | None = None
     replied_to: RepliedTo | None = None
+    attachment: Attachment | None = None
+    album_id: str | None = None
+    sent_at: int = 0  # Unix time, by Telegram's clock
+    in_forum: bool = False
+    forwarded: bool = False
+
+
+class Edited(Frozen):
+    message: Incoming
 
 
 class Tap(Frozen):
@@ -76,3 +129,41 @@ class Tap(Frozen):
     message_id: int
     sender: Person
     data: str
+
+
+class Stop(Frozen):
+    """The Stop button of a draft. Telegram names no sender: drafts exist in private chats only."""
+
+    address: Address
+    draft_id: int
+
+
+class Migrated(Frozen):
+    old_chat_id: int
+    new_chat_id: int
+
+
+class TopicEvent(StrEnum):
+    CREATED = "created"
+    RENAMED = "renamed"
+    CLOSED = "closed"
+    REOPENED = "reopened"
+
+
+class TopicChanged(Frozen):
+    address: Address
+    event: TopicEvent
+    name: str | None
+    sender: Person | None
+
+
+class BotMembership(Frozen):
+    """The bot was added to a chat or removed from it. In a private chat: unblocked or blocked."""
+
+    chat_id: int
+    chat_title: str | None
+    present: bool
+    sender: Person
+
+
+Update = Incoming | Edited | Tap | Stop | Migrated | TopicChanged | BotMembership
