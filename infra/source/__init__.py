@@ -1,0 +1,1 @@
+"""Repositories as RepoDesk reads them: git, mirrors, snapshots and their indexes."""

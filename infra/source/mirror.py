@@ -1,0 +1,166 @@
+"""One repository's bare mirror. It has one writer at a time, and a commit once fetched is never dropped."""
+
+import asyncio
+import os
+import re
+import shutil
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from infra.source.git import Cause, GitFailed, git
+from infra.source.locks import locked
+from models.failures import Problem
+from models.source import Remote
+
+FETCH_SECONDS = 1800
+COMMIT = re.compile(r"[0-9a-f]{40}")
+KEEP_EVERYTHING = {"gc.pruneExpire": "never", "gc.cruftPacks": "true"}
+EXPLANATIONS = {
+    Cause.NO_ACCESS: "GitHub refused to serve the repository. Check that it still exists, and that the "
+    "token or App may read its contents.",
+    Cause.MOVED: "The repository has moved. Connect it again under its new name.",
+    Cause.CERTIFICATE: "GitHub's certificate is not trusted here. Set SSL_CERT_FILE to its authority's.",
+    Cause.UNREACHABLE: "GitHub could not be reached to fetch the repository. Try again shortly.",
+    Cause.TIMEOUT: "Fetching the repository took too long. Try again shortly.",
+    Cause.DISK_FULL: "The disk where RepoDesk keeps repositories is full. Its operator has to make room.",
+}
+
+
+class FetchFailed(Problem):
+    def __init__(self, cause: Cause) -> None:
+        super().__init__(EXPLANATIONS.get(cause, "Git could not fetch the repository. Try again shortly."))
+        self.cause = cause
+
+
+@dataclass(frozen=True)
+class Head:
+    commit: str
+    checked_at: float
+
+
+class Mirror:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.git_dir = folder / "git"
+        self._head = folder / "head"
+        self._turn = asyncio.Lock()
+
+    def known_head(self, remote: Remote) -> Head | None:
+        """What any process last saw at the tip of the default branch. It costs no git process."""
+        try:
+            commit, checked_at, branch = self._head.read_text("utf-8").split(" ", 2)
+        except (FileNotFoundError, ValueError):
+            return None
+        return Head(commit, float(checked_at)) if branch == remote.default_branch else None
+
+    async def update_head(self, remote: Remote, wanted_at: float) -> str:
+        """The tip of the default branch, as it was at `wanted_at` or later."""
+        async with self._writing() as lock:
+            started = time.time()
+            if (head := self.known_head(remote)) and wanted_at <= head.checked_at <= started:
+                return head.commit
+            commit = await self._fetch_default_branch(remote, lock)
+            draft = self._head.with_suffix(".new")
+            draft.write_text(f"{commit} {started} {remote.default_branch}", "utf-8")
+            draft.replace(self._head)
+            return commit
+
+    async def require(self, remote: Remote, commit: str) -> None:
+        """Fetches the commit unless all of it is here."""
+        if not COMMIT.fullmatch(commit):
+            raise Problem("A commit is named by its 40 hexadecimal digits.")
+        if await self._has(commit):
+            return
+        async with self._writing() as lock:
+            if not await self._has(commit) and not await self._fetch(
+                remote, lock, f"{commit}:refs/pinned/{commit}"
+            ):
+                raise Problem(f"The repository has no commit {commit[:12]}. It may have been rewritten.")
+
+    async def fetch(self, remote: Remote, *refspecs: str) -> bool:
+        """False if the remote lacks one of the refs."""
+        async with self._writing() as lock:
+            return await self._fetch(remote, lock, *refspecs)
+
+    async def advertised(self, remote: Remote, patterns: Sequence[str]) -> dict[str, str]:
+        """The remote's refs that match, each with its commit."""
+        try:
+            listed = await git("ls-remote", "origin", *patterns, remote=remote)
+        except GitFailed as failure:
+            raise FetchFailed(failure.cause) from None
+        pairs = (line.split("\t") for line in listed.text.split("\n") if line)
+        return {name.removesuffix("^{}"): commit for commit, name in pairs}
+
+    async def commit_of(self, revision: str) -> str | None:
+        arguments = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+        found = await git(*arguments, git_dir=self.git_dir, check=False)
+        return found.text if COMMIT.fullmatch(found.text) else None
+
+    async def _has(self, commit: str) -> bool:
+        # A killed fetch can leave a commit without its files, so this is git's own test of completeness.
+        arguments = ("rev-list", "--quiet", "--objects", f"{commit}^{{commit}}", "--not", "--all")
+        return not (await git(*arguments, git_dir=self.git_dir, check=False)).code
+
+    async def _fetch_default_branch(self, remote: Remote, lock: int) -> str:
+        ref = f"refs/heads/{remote.default_branch}"
+        try:
+            fetched = await self._fetch(remote, lock, f"+{ref}:refs/default")
+        except FetchFailed as failure:
+            if failure.cause is Cause.NO_ACCESS:
+                self._head.unlink(missing_ok=True)
+            raise
+        if fetched and (commit := await self.commit_of("refs/default")):
+            return commit
+        refs = await self.advertised(remote, ["HEAD", "refs/heads/*"])
+        if not refs:
+            raise Problem("The repository is empty: nothing has been pushed to it yet.")
+        # The default branch was renamed since the repository was connected.
+        renamed = "HEAD" in refs and await self._fetch(remote, lock, "+HEAD:refs/default")
+        if renamed and (commit := await self.commit_of("refs/default")):
+            return commit
+        raise Problem(f"The repository has no branch {remote.default_branch}. Check its default branch.")
+
+    async def _fetch(self, remote: Remote, lock: int, *refspecs: str) -> bool:
+        try:
+            await git(
+                *("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "origin", *refspecs),
+                git_dir=self.git_dir,
+                remote=remote,
+                config=KEEP_EVERYTHING,
+                timeout=FETCH_SECONDS,
+                holding=lock,
+            )
+        except GitFailed as failure:
+            if failure.cause is Cause.NO_SUCH_REF:
+                return False
+            raise FetchFailed(failure.cause) from None
+        return True
+
+    @asynccontextmanager
+    async def _writing(self) -> AsyncIterator[int]:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        async with self._turn, locked(self.folder / "git.lock") as lock:
+            if not self.git_dir.exists():
+                await self._create(lock)
+            await asyncio.to_thread(self._clear_debris)
+            yield lock
+
+    async def _create(self, lock: int) -> None:
+        draft = self.folder / "git.new"
+        shutil.rmtree(draft, ignore_errors=True)
+        await git("init", "--quiet", "--bare", draft, holding=lock)
+        draft.rename(self.git_dir)
+
+    def _clear_debris(self) -> None:
+        """Every writing git holds our lock, so whatever it would have cleared away belongs to a dead one."""
+        for folder, folders, names in os.walk(self.git_dir):
+            if folder == str(self.git_dir / "objects"):
+                folders[:] = ["pack", "info"]
+            for name in names:
+                in_pack = folder == str(self.git_dir / "objects/pack")
+                half_written = in_pack and (name.startswith(("tmp_", ".tmp-")) or name.endswith(".keep"))
+                if half_written or name.endswith(".lock"):
+                    Path(folder, name).unlink()

@@ -1,0 +1,93 @@
+"""Every repository on this host, kept current without stalling a request."""
+
+import asyncio
+import hashlib
+import re
+import time
+from collections import OrderedDict
+from pathlib import Path
+
+from infra.source.git import Cause
+from infra.source.jobs import Jobs
+from infra.source.mirror import FetchFailed, Mirror
+from infra.source.snapshot import Snapshot
+from infra.source.texts import Texts
+from infra.source.tree import Tree
+from models.failures import Problem
+from models.source import Remote
+
+OPEN_SNAPSHOTS = 16
+
+
+class Mirrors:
+    """A `key` names one repository of one workspace. Nothing is shared between keys."""
+
+    def __init__(self, folder: Path, *, fresh_for: float = 5, patience: float = 1.5) -> None:
+        self._folder = folder.absolute()
+        self._fresh_for = fresh_for
+        self._patience = patience
+        self._jobs = Jobs()
+        self._mirrors: dict[str, Mirror] = {}
+        self._asked_at: dict[str, float] = {}
+        self._snapshots: OrderedDict[tuple[str, str], Snapshot] = OrderedDict()
+
+    async def head(self, key: str, remote: Remote) -> str:
+        """The commit to pin. Once there is a mirror, a slow or unreachable GitHub only makes it older."""
+        now = time.time()
+        known = self.mirror(key).known_head(remote)
+        if known and 0 <= now - known.checked_at < self._fresh_for:
+            return known.commit
+        update = self._jobs.start(("head", key, remote), lambda: self._update(key, remote, now))
+        if known is None:
+            return await asyncio.shield(update)
+        # Counted from the first caller, so a hanging fetch does not delay each request in turn.
+        await asyncio.wait([update], timeout=self._asked_at.get(key, now) + self._patience - now)
+        try:
+            return update.result() if update.done() else known.commit
+        except Problem as problem:
+            if isinstance(problem, FetchFailed) and problem.cause is not Cause.NO_ACCESS:
+                return known.commit
+            raise
+
+    def refresh(self, key: str, remote: Remote) -> None:
+        """Catches up in the background. A fetch already under way may miss the push, so one follows it."""
+        now = time.time()
+        self._jobs.start(("refresh", key, now), lambda: self._update(key, remote, now))
+
+    async def snapshot(self, key: str, remote: Remote, commit: str) -> Snapshot:
+        if (key, commit) in self._snapshots:
+            self._snapshots.move_to_end((key, commit))
+            return self._snapshots[key, commit]
+        return await self._jobs.share(("open", key, remote, commit), lambda: self._open(key, remote, commit))
+
+    def mirror(self, key: str) -> Mirror:
+        if key not in self._mirrors:
+            readable = re.sub(r"[^A-Za-z0-9_]+", "-", key)[-60:].strip("-")
+            digest = hashlib.sha256(key.encode()).hexdigest()[:16]
+            self._mirrors[key] = Mirror(self._folder / f"{readable}-{digest}")
+        return self._mirrors[key]
+
+    async def close(self) -> None:
+        await self._jobs.close()
+
+    async def _update(self, key: str, remote: Remote, wanted_at: float) -> str:
+        self._asked_at.setdefault(key, wanted_at)
+        try:
+            commit = await self.mirror(key).update_head(remote, wanted_at)
+        finally:
+            self._asked_at.pop(key, None)
+        self._jobs.start(("prepare", key, commit), lambda: self._prepare(key, remote, commit))
+        return commit
+
+    async def _prepare(self, key: str, remote: Remote, commit: str) -> None:
+        snapshot = await self.snapshot(key, remote, commit)
+        await snapshot.texts.load()
+
+    async def _open(self, key: str, remote: Remote, commit: str) -> Snapshot:
+        mirror = self.mirror(key)
+        await mirror.require(remote, commit)
+        tree = await Tree.load(mirror.git_dir, commit)
+        snapshot = self._snapshots[key, commit] = Snapshot(tree, Texts(tree, mirror.folder, self._jobs))
+        if len(self._snapshots) > OPEN_SNAPSHOTS:
+            self._snapshots.popitem(last=False)
+        return snapshot
