@@ -28,7 +28,7 @@ def block(text: str, language: str = "") -> str:
     """A fenced code block. It must stand on lines of its own."""
     fence = "`" * max(3, _longest_backticks(text) + 1)
     label = language if _LANGUAGE.fullmatch(language) else ""
-    body = text.removesuffix("\n")
+    body = _LINE_END.sub("\n", text).removesuffix("\n")
     return f"{fence}{label}\n{body}\n{fence}"
 
 
