@@ -1,0 +1,178 @@
+"""Typed reads and writes as one token. The token goes to GitHub's API address and nowhere else."""
+
+import hashlib
+import time
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any, Generic, Literal, TypeVar
+from urllib.parse import urlencode
+
+import httpx
+from pydantic import SecretStr, TypeAdapter
+
+from infra.github.transport import Transport, failure_of, unanswered
+from models.failures import NotSent, Refused
+from models.github import Account, GitHubCause
+
+T = TypeVar("T")
+Query = Mapping[str, str | int | datetime | None]
+Method = Literal["POST", "PATCH", "PUT", "DELETE"]
+
+API_VERSION = "2022-11-28"
+PAGE_SIZE = 100
+
+
+@dataclass(frozen=True)
+class Tagged(Generic[T]):
+    value: T
+    etag: str | None
+
+
+@dataclass(frozen=True)
+class Written:
+    """The reply to a write that GitHub carried out."""
+
+    reply: httpx.Response
+
+    def parse(self, shape: type[T]) -> T:
+        return _parse(self.reply, shape, repeatable=False)
+
+
+class GitHub:
+    def __init__(self, api_url: str = "https://api.github.com", timeout: float = 20) -> None:
+        self.api_url = api_url.rstrip("/")
+        self.transport = Transport(self.api_url, timeout)
+        self._limited_until: dict[bytes, float] = {}
+
+    @property
+    def web_url(self) -> str:
+        """Where people sign in: github.com, or the Enterprise host."""
+        if self.api_url.endswith("/api/v3"):
+            return self.api_url.removesuffix("/api/v3")
+        return self.api_url.replace("://api.", "://", 1)
+
+    def using(self, token: SecretStr | None, login: str | None = None) -> "GitHubSession":
+        """`login` names the token's account. An installation token needs it: it cannot ask for its own."""
+        return GitHubSession(self, token, login)
+
+    async def close(self) -> None:
+        await self.transport.connections.aclose()
+
+    async def send(
+        self, token: SecretStr | None, method: str, path: str, body: object, headers: Mapping[str, str]
+    ) -> httpx.Response:
+        """Holds a rate-limited token back until its time is up: GitHub bans clients that keep asking."""
+        secret = token.get_secret_value() if token else ""
+        key = hashlib.sha256(secret.encode()).digest()
+        if (wait := self._limited_until.get(key, 0) - time.monotonic()) > 0:
+            raise NotSent(GitHubCause.RATE_LIMIT, retry_after=wait)
+        if not (secret.isascii() and secret.isprintable()):
+            raise Refused(GitHubCause.BAD_TOKEN)
+        headers = {"X-GitHub-Api-Version": API_VERSION, **headers}
+        if secret:
+            headers["Authorization"] = f"Bearer {secret.strip()}"
+        try:
+            return await self.transport.send(
+                method, self.api_url + path, headers, body, repeatable=method == "GET"
+            )
+        except NotSent as failure:
+            if failure.retry_after:
+                now = time.monotonic()
+                self._limited_until = {k: until for k, until in self._limited_until.items() if until > now}
+                self._limited_until[key] = now + failure.retry_after
+            raise
+
+
+class GitHubSession:
+    """Paths start with a slash. A read fails with NotSent or Refused; only a write can be Uncertain."""
+
+    def __init__(self, github: GitHub, token: SecretStr | None, login: str | None) -> None:
+        self.github = github
+        self.token = token
+        self._login = login
+
+    async def login(self) -> str:
+        """The account that this session's writes appear under."""
+        if self._login is None:
+            self._login = (await self.get("/user", Account)).login
+        return self._login
+
+    async def get(self, path: str, shape: type[T], query: Query | None = None, *, follow: bool = False) -> T:
+        """`follow` goes after a rename. It is off because an issue can move to another repository."""
+        reply = await self._read(_with_query(path, query))
+        if follow and reply.has_redirect_location:
+            reply = await self._read(self._own_path(reply.headers["location"]))
+        return _parse(_expect(reply, 200), shape)
+
+    async def get_text(self, path: str, media_type: str) -> str:
+        return _expect(await self._read(path, {"Accept": media_type}), 200).text
+
+    async def get_if_changed(
+        self, path: str, shape: type[T], etag: str | None, query: Query | None = None
+    ) -> Tagged[T] | None:
+        """None if `etag` is still current, which costs nothing of the rate limit."""
+        reply = await self._read(_with_query(path, query), {"If-None-Match": etag} if etag else {})
+        if reply.status_code == 304:
+            return None
+        return Tagged(_parse(_expect(reply, 200), shape), reply.headers.get("etag"))
+
+    async def pages(
+        self, path: str, item: type[T], query: Query | None = None, *, key: str | None = None
+    ) -> AsyncIterator[T]:
+        """Every item, fetching a page only when it is reached. `key` names a list wrapped in an object."""
+        path = _with_query(path, {"per_page": PAGE_SIZE, **(query or {})})
+        while True:
+            reply = _expect(await self._read(path), 200)
+            items: list[T] = _parse(reply, list[item], key=key)  # type: ignore[valid-type]
+            for found in items:
+                yield found
+            if "next" not in reply.links:
+                return
+            path = self._own_path(reply.links["next"]["url"])
+
+    async def write(
+        self, method: Method, path: str, body: object = None, expect: int | tuple[int, ...] = 201
+    ) -> Written:
+        reply = await self.github.send(self.token, method, path, body, {})
+        if reply.status_code not in (expect if isinstance(expect, tuple) else (expect,)):
+            raise failure_of(reply, repeatable=False)
+        return Written(reply)
+
+    async def _read(self, path: str, headers: Mapping[str, str] | None = None) -> httpx.Response:
+        return await self.github.send(self.token, "GET", path, None, headers or {})
+
+    def _own_path(self, url: str) -> str:
+        root = self.github.api_url
+        if not url.lower().startswith(root.lower() + "/"):
+            raise Refused(GitHubCause.MOVED)
+        return url[len(root) :]
+
+
+def _with_query(path: str, query: Query | None) -> str:
+    values = {
+        name: value.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if isinstance(value, datetime) else value
+        for name, value in (query or {}).items()
+        if value is not None
+    }
+    return f"{path}?{urlencode(values)}" if values else path
+
+
+def _expect(reply: httpx.Response, status: int) -> httpx.Response:
+    if reply.status_code != status:
+        raise failure_of(reply, repeatable=True)
+    return reply
+
+
+@cache
+def _adapter(shape: object) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
+
+
+def _parse(reply: httpx.Response, shape: type[T], *, key: str | None = None, repeatable: bool = True) -> T:
+    adapter: TypeAdapter[T] = _adapter(shape)  # type: ignore[arg-type]
+    try:
+        return adapter.validate_python(reply.json()[key]) if key else adapter.validate_json(reply.content)
+    except (ValueError, KeyError, TypeError):
+        raise unanswered(repeatable) from None

@@ -1,0 +1,66 @@
+"""Repositories, their branches, and what a person may do in them."""
+
+import re
+from urllib.parse import quote
+
+from infra.github.client import GitHubSession
+from models.failures import Refused
+from models.frozen import Frozen
+from models.github import Account, GitHubCause, Permission, RepositoryInfo
+
+_FULL_NAME = re.compile(r"[\w-]+/(?!\.{1,2}$)[\w.-]+", re.ASCII)
+
+
+class _Collaborator(Frozen):
+    permission: Permission
+    user: Account | None = None
+
+
+class _Tip(Frozen):
+    sha: str
+
+
+class BranchTip(Frozen):
+    name: str
+    commit: _Tip
+
+
+def repository_path(full_name: str) -> str:
+    """The API path of a repository. A name can never lead to another one."""
+    if not _FULL_NAME.fullmatch(full_name):
+        raise Refused(GitHubCause.NOT_FOUND)
+    return f"/repos/{full_name}"
+
+
+def segment(text: str) -> str:
+    """A branch, tag or login as one step of a path."""
+    if text in ("", ".", ".."):
+        raise Refused(GitHubCause.NOT_FOUND)
+    return quote(text, safe="")
+
+
+async def get_repository(session: GitHubSession, full_name: str) -> RepositoryInfo:
+    """The repository under its present name, if it was renamed or transferred."""
+    return await session.get(repository_path(full_name), RepositoryInfo, follow=True)
+
+
+async def get_branch_head(session: GitHubSession, full_name: str, branch: str) -> str | None:
+    try:
+        tip = await session.get(f"{repository_path(full_name)}/branches/{segment(branch)}", BranchTip)
+    except Refused as refused:
+        if refused.cause == GitHubCause.NOT_FOUND:
+            return None
+        raise
+    return tip.commit.sha
+
+
+async def get_permission(session: GitHubSession, full_name: str, person: Account) -> Permission:
+    """What `person` may do now. A login that has passed to another account gives nothing."""
+    path = f"{repository_path(full_name)}/collaborators/{segment(person.login)}/permission"
+    try:
+        found = await session.get(path, _Collaborator)
+    except Refused as refused:
+        if refused.cause == GitHubCause.NOT_FOUND:
+            return Permission.NONE
+        raise
+    return found.permission if found.user and found.user.id == person.id else Permission.NONE

@@ -1,0 +1,86 @@
+"""Sends one request over shared connections, never twice, and says what a failure means."""
+
+import time
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import asynccontextmanager
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+
+import httpx
+from githubkit import GitHubCore, UnauthAuthStrategy
+from githubkit.exception import RequestError, RequestFailed
+
+from models.failures import CallFailed, NotSent, Refused, Uncertain
+from models.github import GitHubCause
+
+SECONDARY_LIMIT_WAIT = 60.0
+
+_NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+_REFUSALS = {
+    401: GitHubCause.BAD_TOKEN,
+    403: GitHubCause.FORBIDDEN,
+    404: GitHubCause.NOT_FOUND,
+    410: GitHubCause.GONE,
+    451: GitHubCause.FORBIDDEN,
+}
+
+
+class Transport(GitHubCore[UnauthAuthStrategy]):
+    def __init__(self, api_url: str, timeout: float) -> None:
+        super().__init__(
+            UnauthAuthStrategy(),
+            base_url=api_url,
+            user_agent="RepoDesk",
+            timeout=timeout,
+            auto_retry=False,
+            http_cache=False,
+            follow_redirects=False,
+        )
+        # Every workspace shares these connections, so no cookie may pass from one call to the next.
+        no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+        self.connections = httpx.AsyncClient(**self._get_client_defaults(), cookies=no_cookies)
+
+    @asynccontextmanager
+    async def get_async_client(self) -> AsyncGenerator[httpx.AsyncClient, None]:
+        # githubkit would open a new connection for each call made outside its `async with` block.
+        yield self.connections
+
+    async def send(
+        self, method: str, url: str, headers: Mapping[str, str], body: object = None, *, repeatable: bool
+    ) -> httpx.Response:
+        """A reply below 400. A `repeatable` call changes nothing, so it is never Uncertain."""
+        try:
+            return (await self.arequest(method, url, headers=dict(headers), json=body)).raw_response
+        except RequestFailed as failed:
+            raise failure_of(failed.response.raw_response, repeatable=repeatable) from None
+        except RequestError as error:
+            raise unanswered(repeatable or isinstance(error.exc, _NEVER_LEFT)) from None
+
+
+def unanswered(repeatable: bool) -> CallFailed:
+    return NotSent(GitHubCause.UNREACHABLE) if repeatable else Uncertain(GitHubCause.NO_REPLY)
+
+
+def failure_of(reply: httpx.Response, *, repeatable: bool) -> CallFailed:
+    """What a reply with any status but the expected one means."""
+    if (wait := _rate_limit_wait(reply)) is not None:
+        return NotSent(GitHubCause.RATE_LIMIT, retry_after=wait)
+    if reply.has_redirect_location:
+        return Refused(GitHubCause.MOVED)
+    if reply.is_client_error:
+        return Refused(_REFUSALS.get(reply.status_code, GitHubCause.INVALID))
+    return unanswered(repeatable)
+
+
+def _rate_limit_wait(reply: httpx.Response) -> float | None:
+    if reply.status_code == 422 and "was submitted too quickly" in reply.text:
+        return SECONDARY_LIMIT_WAIT
+    if reply.status_code not in (403, 429):
+        return None
+    if "retry-after" in reply.headers:
+        return float(reply.headers["retry-after"])
+    if reply.headers.get("x-ratelimit-remaining") == "0" and "x-ratelimit-reset" in reply.headers:
+        return max(1.0, float(reply.headers["x-ratelimit-reset"]) - time.time())
+    # A secondary limit may come with neither header.
+    if reply.status_code == 429 or "rate limit" in reply.text:
+        return SECONDARY_LIMIT_WAIT
+    return None
