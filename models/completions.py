@@ -1,9 +1,11 @@
 """A model call in RepoDesk's own terms, whichever API the provider speaks."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
 from pydantic import JsonValue, SecretStr
+from pydantic_core import from_json
 
 from models.frozen import Frozen
 
@@ -19,6 +21,7 @@ class ModelCause(StrEnum):
     TIMEOUT = "model_timeout"
     SERVER_ERROR = "model_server_error"
     CUT_SHORT = "model_cut_short"
+    NOT_AN_API = "model_not_an_api"  # a redirect, a web page or an unknown path: the base URL is wrong
 
 
 class ModelApi(StrEnum):
@@ -43,10 +46,22 @@ class ToolCall(Frozen):
     name: str
     arguments: str  # JSON as the model wrote it, which may be malformed
 
+    @property
+    def replayable_arguments(self) -> str:
+        """Some providers refuse a conversation that holds their own model's malformed JSON."""
+        try:
+            return self.arguments if isinstance(from_json(self.arguments), dict) else "{}"
+        except ValueError:
+            return "{}"
+
 
 class Image(Frozen):
     media_type: str
     base64: str
+
+    @property
+    def data_url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
 
 
 class Turn(Frozen):
@@ -76,3 +91,17 @@ class Completion(Frozen):
     turn: Turn
     usage: Usage | None
     truncated: bool = False  # the model reached its output limit
+
+
+class Transcript(Frozen):
+    text: str
+    usage: Usage | None
+    seconds: float | None = None  # stated by providers that bill by length
+
+
+@dataclass
+class Progress:
+    """How far a call got. It outlives a cancelled call, so that what was spent can be estimated."""
+
+    accepted: bool = False
+    output_bytes: int = 0  # answer, reasoning and tool calls alike

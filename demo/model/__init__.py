@@ -1,0 +1,8 @@
+"""A stand-in for an OpenAI-compatible provider, and the scripted model that the demo runs on it."""
+
+from demo.model.calls import Call, Usage
+from demo.model.quirks import Quirks
+from demo.model.server import ModelStandIn
+from demo.model.steps import Say, Step, Use
+
+__all__ = ["Call", "ModelStandIn", "Quirks", "Say", "Step", "Usage", "Use"]

@@ -1,0 +1,215 @@
+"""An OpenAI-compatible provider on loopback that answers from scripts and meters what it writes."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from aiohttp import web
+
+from demo.model.calls import ApiError, Call, Json, Usage, check_call, read_call, tokens
+from demo.model.quirks import Quirks
+from demo.model.scripted import scripted_model
+from demo.model.steps import Say, Step, resolve
+from demo.model.wire import HALF_WAY, ChatReply, Reply, ResponsesReply
+from demo.standin import StandIn
+
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+_AUDIO_FORMATS = (".flac", ".m4a", ".mp3", ".mp4", ".mpeg", ".mpga", ".oga", ".ogg", ".wav", ".webm")
+
+
+@dataclass(frozen=True)
+class Recording:
+    model: str
+    filename: str
+    audio: bytes
+    usage: Usage
+
+
+class ModelStandIn(StandIn):
+    """Fault operations: "chat", "responses", "transcription", "models" and "pricing"."""
+
+    def __init__(
+        self,
+        port: int = 0,
+        *,
+        api_key: str = "sk-stand-in-model-key",
+        model: str = "scripted-demo",
+        context_limit: int | None = None,
+        quirks: Quirks | None = None,
+        pace: float = 0,
+    ) -> None:
+        super().__init__(port)
+        self.api_key = api_key
+        self.model = model
+        self.transcription_model = "whisper-1"
+        self.models: dict[str, Json] = {model: {}, self.transcription_model: {}}  # id: more of its listing
+        self.pricing: Json | None = None  # New API's /api/pricing
+        self.context_limit = context_limit
+        self.quirks = quirks or Quirks()
+        self.pace = pace  # seconds between words, where a step names none
+        self.default: Step = scripted_model
+        self.calls: list[Call] = []
+        self.recordings: list[Recording] = []
+        self._scripts: list[tuple[str, tuple[Step, ...]]] = []
+        self._speech: dict[bytes, str] = {}
+        self._owed_reasoning: dict[str, str] = {}
+        self.app.middlewares.append(_errors_as_json)
+        self.app.router.add_post("/v1/chat/completions", self._chat)
+        self.app.router.add_post("/v1/responses", self._responses)
+        self.app.router.add_post("/v1/audio/transcriptions", self._transcription)
+        self.app.router.add_get("/v1/models", self._models)
+        self.app.router.add_get("/api/pricing", self._pricing)
+
+    @property
+    def base_url(self) -> str:
+        return f"{self.url}/v1"
+
+    def on(self, about: str, first: Step, *later: Step) -> None:
+        """Scripts the questions that contain `about`. The newest script wins, and its last step repeats."""
+        self._scripts.append((about, (first, *later)))
+
+    def hears(self, audio: bytes, text: str) -> None:
+        self._speech[audio] = text
+
+    def calls_about(self, about: str) -> list[Call]:
+        return [call for call in self.calls if about in call.question]
+
+    async def _chat(self, request: web.Request) -> web.StreamResponse:
+        return await self._complete("chat", request)
+
+    async def _responses(self, request: web.Request) -> web.StreamResponse:
+        return await self._complete("responses", request)
+
+    async def _complete(self, api: str, request: web.Request) -> web.StreamResponse:
+        call = read_call(api, await request.read(), {k.lower(): v for k, v in request.headers.items()})
+        self.calls.append(call)
+        self.changed()
+        return await self.serve(api, request, call.body, partial(self._answer, request, call))
+
+    async def _answer(self, request: web.Request, call: Call) -> web.StreamResponse:
+        try:
+            self._check(request, call)
+        except ApiError as error:
+            call.refused = str(error)
+            raise
+        say = await resolve(self._step_for(call), call)
+        reply = (ChatReply if call.api == "chat" else ResponsesReply)(call, say, self.quirks)
+        call.usage = reply.usage
+        if say.reasoning and reply.uses:
+            self._owed_reasoning[reply.uses[0][0]] = reply.proof_of_reasoning
+        if say.delay:
+            await asyncio.sleep(say.delay)
+        if not call.body.get("stream"):
+            return web.json_response(reply.whole())
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        try:
+            await response.prepare(request)
+            await self._stream(request, response, reply)
+        except ConnectionError:
+            call.abandoned = True
+        return response
+
+    def _step_for(self, call: Call) -> Step:
+        steps = next((steps for about, steps in reversed(self._scripts) if about in call.question), None)
+        return steps[min(call.step, len(steps) - 1)] if steps else self.default
+
+    async def _stream(self, request: web.Request, response: web.StreamResponse, reply: Reply) -> None:
+        say, pace, unsent = reply.say, reply.say.pace or self.pace, bytearray()
+        for event in reply.events():
+            if event is not HALF_WAY:
+                unsent += _frame(event)
+            if pace or (event is HALF_WAY and say.gate):
+                await response.write(bytes(unsent))
+                unsent.clear()
+                await asyncio.sleep(pace)
+            if event is HALF_WAY and say.gate:
+                await self._pause(request, reply.call, say)
+            if event is HALF_WAY and (say.cut or say.error):
+                await response.write_eof(
+                    bytes(unsent) + (_frame(reply.failure(say.error)) if say.error else b"")
+                )
+                return
+        await response.write_eof(bytes(unsent) + (b"data: [DONE]\n\n" if reply.call.api == "chat" else b""))
+
+    async def _pause(self, request: web.Request, call: Call, say: Say) -> None:
+        call.paused = True
+        self.changed()
+        while say.gate and not say.gate.is_set():
+            if request.transport is None:
+                raise ConnectionResetError
+            with suppress(TimeoutError):
+                await asyncio.wait_for(say.gate.wait(), 0.05)
+
+    def _check(self, request: web.Request, call: Call) -> None:
+        self._check_key(request)
+        self._check_model(call.body.get("model"))
+        if refused := next((name for name in self.quirks.refuses if name in call.body), None):
+            advice = " Use 'max_completion_tokens' instead." if refused == "max_tokens" else ""
+            raise ApiError(f"Unsupported parameter: '{refused}'.{advice}", code="unsupported_parameter")
+        check_call(call)
+        for message in call.since_question:
+            owed = self._owed_reasoning.get(message.uses[0][0]) if message.uses else None
+            if owed and json.dumps(owed)[1:-1] not in json.dumps(message.raw):
+                raise ApiError("The reasoning of a tool call must be passed back to the API.")
+        if self.context_limit and call.input_tokens + (call.max_output_tokens or 0) > self.context_limit:
+            said = f"This model's maximum context length is {self.context_limit} tokens."
+            raise ApiError(said, code="context_length_exceeded")
+
+    def _check_key(self, request: web.Request) -> None:
+        if self.api_key and request.headers.get("Authorization") != f"Bearer {self.api_key}":
+            raise ApiError("Incorrect API key provided.", 401, "invalid_api_key")
+
+    def _check_model(self, model: object) -> None:
+        if model not in self.models:
+            raise ApiError(f"The model `{model}` does not exist.", 404, "model_not_found")
+
+    async def _transcription(self, request: web.Request) -> web.StreamResponse:
+        form = await request.post()
+
+        async def transcribe() -> web.StreamResponse:
+            self._check_key(request)
+            self._check_model(form.get("model"))
+            file = form.get("file")
+            if not isinstance(file, web.FileField) or not file.filename.endswith(_AUDIO_FORMATS):
+                raise ApiError(f"Invalid file format. Supported formats: {_AUDIO_FORMATS}")
+            with file.file:
+                audio = file.file.read()
+            if len(audio) > 25 * 2**20:
+                raise ApiError("Maximum content size limit exceeded.", 413)
+            text = self._speech.get(audio, "What is this repository?")
+            usage = Usage(len(audio) // 400 + 1, tokens(text))
+            self.recordings.append(Recording(str(form["model"]), file.filename, audio, usage))
+            counted = {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
+            return web.json_response({"text": text, "usage": {"type": "tokens", **counted}})
+
+        return await self.serve("transcription", request, form, transcribe)
+
+    async def _models(self, request: web.Request) -> web.StreamResponse:
+        async def listing() -> web.StreamResponse:
+            self._check_key(request)
+            data = [{"id": name, "object": "model", **more} for name, more in self.models.items()]
+            return web.json_response({"object": "list", "data": data})
+
+        return await self.serve("models", request, {}, listing)
+
+    async def _pricing(self, request: web.Request) -> web.StreamResponse:
+        async def pricing() -> web.StreamResponse:
+            return web.json_response(self.pricing) if self.pricing else web.Response(status=404)
+
+        return await self.serve("pricing", request, {}, pricing)
+
+
+@web.middleware
+async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except ApiError as error:
+        return web.json_response(error.body, status=error.status)
+
+
+def _frame(event: Json) -> bytes:
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n".encode()

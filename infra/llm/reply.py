@@ -1,0 +1,138 @@
+"""What both APIs' streams are gathered into: an answer free of reasoning, and calls with unique ids."""
+
+import hashlib
+from collections.abc import Callable
+
+from pydantic import Field, JsonValue
+
+from infra.llm.errors import failure_in_stream
+from models.completions import Completion, ModelCause, Progress, Prompt, ToolCall, Turn, Usage
+from models.failures import CallFailed, Uncertain
+from models.frozen import Frozen
+
+_THINKING_TAGS = ("<think>", "<thinking>", "<thought>")
+
+
+class Carried(Frozen):
+    """The inside of `Turn.reasoning`: whatever the provider wants back with that turn."""
+
+    inline: str = ""  # a leading <think> block
+    message: dict[str, JsonValue] = Field(default_factory=dict)  # Chat Completions: fields of the message
+    calls: dict[str, JsonValue] = Field(default_factory=dict)  # Chat Completions: `extra_content` by call
+    items: list[JsonValue] = Field(default_factory=list)  # Responses: reasoning items
+    phase: str | None = None  # Responses: whether the text was commentary or the answer
+
+    @classmethod
+    def of(cls, turn: Turn) -> "Carried":
+        return cls.model_validate_json(turn.reasoning) if turn.reasoning else _NOTHING
+
+
+_NOTHING = Carried()
+
+
+class AnswerText:
+    """Sets aside a <think> block that opens the text. A later one is the model talking about the tag."""
+
+    def __init__(self) -> None:
+        self.thought: list[str] = []
+        self._held = ""
+        self._closing: str | None = None
+        self._answering = False
+
+    def feed(self, delta: str) -> str:
+        """The part of the text that is now known to be answer."""
+        if self._answering:
+            return delta
+        self._held += delta
+        while self._closing is None or self._leave_block(self._closing):
+            start = self._held.lstrip()
+            if tag := next((tag for tag in _THINKING_TAGS if start.startswith(tag)), None):
+                self._held, self._closing = start, f"</{tag[1:]}"
+            elif any(tag.startswith(start) for tag in _THINKING_TAGS):
+                self._held = start
+                break
+            else:
+                self._held, self._answering = "", True
+                return start
+        return ""
+
+    def rest(self) -> str:
+        return "" if self._closing else self._held
+
+    def _leave_block(self, closing: str) -> bool:
+        thought, found, after = self._held.partition(closing)
+        if found:
+            self.thought.append(thought + closing)
+            self._held, self._closing = after, None
+        else:
+            self.thought.append(thought[: -len(closing)])
+            self._held = thought[-len(closing) :]
+        return bool(found)
+
+
+class Reply:
+    def __init__(self, prompt: Prompt, on_text: Callable[[str], None] | None, progress: Progress) -> None:
+        self.finished = False
+        self.truncated = False
+        self.usage: Usage | None = None
+        self._on_text = on_text
+        self._progress = progress
+        self._answer = AnswerText()
+        self._text: list[str] = []
+        self._calls: list[ToolCall] = []
+        self._ids = {call.id for turn in prompt.turns for call in turn.tool_calls}
+
+    @property
+    def has_text(self) -> bool:
+        return bool(self._text)
+
+    def count(self, output: str) -> None:
+        self._progress.output_bytes += len(output.encode())
+
+    def write(self, delta: str) -> None:
+        self.count(delta)
+        self._show(self._answer.feed(_storable(delta)))
+
+    def add_call(self, stated_id: str | None, name: str, arguments: str) -> str:
+        call_id = _storable(stated_id or "")
+        while not call_id or call_id in self._ids:
+            # Nine letters and digits is the one form of id that every provider takes.
+            call_id = hashlib.sha256(f"{call_id} {len(self._ids)}".encode()).hexdigest()[:9]
+        self._ids.add(call_id)
+        arguments = _storable(arguments).strip() or "{}"
+        self._calls.append(ToolCall(id=call_id, name=_storable(name), arguments=arguments))
+        return call_id
+
+    def failure(self, error: object) -> CallFailed:
+        return failure_in_stream(error, after_output=self._progress.output_bytes > 0)
+
+    def completion(self, carried: Carried) -> Completion:
+        if not self.finished:
+            raise Uncertain(ModelCause.CUT_SHORT)
+        self._show(self._answer.rest())
+        carried = carried.model_copy(update={"inline": "".join(self._answer.thought)})
+        turn = Turn(
+            role="assistant",
+            text="".join(self._text),
+            tool_calls=tuple(self._calls),
+            reasoning=None if carried == _NOTHING else carried.model_dump_json(exclude_defaults=True),
+        )
+        return Completion(turn=turn, usage=self.usage, truncated=self.truncated)
+
+    def _show(self, text: str) -> None:
+        if text:
+            self._text.append(text)
+            if self._on_text:
+                self._on_text(text)
+
+
+def reported_usage(input_tokens: int | None, cached: int | None, output_tokens: int | None) -> Usage | None:
+    """None for a report that cannot be true, such as the zeros that some proxies fill in."""
+    if input_tokens is None or output_tokens is None or input_tokens <= 0 or output_tokens < 0:
+        return None
+    cached = min(max(cached or 0, 0), input_tokens)
+    return Usage(input_tokens=input_tokens, cached_tokens=cached, output_tokens=output_tokens)
+
+
+def _storable(text: str) -> str:
+    return text.replace("\0", "")  # PostgreSQL holds no NUL
