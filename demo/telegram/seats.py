@@ -84,12 +84,12 @@ class Seat:
         extra = {"quote": {"text": quote, "position": 0, "is_manual": True}} if quote else {}
         return self._send(text, reply_to, extra=extra)
 
-    def paste(self, text: str) -> list[Message]:
+    def paste(self, text: str, reply_to: Message | None = None) -> list[Message]:
         """Sends a text of any length as a client does: cut into full messages."""
         pieces = []
         while text:
             piece = text.encode("utf-16-le")[: TEXT_LIMIT * 2].decode("utf-16-le", "ignore")
-            pieces.append(self.say(piece))
+            pieces.append(self.say(piece, reply_to))
             text = text[len(piece) :]
         return pieces
 

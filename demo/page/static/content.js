@@ -1,0 +1,80 @@
+// Turns Telegram's entities and rich blocks into DOM nodes. Text only ever becomes text nodes.
+
+const TAGS = {
+  bold: "strong", italic: "em", underline: "u", strikethrough: "s", code: "code", marked: "mark",
+  subscript: "sub", superscript: "sup", blockquote: "blockquote", expandable_blockquote: "blockquote",
+};
+
+export function element(tag, properties = {}, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children.flat(Infinity).filter(Boolean));
+  return node;
+}
+
+export function link(url, ...children) {
+  if (!/^https?:\/\//i.test(url)) return element("span", {}, children);
+  return element("a", { href: url, title: url, target: "_blank", rel: "noopener noreferrer" }, children);
+}
+
+function styled({ type, url, language }, children) {
+  if (url) return link(url, children);
+  if (type === "pre") {
+    return element("figure", {}, language && element("figcaption", {}, language), element("pre", {}, children));
+  }
+  return TAGS[type] ? element(TAGS[type], {}, children) : element("span", { className: type }, children);
+}
+
+// JavaScript counts UTF-16 units, as Telegram does.
+export function withEntities(text, entities) {
+  const waiting = entities.toSorted((a, b) => a.offset - b.offset || b.length - a.length);
+  function between(start, end) {
+    const nodes = [];
+    while (waiting.length && waiting[0].offset < end) {
+      const entity = waiting.shift();
+      const entityEnd = Math.min(entity.offset + entity.length, end);
+      nodes.push(text.slice(start, entity.offset), styled(entity, between(entity.offset, entityEnd)));
+      start = entityEnd;
+    }
+    return [...nodes, text.slice(start, end)];
+  }
+  return element("div", { className: "text", dir: "auto" }, between(0, text.length));
+}
+
+function inline(text = "") {
+  if (typeof text === "string") return text;
+  return Array.isArray(text) ? text.map((piece) => inline(piece)) : styled(text, inline(text.text));
+}
+
+function listItem({ blocks, value, has_checkbox, is_checked }) {
+  const box = has_checkbox && element("input", { type: "checkbox", checked: !!is_checked, disabled: true });
+  const properties = { className: box ? "task" : "", ...(value == null ? {} : { value }) };
+  return element("li", properties, box, element("div", {}, blocks.map(block)));
+}
+
+function tableRow(cells) {
+  const cell = ({ is_header, align, text }) => element(is_header ? "th" : "td", { className: align }, inline(text));
+  return element("tr", {}, cells.map(cell));
+}
+
+function block(source) {
+  switch (source.type) {
+    case "heading":
+      return element(`h${Math.min(source.size + 2, 6)}`, {}, inline(source.text));
+    case "pre":
+      return styled(source, inline(source.text));
+    case "divider":
+      return element("hr");
+    case "blockquote":
+      return element("blockquote", {}, source.blocks.map(block));
+    case "list":
+      return element(source.items[0].type || source.items[0].value != null ? "ol" : "ul", {}, source.items.map(listItem));
+    case "table":
+      return element("div", { className: "table" }, element("table", {}, source.cells.map(tableRow)));
+    default:
+      return element("p", {}, inline(source.text));
+  }
+}
+
+export function withBlocks(blocks) {
+  return element("div", { className: "rich", dir: "auto" }, blocks.map(block));
+}

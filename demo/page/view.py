@@ -1,0 +1,39 @@
+"""What the page shows of one chat or topic, as JSON."""
+
+from demo.telegram import Message, Seat
+from demo.telegram.rules import Json
+
+
+def room_key(seat: Seat) -> str:
+    return f"{seat.chat_id}:{seat.topic_id}"
+
+
+def room(seat: Seat) -> Json:
+    general = "RepoDesk" if seat.chat.is_private else "General"
+    draft = seat.draft
+    return {
+        "key": room_key(seat),
+        "title": seat.chat.topics[seat.topic_id].name if seat.topic_id else general,
+        "group": None if seat.chat.is_private else seat.chat.title,
+        "topic": bool(seat.topic_id),
+        "typing": seat.chat.is_typing(seat.topic_id),
+        "draft": draft and {"text": draft.text, "entities": draft.entities, "canStop": draft.can_stop},
+        "messages": [_message(seat, each) for each in seat.messages if each.text or each.blocks or each.file],
+    }
+
+
+def _message(seat: Seat, message: Message) -> Json:
+    target = seat.chat.messages.get(message.reply_to or 0)
+    file = message.file
+    return {
+        "id": message.id,
+        "fromBot": message.from_bot,
+        "date": message.date,
+        "text": message.text,
+        "entities": message.entities,
+        "blocks": message.blocks,
+        "keyboard": [[{"label": b["text"], "url": b.get("url")} for b in row] for row in message.keyboard],
+        "file": file
+        and {"id": file.id, "name": file.name, "size": file.size, "photo": "photo" in message.extra},
+        "replyTo": target and {"fromBot": target.from_bot, "text": target.text[:200]},
+    }
