@@ -28,6 +28,7 @@ from infra.telegram.render.document import (
 from infra.telegram.render.inline import code_ranges, read_spans
 
 MAX_NESTING = 8
+MAX_LINES = 5000
 
 # The source holds no NUL, so one can be put where mistletoe would go wrong and be taken out afterwards.
 _GUARD = "\0"
@@ -106,8 +107,9 @@ _KINDS = [
 
 
 def read_blocks(source: str, limit: int) -> tuple[Block, ...]:
-    """Parses the whole lines within the first `limit` characters; the rest stays as it was written."""
+    """Parses the first lines, within `limit` characters; the rest stays as it was written."""
     end = len(source) if len(source) <= limit else source.rfind("\n", 0, limit) + 1
+    end -= sum(map(len, source[:end].split("\n", MAX_LINES)[MAX_LINES:]))
     guarded = _TRAPS.sub(lambda trap: trap[0] + _GUARD, source[:end])
     lines = [f"{line}\n" for line in guarded.removesuffix("\n").split("\n")]
     return (*_blocks(lines, depth=0), *_verbatim(source[end:]))

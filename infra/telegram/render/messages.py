@@ -17,6 +17,7 @@ MAX_PARSED_FOR_ONE = 32_768
 FILE_NAME = "answer.md"
 
 _ELLIPSIS = "…"
+_BLANK = TextPart(text=_ELLIPSIS)
 _SEE_FILE = "\n…\n\nThe full answer is in the attached file."
 _LINE_END = re.compile(r"\r\n?")
 _UNSENDABLE = re.compile(r"[\x00\ud800-\udfff]")
@@ -31,13 +32,13 @@ def render(
     parts = tuple(islice(_parts(blocks, mode), MAX_MESSAGES + 1 if overflow_to_file else None))
     if overflow_to_file and len(parts) > MAX_MESSAGES:
         return opening(lay_out(blocks), _SEE_FILE), FilePart(name=FILE_NAME, content=source)
-    return parts or (TextPart(text=_ELLIPSIS),)
+    return parts or (_BLANK,)
 
 
 def render_one(markdown: str) -> TextPart:
     """One message, ending in an ellipsis if there was more."""
     spans = list(lay_out(_document(_cleaned(markdown), MAX_PARSED_FOR_ONE)))
-    parts = list(islice(split(spans), 2))
+    parts = list(islice(split(spans), 2)) or [_BLANK]
     return parts[0] if len(parts) == 1 else opening(spans, _ELLIPSIS)
 
 
