@@ -1,6 +1,6 @@
 """GitHub's repositories, accounts and refusals, in RepoDesk's own terms."""
 
-from enum import StrEnum
+from enum import Enum, StrEnum
 
 from models.frozen import Frozen
 
@@ -18,6 +18,9 @@ class GitHubCause(StrEnum):
     GONE = "github_gone"
     INVALID = "github_invalid"
     NO_REPLY = "github_no_reply"
+    DEVICE_FLOW_OFF = "github_device_flow_off"
+    SIGN_IN_DENIED = "github_sign_in_denied"
+    SIGN_IN_EXPIRED = "github_sign_in_expired"
 
 
 class RepositoryInfo(Frozen):
@@ -57,3 +60,20 @@ class Permission(StrEnum):
     def allows(self, needed: "Permission") -> bool:
         order = list(Permission)
         return order.index(self) >= order.index(needed)
+
+
+class Scope(Enum):
+    """What a token is for. An installation token gets these permissions on one repository, and no others."""
+
+    METADATA = "metadata:read"
+    READ_CODE = "contents:read"
+    READ = "contents:read issues:read pull_requests:read checks:read"
+    WRITE_ISSUES = "issues:write"
+    COMMENT = "issues:write pull_requests:write"
+    WRITE_PULLS = "contents:read pull_requests:write"
+    PUSH = "contents:write"
+    PUSH_WORKFLOWS = "contents:write workflows:write"
+
+    @property
+    def permissions(self) -> dict[str, str]:
+        return dict(pair.split(":") for pair in self.value.split())

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator
 
 from models.frozen import Frozen
-from models.github import Account
+from models.github import Account, Published
 
 GHOST = Account(id=0, login="ghost")
 
@@ -35,6 +35,10 @@ class Writing(Frozen):
     body: Text = ""
     html_url: str
 
+    @property
+    def published(self) -> Published:
+        return Published(number=self.id, url=self.html_url)
+
 
 class Ticket(Writing):
     """What issues and pull requests share, their numbering included."""
@@ -47,6 +51,10 @@ class Ticket(Writing):
     created_at: datetime
     updated_at: datetime
     closed_at: datetime | None = None
+
+    @property
+    def published(self) -> Published:
+        return Published(number=self.number, url=self.html_url)
 
 
 class PullLink(Frozen):

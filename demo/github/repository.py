@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 from demo.github.accounts import User
 from demo.github.gitstore import NO_COMMIT, Files, GitStore
 from demo.github.issue import Issue
+from demo.github.pull import Pull
+from demo.github.results import CheckRun, Release
 from demo.github.wire import Json, not_found, now
 
 if TYPE_CHECKING:
@@ -29,6 +31,10 @@ class Repository:
     collaborators: dict[str, str] = field(default_factory=dict)  # login: read, triage, write, maintain, admin
     former_names: list[str] = field(default_factory=list)
     issues: list[Issue] = field(default_factory=list)
+    pulls: list[Pull] = field(default_factory=list)
+    check_runs: list[CheckRun] = field(default_factory=list)
+    releases: list[Release] = field(default_factory=list)
+    allows_drafts: bool = True
 
     def __repr__(self) -> str:
         return f"Repository({self.full_name})"
@@ -63,7 +69,7 @@ class Repository:
 
     @property
     def numbered(self) -> list[Issue]:
-        return list(self.issues)
+        return [*self.issues, *self.pulls]
 
     def role_of(self, login: str) -> str:
         roles = {name.lower(): role for name, role in self.collaborators.items()}
@@ -100,6 +106,19 @@ class Repository:
             created=not before,
             deleted=not after,
         )
+        for pull in [pull for repo in self.github.repositories for pull in repo.pulls]:
+            if (pull.head_repo, pull.head_ref, pull.state) != (self, branch, "open"):
+                continue
+            if after:
+                pull.follow_head()
+                pull.announce("synchronize", by, before=before, after=after)
+            else:
+                pull.close(by=by)
+
+    def fork(self, login: str) -> Repository:
+        fork = self.github.serve_local(f"{login}/{self.name}", self.git.path)
+        fork.collaborators, fork.private = {login: "admin"}, self.private
+        return fork
 
     def open_issue(
         self,
@@ -126,6 +145,76 @@ class Repository:
             issue.record("labeled", by, at, label={"name": name})
             issue.announce("labeled", by, at, label={"name": name})
         return issue
+
+    def open_pull(
+        self,
+        branch: str,
+        title: str = "Change files",
+        body: str = "",
+        *,
+        by: str = "member",
+        base: str | None = None,
+        draft: bool = False,
+        fork: Repository | None = None,
+        at: datetime | None = None,
+    ) -> Pull:
+        pull = Pull(
+            repo=self,
+            id=self.github.next_id(),
+            number=len(self.numbered) + 1,
+            title=title,
+            body=body,
+            user=self.github.user(by),
+            head_repo=fork or self,
+            head_ref=branch,
+            base_ref=base or self.default_branch,
+            draft=draft,
+            created_at=at or now(),
+        )
+        pull.follow_head()
+        self.pulls.append(pull)
+        pull.announce("opened", by, at)
+        return pull
+
+    def check(
+        self, ref: str, name: str, conclusion: str | None, summary: str = "", *, at: datetime | None = None
+    ) -> CheckRun:
+        """Reports a check on a branch or commit: "success", "failure", or None while it runs."""
+        sha = self.git.resolve(ref) or ref
+        branches = [branch for branch, tip in self.branches.items() if tip == sha]
+        run = CheckRun(
+            repo=self,
+            id=self.github.next_id(),
+            name=name,
+            head_sha=sha,
+            branch=ref if ref in branches else next(iter(branches), None),
+            conclusion=conclusion,
+            summary=summary,
+            completed_at=(at or now()) if conclusion else None,
+        )
+        self.check_runs.append(run)
+        shown = run.json() | {"check_suite": {"head_branch": run.branch}}
+        self.announce(
+            "check_run", "ci[bot]", action="completed" if conclusion else "created", check_run=shown
+        )
+        return run
+
+    def release(
+        self, tag: str, body: str = "", *, draft: bool = False, by: str = "member", at: datetime | None = None
+    ) -> Release:
+        release = Release(
+            repo=self,
+            id=self.github.next_id(),
+            tag=tag,
+            name=tag,
+            body=body,
+            author=self.github.user(by),
+            prerelease="-" in tag,
+            published_at=None if draft else at or now(),
+        )
+        self.releases.append(release)
+        self.announce("release", by, action="created" if draft else "published", release=release.json())
+        return release
 
     def issue(self, number: int) -> Issue:
         """The issue or pull request with this number."""

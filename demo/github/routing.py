@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
 import inspect
 import json
@@ -43,6 +44,13 @@ class Call:
         if scheme.lower() not in ("bearer", "token"):
             raise ApiError(401, "Requires authentication")
         return token
+
+    @property
+    def basic_auth(self) -> tuple[str, str]:
+        scheme, _, encoded = self.request.headers.get("Authorization", "").partition(" ")
+        pair = base64.b64decode(encoded).decode() if scheme.lower() == "basic" else ""
+        user, _, password = pair.partition(":")
+        return user, password
 
     @cached_property
     def grant(self) -> Grant:

@@ -35,9 +35,10 @@ class Written:
     """The reply to a write that GitHub carried out."""
 
     reply: httpx.Response
+    repeatable: bool
 
     def parse(self, shape: type[T]) -> T:
-        return _parse(self.reply, shape, repeatable=False)
+        return _parse(self.reply, shape, repeatable=self.repeatable)
 
 
 class GitHub:
@@ -61,7 +62,14 @@ class GitHub:
         await self.transport.connections.aclose()
 
     async def send(
-        self, token: SecretStr | None, method: str, path: str, body: object, headers: Mapping[str, str]
+        self,
+        token: SecretStr | None,
+        method: str,
+        path: str,
+        body: object,
+        headers: Mapping[str, str],
+        *,
+        repeatable: bool,
     ) -> httpx.Response:
         """Holds a rate-limited token back until its time is up: GitHub bans clients that keep asking."""
         secret = token.get_secret_value() if token else ""
@@ -75,7 +83,7 @@ class GitHub:
             headers["Authorization"] = f"Bearer {secret.strip()}"
         try:
             return await self.transport.send(
-                method, self.api_url + path, headers, body, repeatable=method == "GET"
+                method, self.api_url + path, headers, body, repeatable=repeatable
             )
         except NotSent as failure:
             if failure.retry_after:
@@ -133,15 +141,22 @@ class GitHubSession:
             path = self._own_path(reply.links["next"]["url"])
 
     async def write(
-        self, method: Method, path: str, body: object = None, expect: int | tuple[int, ...] = 201
+        self,
+        method: Method,
+        path: str,
+        body: object = None,
+        expect: int | tuple[int, ...] = 201,
+        *,
+        repeatable: bool = False,
     ) -> Written:
-        reply = await self.github.send(self.token, method, path, body, {})
+        """`repeatable` marks a write that does no harm twice, and so is never Uncertain."""
+        reply = await self.github.send(self.token, method, path, body, {}, repeatable=repeatable)
         if reply.status_code not in (expect if isinstance(expect, tuple) else (expect,)):
-            raise failure_of(reply, repeatable=False)
-        return Written(reply)
+            raise failure_of(reply, repeatable=repeatable)
+        return Written(reply, repeatable)
 
     async def _read(self, path: str, headers: Mapping[str, str] | None = None) -> httpx.Response:
-        return await self.github.send(self.token, "GET", path, None, headers or {})
+        return await self.github.send(self.token, "GET", path, None, headers or {}, repeatable=True)
 
     def _own_path(self, url: str) -> str:
         root = self.github.api_url

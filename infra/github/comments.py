@@ -16,13 +16,13 @@ Reaction = Literal["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket",
 async def create_comment(session: GitHubSession, full_name: str, number: int, body: str) -> Published:
     path = f"{repository_path(full_name)}/issues/{number:d}/comments"
     comment = (await session.write("POST", path, {"body": body})).parse(Comment)
-    return Published(number=comment.id, url=comment.html_url)
+    return comment.published
 
 
 async def update_comment(session: GitHubSession, full_name: str, comment_id: int, body: str) -> Published:
     path = f"{repository_path(full_name)}/issues/comments/{comment_id:d}"
     comment = (await session.write("PATCH", path, {"body": body}, expect=200)).parse(Comment)
-    return Published(number=comment.id, url=comment.html_url)
+    return comment.published
 
 
 async def find_comment(
@@ -30,7 +30,7 @@ async def find_comment(
 ) -> Published | None:
     comments = list_comments(session, full_name, number, since=since and since - CLOCK_SKEW)
     comment = await find_marked(session, comments, marker)
-    return Published(number=comment.id, url=comment.html_url) if comment else None
+    return comment.published if comment else None
 
 
 def list_comments(
@@ -47,4 +47,4 @@ async def add_reaction(
 ) -> None:
     """Safe to repeat: GitHub keeps one reaction of a kind for each account."""
     path = f"{repository_path(full_name)}/{'pulls' if in_review else 'issues'}/comments/{comment_id:d}"
-    await session.write("POST", f"{path}/reactions", {"content": content}, expect=(200, 201))
+    await session.write("POST", f"{path}/reactions", {"content": content}, expect=(200, 201), repeatable=True)

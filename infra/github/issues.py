@@ -16,7 +16,7 @@ State = Literal["open", "closed", "all"]
 async def create_issue(session: GitHubSession, full_name: str, title: str, body: str) -> Published:
     path = f"{repository_path(full_name)}/issues"
     issue = (await session.write("POST", path, {"title": title, "body": body})).parse(Issue)
-    return Published(number=issue.number, url=issue.html_url)
+    return issue.published
 
 
 async def find_issue(
@@ -24,7 +24,7 @@ async def find_issue(
 ) -> Published | None:
     issues = list_issues(session, full_name, state="all", since=since - CLOCK_SKEW)
     issue = await find_marked(session, issues, marker)
-    return Published(number=issue.number, url=issue.html_url) if issue else None
+    return issue.published if issue else None
 
 
 async def get_issue(session: GitHubSession, full_name: str, number: int) -> Issue:

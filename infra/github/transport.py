@@ -66,6 +66,8 @@ def failure_of(reply: httpx.Response, *, repeatable: bool) -> CallFailed:
         return NotSent(GitHubCause.RATE_LIMIT, retry_after=wait)
     if reply.has_redirect_location:
         return Refused(GitHubCause.MOVED)
+    if reply.status_code == 400 and "device_flow_disabled" in reply.text:
+        return Refused(GitHubCause.DEVICE_FLOW_OFF)
     if reply.is_client_error:
         return Refused(_REFUSALS.get(reply.status_code, GitHubCause.INVALID))
     return unanswered(repeatable)

@@ -1,7 +1,6 @@
 """Git's smart HTTP, by `git http-backend`. Faults strike `git_fetch` and `git_push` once a command."""
 
 import asyncio
-import base64
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -50,12 +49,10 @@ async def git_receive_pack(call: Call) -> web.Response:
 def _admit(call: Call, need: str) -> tuple[Repository, Grant | None]:
     where = call.request.match_info
     repo = call.github.find_repository(f"{where['owner']}/{where['name']}")
-    scheme, _, encoded = call.request.headers.get("Authorization", "").partition(" ")
-    if not scheme and repo and not repo.private and need == "contents:read":
+    if "Authorization" not in call.request.headers and repo and not repo.private and need == "contents:read":
         return repo, None
     # GitHub's git endpoint takes a token only as a Basic password, never as a bearer.
-    token = base64.b64decode(encoded).decode().partition(":")[2] if scheme.lower() == "basic" else ""
-    if not (grant := call.github.grant_of(token)):
+    if not (grant := call.github.grant_of(call.basic_auth[1])):
         challenge = {"WWW-Authenticate": 'Basic realm="GitHub"'}
         raise web.HTTPUnauthorized(text="Invalid username or token.", headers=challenge)
     if repo is None or not grant.sees(repo):

@@ -4,6 +4,7 @@ from html import escape
 
 from aiohttp import web
 
+from demo.github.pull import Pull
 from demo.github.repository import Repository
 from demo.github.routing import NUMBER, Call, Routes
 from demo.github.wire import not_found
@@ -49,10 +50,16 @@ def file_page(call: Call) -> web.Response:
     return _page(repo, where["path"], f"<pre>{''.join(rows)}</pre>")
 
 
-@routes("GET", "/{owner}/{name}/issues/" + NUMBER)
+@routes("GET", "/{owner}/{name}/{kind:issues|pull}/" + NUMBER)
 def issue_page(call: Call) -> web.Response:
     repo = _repository(call)
     issue = repo.issue(call.number())
     posts = [(issue.user, issue.body), *((comment.user, comment.body) for comment in issue.comments)]
     content = "".join(f"<b>{escape(user.login)}</b><pre>{escape(body)}</pre>" for user, body in posts)
+    if isinstance(issue, Pull):
+        for comment in issue.review_comments:
+            place = f"{comment.user.login} on {comment.path}:{comment.original_line}"
+            content += f"<b>{escape(place)}</b><pre>{escape(comment.body)}</pre>"
+        for file in issue.files():
+            content += f"<b>{escape(file.path)}</b><pre>{escape(file.patch)}</pre>"
     return _page(repo, f"{issue.title} #{issue.number} ({issue.state})", content)

@@ -1,0 +1,105 @@
+"""The GitHub App's own calls. A token for a repository carries only that repository and one scope."""
+
+import time
+from collections.abc import AsyncIterator
+from datetime import datetime
+from functools import lru_cache
+
+import jwt
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from pydantic import SecretStr
+
+from infra.github.client import GitHub, GitHubSession
+from infra.github.repositories import repository_path, segment
+from models.failures import Refused
+from models.frozen import Frozen
+from models.github import Account, GitHubCause, RepositoryInfo, Scope
+
+
+class AppInfo(Frozen):
+    id: int
+    slug: str
+    client_id: str
+    html_url: str
+    permissions: dict[str, str]
+
+
+class CreatedApp(AppInfo):
+    pem: SecretStr
+    client_secret: SecretStr
+    webhook_secret: SecretStr | None = None
+
+
+class Installation(Frozen):
+    id: int
+    account: Account
+    suspended_at: datetime | None = None
+
+
+class InstallationToken(Frozen):
+    token: SecretStr
+    expires_at: datetime
+
+
+@lru_cache(maxsize=4)  # loading checks the key's primes, which is far slower than signing
+def _load(pem: SecretStr) -> RSAPrivateKey:
+    try:
+        key = load_pem_private_key(pem.get_secret_value().encode(), password=None)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        raise Refused(GitHubCause.BAD_TOKEN) from None
+    if not isinstance(key, RSAPrivateKey):
+        raise Refused(GitHubCause.BAD_TOKEN)
+    return key
+
+
+def as_app(github: GitHub, app_id: int, private_key: SecretStr) -> GitHubSession:
+    """A session for a few minutes. Both ends of its lifetime allow for a clock that is a minute off."""
+    # The token is the same throughout a minute, so that a rate limit on it is remembered.
+    minute = int(time.time()) // 60 * 60
+    claims = {"iss": str(app_id), "iat": minute - 60, "exp": minute + 540}
+    return github.using(SecretStr(jwt.encode(claims, _load(private_key), "RS256")))
+
+
+async def convert_manifest(github: GitHub, code: str) -> CreatedApp:
+    reply = await github.using(None).write("POST", f"/app-manifests/{segment(code)}/conversions")
+    return reply.parse(CreatedApp)
+
+
+async def get_app(app: GitHubSession) -> AppInfo:
+    return await app.get("/app", AppInfo)
+
+
+def list_installations(app: GitHubSession) -> AsyncIterator[Installation]:
+    return app.pages("/app/installations", Installation)
+
+
+async def get_installation_of(app: GitHubSession, full_name: str) -> Installation:
+    return await app.get(f"{repository_path(full_name)}/installation", Installation, follow=True)
+
+
+async def create_installation_token(
+    app: GitHubSession, installation_id: int, repository_id: int | None, scope: Scope
+) -> InstallationToken:
+    """Only a token that lists the installation's repositories goes without `repository_id`."""
+    assert repository_id is not None or scope is Scope.METADATA
+    request = {
+        "permissions": scope.permissions,
+        **({"repository_ids": [repository_id]} if repository_id else {}),
+    }
+    path = f"/app/installations/{installation_id:d}/access_tokens"
+    return (await app.write("POST", path, request, repeatable=True)).parse(InstallationToken)
+
+
+def list_installed_repositories(installation: GitHubSession) -> AsyncIterator[RepositoryInfo]:
+    return installation.pages("/installation/repositories", RepositoryInfo, key="repositories")
+
+
+async def list_user_repositories(user: GitHubSession) -> AsyncIterator[tuple[int, RepositoryInfo]]:
+    """Each repository that both the person and the App reach, after its installation's id."""
+    async for installation in user.pages("/user/installations", Installation, key="installations"):
+        if installation.suspended_at is None:
+            path = f"/user/installations/{installation.id}/repositories"
+            async for repository in user.pages(path, RepositoryInfo, key="repositories"):
+                yield installation.id, repository

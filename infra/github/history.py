@@ -1,0 +1,40 @@
+"""Commits, their checks, and releases."""
+
+from collections.abc import AsyncIterator
+from datetime import datetime
+
+from infra.github.client import GitHubSession
+from infra.github.repositories import repository_path, segment
+from models.github_content import CheckRun, Commit, Release
+
+
+def list_commits(
+    session: GitHubSession,
+    full_name: str,
+    *,
+    ref: str | None = None,
+    path: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> AsyncIterator[Commit]:
+    """Newest first, without their files. Refused as INVALID in a repository with no commit."""
+    query = {"sha": ref, "path": path, "since": since, "until": until}
+    return session.pages(f"{repository_path(full_name)}/commits", Commit, query)
+
+
+async def get_commit(session: GitHubSession, full_name: str, ref: str) -> Commit:
+    """With its first 300 files."""
+    return await session.get(f"{repository_path(full_name)}/commits/{segment(ref)}", Commit)
+
+
+def list_check_runs(session: GitHubSession, full_name: str, ref: str) -> AsyncIterator[CheckRun]:
+    """The latest run of each check on a commit or branch."""
+    path = f"{repository_path(full_name)}/commits/{segment(ref)}/check-runs"
+    return session.pages(path, CheckRun, key="check_runs")
+
+
+async def list_releases(session: GitHubSession, full_name: str) -> AsyncIterator[Release]:
+    """Published ones only, since a token that can push is shown drafts too. Not in order of publication."""
+    async for release in session.pages(f"{repository_path(full_name)}/releases", Release):
+        if not release.draft:
+            yield release

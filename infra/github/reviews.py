@@ -1,0 +1,65 @@
+"""Reviews and inline comments. RepoDesk's reviews comment: nothing here can approve."""
+
+from collections.abc import AsyncIterator, Sequence
+
+from infra.github.client import GitHubSession
+from infra.github.markers import find_marked
+from infra.github.pulls import pull_path
+from infra.github.repositories import repository_path
+from models.github import Published
+from models.github_content import DraftComment, Review, ReviewComment
+
+
+async def create_review(
+    session: GitHubSession,
+    full_name: str,
+    number: int,
+    *,
+    commit: str,
+    body: str,
+    comments: Sequence[DraftComment] = (),
+) -> Published:
+    """One comment outside the diff has the whole review refused as INVALID."""
+    inline = [comment.model_dump(exclude_none=True) for comment in comments]
+    request = {"commit_id": commit, "body": body, "event": "COMMENT", "comments": inline}
+    reply = await session.write("POST", f"{pull_path(full_name, number)}/reviews", request, expect=200)
+    return reply.parse(Review).published
+
+
+async def find_review(session: GitHubSession, full_name: str, number: int, marker: str) -> Published | None:
+    review = await find_marked(session, list_reviews(session, full_name, number), marker)
+    return review.published if review else None
+
+
+def list_reviews(session: GitHubSession, full_name: str, number: int) -> AsyncIterator[Review]:
+    return session.pages(f"{pull_path(full_name, number)}/reviews", Review)
+
+
+def list_review_comments(session: GitHubSession, full_name: str, number: int) -> AsyncIterator[ReviewComment]:
+    return session.pages(f"{pull_path(full_name, number)}/comments", ReviewComment)
+
+
+async def get_review_comment(session: GitHubSession, full_name: str, comment_id: int) -> ReviewComment:
+    return await session.get(f"{repository_path(full_name)}/pulls/comments/{comment_id:d}", ReviewComment)
+
+
+async def find_review_comment(
+    session: GitHubSession, full_name: str, number: int, marker: str
+) -> Published | None:
+    comment = await find_marked(session, list_review_comments(session, full_name, number), marker)
+    return comment.published if comment else None
+
+
+async def reply_in_thread(
+    session: GitHubSession, full_name: str, number: int, first_comment_id: int, body: str
+) -> Published:
+    """GitHub takes replies only to a thread's first comment: `in_reply_to_id or id`."""
+    path = f"{pull_path(full_name, number)}/comments/{first_comment_id:d}/replies"
+    return (await session.write("POST", path, {"body": body})).parse(ReviewComment).published
+
+
+async def update_review_comment(
+    session: GitHubSession, full_name: str, comment_id: int, body: str
+) -> Published:
+    path = f"{repository_path(full_name)}/pulls/comments/{comment_id:d}"
+    return (await session.write("PATCH", path, {"body": body}, expect=200)).parse(ReviewComment).published
