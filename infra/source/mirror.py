@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,14 +85,13 @@ class Mirror:
         async with self._writing() as lock:
             return await self._fetch(remote, lock, *refspecs)
 
-    async def advertised(self, remote: Remote, patterns: Sequence[str]) -> dict[str, str]:
-        """The remote's refs that match, each with its commit."""
+    async def advertised(self, remote: Remote) -> list[str]:
+        """The full names of the remote's branches and tags."""
         try:
-            listed = await git("ls-remote", "origin", *patterns, remote=remote)
+            listed = await git("ls-remote", "--heads", "--tags", "--refs", "origin", remote=remote)
         except GitFailed as failure:
             raise FetchFailed(failure.cause) from None
-        pairs = (line.split("\t") for line in listed.text.split("\n") if line)
-        return {name.removesuffix("^{}"): commit for commit, name in pairs}
+        return [line.partition("\t")[2] for line in listed.text.split("\n") if line]
 
     async def commit_of(self, revision: str) -> str | None:
         arguments = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
@@ -114,11 +113,10 @@ class Mirror:
             raise
         if fetched and (commit := await self.commit_of("refs/default")):
             return commit
-        refs = await self.advertised(remote, ["HEAD", "refs/heads/*"])
-        if not refs:
+        if not await self.advertised(remote):
             raise Problem("The repository is empty: nothing has been pushed to it yet.")
         # The default branch was renamed since the repository was connected.
-        renamed = "HEAD" in refs and await self._fetch(remote, lock, "+HEAD:refs/default")
+        renamed = await self._fetch(remote, lock, "+HEAD:refs/default")
         if renamed and (commit := await self.commit_of("refs/default")):
             return commit
         raise Problem(f"The repository has no branch {remote.default_branch}. Check its default branch.")

@@ -10,7 +10,9 @@ from pathlib import Path
 from infra.source.git import Cause
 from infra.source.jobs import Jobs
 from infra.source.mirror import FetchFailed, Mirror
+from infra.source.refs import resolve, split_ref, step_back
 from infra.source.snapshot import Snapshot
+from infra.source.symbols import Symbols
 from infra.source.texts import Texts
 from infra.source.tree import Tree
 from models.failures import Problem
@@ -60,6 +62,15 @@ class Mirrors:
             return self._snapshots[key, commit]
         return await self._jobs.share(("open", key, remote, commit), lambda: self._open(key, remote, commit))
 
+    async def resolve(self, key: str, remote: Remote, ref: str, head: str) -> str:
+        """The commit that a branch, tag, pull request or commit names. The default branch stays at `head`."""
+        mirror = self.mirror(key)
+        name, steps = split_ref(ref)
+        if name in ("", remote.default_branch):
+            name = head
+        commit = await self._jobs.share(("resolve", key, remote, name), lambda: resolve(mirror, remote, name))
+        return await step_back(mirror, commit, steps)
+
     def mirror(self, key: str) -> Mirror:
         if key not in self._mirrors:
             readable = re.sub(r"[^A-Za-z0-9_]+", "-", key)[-60:].strip("-")
@@ -82,12 +93,14 @@ class Mirrors:
     async def _prepare(self, key: str, remote: Remote, commit: str) -> None:
         snapshot = await self.snapshot(key, remote, commit)
         await snapshot.texts.load()
+        await snapshot.symbols.build()
 
     async def _open(self, key: str, remote: Remote, commit: str) -> Snapshot:
         mirror = self.mirror(key)
         await mirror.require(remote, commit)
         tree = await Tree.load(mirror.git_dir, commit)
-        snapshot = self._snapshots[key, commit] = Snapshot(tree, Texts(tree, mirror.folder, self._jobs))
+        texts, symbols = Texts(tree, mirror.folder, self._jobs), Symbols(tree, mirror.folder, self._jobs)
+        snapshot = self._snapshots[key, commit] = Snapshot(tree, texts, symbols)
         if len(self._snapshots) > OPEN_SNAPSHOTS:
             self._snapshots.popitem(last=False)
         return snapshot

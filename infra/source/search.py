@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from infra.source.page import Page, counted, excerpt
-from infra.source.texts import Texts, fold
+from infra.source.texts import Texts
 from infra.source.tree import Entry, Kind, Tree, is_peripheral, lines_of
 from models.failures import Problem
 from models.source import Reading
@@ -58,7 +58,7 @@ async def search(tree: Tree, texts: Texts, query: str, path: str) -> Reading:
 
 async def _find(texts: Texts, phrase: str, files: list[Entry]) -> tuple[list[str], list[Entry], str]:
     """The phrase itself, or else its words, in the files that hold the most of them."""
-    if "\n" not in phrase and (holders := await texts.containing([fold(phrase)], files)):
+    if "\n" not in phrase and (holders := await texts.containing(phrase, files)):
         return [phrase], holders, ""
     words = [word for word in dict.fromkeys(re.findall(r"\w+", phrase.casefold())) if word not in FILLER]
     words = sorted((word for word in words if len(word) > 2 or not word.isascii()), key=len, reverse=True)
@@ -66,7 +66,7 @@ async def _find(texts: Texts, phrase: str, files: list[Entry]) -> tuple[list[str
         return [], [], ""
     terms: list[str] = []
     for word in words[:MOST_WORDS]:
-        if holders := await texts.containing([fold(word)], files):
+        if holders := await texts.containing(word, files):
             terms, files = [*terms, word], holders
     return terms, files if terms else [], f"No line has the exact text. These files have: {', '.join(terms)}."
 

@@ -4,6 +4,7 @@ import posixpath
 
 from infra.source.page import Page, counted, size_of
 from infra.source.search import search
+from infra.source.symbols import Symbols
 from infra.source.texts import Texts
 from infra.source.tree import LARGEST_FILE, Entry, Kind, Tree, is_binary, lines_of, printable
 from models.failures import Problem
@@ -21,10 +22,11 @@ class NotText(Problem):
 
 
 class Snapshot:
-    def __init__(self, tree: Tree, texts: Texts) -> None:
+    def __init__(self, tree: Tree, texts: Texts, symbols: Symbols) -> None:
         self.commit = tree.commit
         self.tree = tree
         self.texts = texts
+        self.symbols = symbols
 
     async def list_files(self, path: str = "") -> Reading:
         """What a folder holds, or the files that match a pattern such as `*.py`."""
@@ -54,7 +56,7 @@ class Snapshot:
         wanted = line_range(entry, len(lines), start_line, end_line)
         page, last = Page(), 0
         for number in wanted[:READ_LINES]:
-            if not page.quote(entry.path, number, f"{number}| {_clipped(lines[number - 1])}"):
+            if not page.quote(entry.path, number, f"{number}| {clipped(lines[number - 1])}"):
                 break
             last = number
         return page.reading(
@@ -100,7 +102,7 @@ def line_range(entry: Entry, length: int, start_line: int | None, end_line: int 
     return range(start, min(end, length) + 1)
 
 
-def _clipped(line: str) -> str:
+def clipped(line: str) -> str:
     if len(line) <= LINE_CHARACTERS:
         return line
     return f"{line[:LINE_CHARACTERS]}… [cut: the line has {len(line):,} characters; search shows other parts]"

@@ -2,61 +2,62 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
 
 from infra.source.jobs import Jobs
-from infra.source.locks import locked
 from infra.source.store import Store
 from infra.source.tree import Entry, Tree, batches, is_binary
 from models.failures import Problem
 
 BATCH_BYTES = 8 * 2**20
 LOAD_PATIENCE = 60
-
-
-def fold(text: str) -> bytes:
-    return text.casefold().encode(errors="replace")
+COMMONEST_FIRST = " etsranoilcdmu_pf.ghb"
+SCAN = """SELECT json_group_array(blobs.id) FROM json_each(?) CROSS JOIN blobs ON blobs.id = value
+          WHERE CAST(data AS TEXT) GLOB ? AND instr(data, ?)"""
 
 
 class Texts:
     def __init__(self, tree: Tree, folder: Path, jobs: Jobs) -> None:
         self._tree = tree
-        self._store = Store(folder / "texts.sqlite")
-        self._jobs = jobs
+        self._blobs = {entry.blob: entry for entry in tree.files}
+        self._store = Store(folder / "texts.sqlite", jobs)
 
     async def load(self) -> None:
-        if not await self._store.holds(self._tree.commit):
-            await self._jobs.share((self._store.path, self._tree.commit), self._load)
+        await self._store.build(self._tree.commit, self._blobs, self._unpack)
 
-    async def containing(self, needles: Sequence[bytes], among: Sequence[Entry]) -> list[Entry]:
-        """The files that hold every needle."""
+    async def containing(self, text: str, among: Sequence[Entry]) -> list[Entry]:
         try:
             await asyncio.wait_for(self.load(), LOAD_PATIENCE)
         except TimeoutError:
             raise Problem("This large repository is still being unpacked. Search again shortly.") from None
-        conditions = " AND ".join(["instr(data, ?)"] * len(needles))
-        query = f"""SELECT json_group_array(blobs.id) FROM json_each(?) CROSS JOIN blobs ON blobs.id = value
-                    WHERE {conditions}"""
+        needle = _folded(text)
         halves = (json.dumps([entry.blob for entry in among[start::2]]) for start in (0, 1))
-        first, second = await asyncio.gather(*(self._store.rows(query, [half, *needles]) for half in halves))
-        found = {*first, *second}
+        scans = (self._store.rows(SCAN, [half, _probe(needle.decode()), needle]) for half in halves)
+        found = {blob for blobs in await asyncio.gather(*scans) for blob in blobs}
         return [entry for entry in among if entry.blob in found]
 
-    async def _load(self) -> None:
-        blobs = {entry.blob: entry for entry in self._tree.files}
-        async with locked(self._store.lock):
-            for batch in batches(await self._store.lacking(blobs), BATCH_BYTES):
-                contents = await self._tree.contents(entry.blob for entry in batch)
-                await self._store.run(partial(_insert, contents))
-            await self._store.complete(self._tree, blobs)
+    async def _unpack(self, entries: list[Entry]) -> None:
+        for batch in batches(entries, BATCH_BYTES):
+            await self._store.run(partial(_insert, await self._tree.contents(entry.blob for entry in batch)))
+
+
+def _folded(text: str) -> bytes:
+    return text.casefold().replace("\0", "\ufffd").encode(errors="replace")
+
+
+def _probe(needle: str) -> str:
+    """The needle from its rarest character on. GLOB skips to that character far faster than `instr` scans."""
+    ends = re.findall(r"(?=([^*?\[]{3,20}))", needle) or re.findall(r"[^*?\[]+", needle) or [""]
+    return f"*{max(ends, key=lambda end: COMMONEST_FIRST.find(end[:1]) % 100)}*"
 
 
 def _insert(contents: dict[str, bytes], db: Connection) -> None:
     rows = [
-        (blob, b"" if is_binary(content) else fold(content.decode(errors="replace")))
+        (blob, b"" if is_binary(content) else _folded(content.decode(errors="replace")))
         for blob, content in contents.items()
     ]
     db.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?)", rows)

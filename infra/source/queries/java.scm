@@ -1,0 +1,11 @@
+(class_declaration name: (_) @name) @class
+(record_declaration name: (_) @name) @class
+(interface_declaration name: (_) @name) @interface
+(annotation_type_declaration name: (_) @name) @interface
+(enum_declaration name: (_) @name) @enum
+(method_declaration name: (_) @name) @method
+(constructor_declaration name: (_) @name) @method
+(annotation_type_element_declaration name: (_) @name) @declaration
+(enum_constant name: (_) @name) @variable
+(field_declaration declarator: (_) @name) @variable
+(constant_declaration declarator: (_) @name) @variable

@@ -1,0 +1,13 @@
+(function_item name: (_) @name) @function
+(function_signature_item name: (_) @name) @declaration
+(struct_item name: (_) @name) @struct
+(union_item name: (_) @name) @struct
+(enum_item name: (_) @name) @enum
+(trait_item name: (_) @name) @trait
+(type_item name: (_) @name) @type
+(mod_item name: (_) @name) @module
+(macro_definition name: (_) @name) @macro
+(impl_item type: (_) @name) @scope
+(enum_variant name: (_) @name) @variable
+(const_item name: (_) @name) @variable
+(static_item name: (_) @name) @variable

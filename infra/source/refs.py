@@ -1,0 +1,91 @@
+"""Turns a branch, tag, pull request or commit, however a person writes it, into a commit in the mirror."""
+
+import difflib
+import hashlib
+import re
+from urllib.parse import unquote
+
+from infra.source.mirror import COMMIT, Mirror
+from infra.source.page import counted
+from models.failures import Problem
+from models.source import Reading, Remote
+
+LONGEST_REF = 400
+SHOWN_REFS = 60
+PULL = re.compile(r"(?:#|pr[ #/-]*|pull request[ #]*|(?:refs/)?pulls?/)(\d{1,9})(?:/\w*)*", re.IGNORECASE)
+ADDRESS = re.compile(r"https?://[^/]+/[^/]+/[^/]+/(?:tree/|commits?/|releases/tag/)?([^?#]+).*")
+ANCESTOR = re.compile(r"(.*?)((?:[~^]\d{0,6})*)", re.DOTALL)
+FORBIDDEN = re.compile(r"[\x00-\x20\x7f~^:?*\[\\\ud800-\udfff]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|[./]$|^/")
+ABBREVIATED = re.compile(r"[0-9a-f]{7,39}")
+
+
+def split_ref(typed: str) -> tuple[str, str]:
+    """The name, empty for the default branch, and the steps back from it, such as `~3`."""
+    if len(typed) > LONGEST_REF:
+        raise Problem(f"A branch or tag name has at most {LONGEST_REF} characters.")
+    bare = typed.strip().strip("`'\"").rstrip("/")
+    if address := ADDRESS.fullmatch(bare):
+        bare = unquote(address[1]).rstrip("/")
+    parts = ANCESTOR.fullmatch(bare)
+    assert parts
+    return "" if parts[1] == "HEAD" else parts[1], parts[2]
+
+
+async def resolve(mirror: Mirror, remote: Remote, name: str) -> str:
+    """The remote is asked each time, so a branch is never stale."""
+    if COMMIT.fullmatch(name.lower()):
+        await mirror.require(remote, name.lower())
+        return name.lower()
+    if ABBREVIATED.fullmatch(name.lower()) and (commit := await mirror.commit_of(name.lower())):
+        return commit
+    for ref in _candidates(name):
+        # Named by a digest, because `fix` and `fix/a` cannot both be files yet a remote has each in turn.
+        local = f"refs/named/{hashlib.sha256(ref.encode()).hexdigest()[:32]}"
+        if await mirror.fetch(remote, f"+{ref}:{local}") and (commit := await mirror.commit_of(local)):
+            return commit
+    if pull := PULL.fullmatch(name):
+        raise Problem(f"The repository has no pull request #{pull[1]}.")
+    branches, tags = await _names(mirror, remote)
+    near = difflib.get_close_matches(name, branches + tags)
+    advice = f"Did you mean {', '.join(near)}?" if near else "Name a commit of another branch in full."
+    raise Problem(f"The repository has no branch, tag or commit {name!r}. {advice}")
+
+
+async def step_back(mirror: Mirror, commit: str, steps: str) -> str:
+    if not steps:
+        return commit
+    if ancestor := await mirror.commit_of(commit + steps):
+        return ancestor
+    raise Problem(f"The history does not go back as far as {steps}.")
+
+
+async def list_refs(mirror: Mirror, remote: Remote, containing: str = "") -> Reading:
+    lines = [f"Default branch: {remote.default_branch}"]
+    for noun, names in zip(("branch name", "tag"), await _names(mirror, remote), strict=True):
+        names = [name for name in names if containing.strip().casefold() in name.casefold()]
+        cut = " [Cut. For the rest, give part of a name.]" if names[SHOWN_REFS:] else ""
+        lines.append(f"{counted(len(names), noun)}: {', '.join(names[:SHOWN_REFS]) or 'none'}{cut}")
+    return Reading(text="\n".join(lines))
+
+
+def _candidates(name: str) -> list[str]:
+    refs = [f"refs/heads/{name}", f"refs/tags/{name}"]
+    if name.startswith(("refs/heads/", "refs/tags/")):
+        refs = [name]
+    elif name.startswith("origin/"):
+        refs.append(f"refs/heads/{name.removeprefix('origin/')}")
+    if pull := PULL.fullmatch(name):
+        refs.insert(0, f"refs/pull/{int(pull[1])}/head")
+    elif re.fullmatch(r"[0-9]{1,6}", name):
+        refs.append(f"refs/pull/{name}/head")
+    return [ref for ref in refs if not FORBIDDEN.search(ref)]
+
+
+async def _names(mirror: Mirror, remote: Remote) -> tuple[list[str], list[str]]:
+    """The branches, and the tags with the highest version first."""
+    refs = await mirror.advertised(remote)
+    branches = [ref.removeprefix("refs/heads/") for ref in refs if ref.startswith("refs/heads/")]
+    tags = [ref.removeprefix("refs/tags/") for ref in refs if ref.startswith("refs/tags/")]
+    return branches, sorted(
+        tags, key=lambda tag: [int(n) for n in re.findall(r"[0-9]{1,18}", tag)], reverse=True
+    )
