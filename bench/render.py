@@ -46,7 +46,7 @@ INPUTS: dict[str, Callable[[int], str]] = {
     "unpaired emphasis": repeated("*a _b " * 100 + "c* " * 100 + "\n"),
     "nested emphasis": repeated("*a " * 200 + "a* " * 200 + "\n"),
     "tildes": repeated("~~a "),
-    "backtick runs": lambda size: "".join("`" * (run % 300 + 1) + "a" for run in range(size // 150)),
+    "backtick runs": repeated("".join("`" * run + "a" for run in range(1, 50))),
     "escapes": repeated("\\*"),
     "nested quotations": repeated("> "),
     "nested lists": repeated("- + " * 10 + "a\n"),
