@@ -85,6 +85,12 @@ class _Postgres:
     def folder(self) -> Path:
         return self.child.home / "postgres"
 
+    @property
+    def title(self) -> str:
+        """What every process of this cluster, and of no other, shows in its command line."""
+        folder = os.fstat(self.descriptor)
+        return f"repodesk-{folder.st_dev}-{folder.st_ino}"
+
     async def create_if_missing(self, report: Report) -> None:
         """The cluster is made under another name, so one that is called `data` is whole."""
         if (self.folder / "data").exists():
@@ -106,12 +112,13 @@ class _Postgres:
         )
         await run_to_end(self.child, initdb)
         (self.folder / "partial").rename(self.folder / "data")
+        os.fsync(self.descriptor)  # were a power cut to undo the renaming, the next start would begin again
 
     async def prepare(self) -> Command:
         await asyncio.gather(*(stop(process, signal.SIGQUIT) for process in self._stranded()))
         # Nothing uses the data now, but the pid in this file may have passed to another process.
         (self.folder / "data" / "postmaster.pid").unlink(missing_ok=True)
-        settings = (f"--{name}={value}" for name, value in _SETTINGS.items())
+        settings = (f"--{name}={value}" for name, value in {**_SETTINGS, "cluster_name": self.title}.items())
         user = self._hand_over(_SERVER_UID)
         return self._command("postgres", "-D", self._path("data"), "-p", str(self.port), *settings, user=user)
 
@@ -122,13 +129,14 @@ class _Postgres:
 
     def _stranded(self) -> list[psutil.Process]:
         """A busy backend outlives a killed server, and would keep the next one from starting."""
-        data = self.folder / "data"
-        if not (data / "postmaster.pid").exists():
+        if not (self.folder / "data" / "postmaster.pid").exists():
             return []
+        start, owner = f"postgres: {self.title}:", self.folder.stat().st_uid
         return [
             process
-            for process in psutil.process_iter(["name", "cwd"])
-            if process.info["name"] == "postgres" and process.info["cwd"] == str(data)
+            for process in psutil.process_iter(["cmdline", "uids"])
+            if " ".join(process.info["cmdline"] or ()).startswith(start)
+            and process.info["uids"].real == owner
         ]
 
     def _path(self, name: str) -> str:

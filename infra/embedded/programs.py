@@ -9,6 +9,7 @@ import stat
 import sys
 from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -18,6 +19,7 @@ from models.failures import Problem
 
 Report = Callable[[str], None]
 
+_STALLED_SECONDS = 180
 _NETWORK_SETTINGS = {"HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"}
 _PYTHON_SETTINGS = {"PATH", "HOME", "PYTHONPATH", "LD_LIBRARY_PATH"}
 
@@ -103,9 +105,10 @@ async def _download(name: str, arguments: list[str], lock: TextIO, report: Repor
     assert process.stdout and process.stderr
     complaint = asyncio.create_task(process.stderr.read())
     try:
-        async for line in process.stdout:
-            report(f"{name}: {line.decode().strip()}")
-        await process.wait()
+        with suppress(TimeoutError):
+            while line := await asyncio.wait_for(process.stdout.readline(), _STALLED_SECONDS):
+                report(f"{name}: {line.decode().strip()}")
+            await process.wait()
     finally:
         if process.returncode is None:
             process.kill()
@@ -113,6 +116,6 @@ async def _download(name: str, arguments: list[str], lock: TextIO, report: Repor
     if process.returncode:
         cause = " ".join((await complaint).decode(errors="replace").split())[:400]
         raise Problem(
-            f"{name} could not be fetched from conda-forge: {cause or 'the download was stopped'}\n"
+            f"{name} could not be fetched from conda-forge: {cause or 'the download stalled'}\n"
             "It is needed only once. Check the network connection (HTTPS_PROXY is honoured) and try again."
         )

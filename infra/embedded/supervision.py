@@ -60,10 +60,12 @@ async def run_to_end(child: Child, command: Command) -> None:
         await reap(process)
 
 
-def free_port(wanted: int = 0) -> int:
-    """Raises OSError if the `wanted` port cannot be listened on."""
-    with socket.create_server((LOOPBACK, wanted)) as probe:
-        return int(probe.getsockname()[1])
+def free_port() -> int:
+    """A closed connection lingers on the port, so the kernel gives it to nobody else for a minute."""
+    with socket.create_server((LOOPBACK, 0)) as listener, socket.socket() as visitor:
+        visitor.connect(listener.getsockname())
+        listener.accept()[0].close()
+        return int(listener.getsockname()[1])
 
 
 async def _start(server: Server) -> subprocess.Popen[bytes]:

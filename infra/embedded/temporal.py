@@ -1,6 +1,7 @@
 """Temporal's development server on loopback, keeping its workflows in the home and calling nobody outside."""
 
 import shutil
+import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -16,14 +17,21 @@ _NAME = "Temporal"
 _READY_LINE = b"Temporal Server:"  # printed once the namespace and the search attribute are usable
 _LONGEST_HOME_BYTES = 450  # SQLite opens no path longer than 512
 
-_ENVIRONMENT = {"GOMEMLIMIT": "160MiB"}
+# Collect garbage rarely while the heap is small, and harder as it nears the limit.
+_ENVIRONMENT = {"GOGC": "200", "GOMEMLIMIT": "200MiB"}
 
 _DYNAMIC_CONFIG = {
     "frontend.enableServerVersionCheck": "false",
     "system.enableEagerWorkflowStart": "true",
+    # An activity goes straight back to the worker that asked for it, without a trip through its queue.
     "system.enableActivityEagerExecution": "true",
+    # Every task that does go through a queue waits for this poll, which by default runs 20 times a second.
+    "history.transferProcessorMaxPollRPS": "1000",
     "matching.numTaskqueueReadPartitions": "1",
     "matching.numTaskqueueWritePartitions": "1",
+    # Finished workflows stay cached for an hour. By default there is room for more than the memory limit.
+    "history.hostLevelCacheMaxSize": "500",
+    "history.eventsCacheMaxSizeBytes": "524288",
 }
 
 
@@ -33,8 +41,7 @@ async def embedded_temporal(home: Path, *, ui_port: int | None, report: Report) 
     home = home.resolve()
     if len(bytes(home)) > _LONGEST_HOME_BYTES:
         raise Problem(f"REPODESK_HOME is too long for Temporal: use at most {_LONGEST_HOME_BYTES} bytes.")
-    prefix = await fetch_programs(_NAME, ["temporalio-cli 1.7.*"], report)
-    server = _Temporal(Child(_NAME, home), prefix / "bin" / "temporal", free_port(), ui_port)
+    server = _Temporal(Child(_NAME, home), await temporal_program(report), free_port(), ui_port)
     async with AsyncExitStack() as stack:
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -43,6 +50,10 @@ async def embedded_temporal(home: Path, *, ui_port: int | None, report: Report) 
         except OSError as error:
             raise unusable_home(home, error) from None
         yield f"{LOOPBACK}:{server.port}"
+
+
+async def temporal_program(report: Report) -> Path:
+    return await fetch_programs(_NAME, ["temporalio-cli 1.7.*"], report) / "bin" / "temporal"
 
 
 @dataclass(frozen=True)
@@ -88,9 +99,10 @@ class _Temporal:
         if self.ui_port is None:
             return "--headless"
         try:
-            return f"--ui-port={free_port(self.ui_port)}"
+            socket.create_server((LOOPBACK, self.ui_port)).close()
         except (OSError, OverflowError):
             raise Problem(
                 f"Port {self.ui_port}, for Temporal's web UI, is in use or not allowed. "
                 "Set TEMPORAL_UI_PORT to a free port."
             ) from None
+        return f"--ui-port={self.ui_port}"
