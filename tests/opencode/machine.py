@@ -1,0 +1,186 @@
+"""A developer's machine for tests and benchmarks: the real OpenCode, a home of its own, and no network."""
+
+import asyncio
+import fcntl
+import json
+import os
+import shutil
+import socket
+import subprocess
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+import psutil
+
+from demo.model import ModelStandIn
+from infra.opencode.client import OpenCodeClient, open_http
+
+VERSION = "1.19.5"
+_OFF = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "CLAUDE_CODE", "EXTERNAL_SKILLS")
+
+
+@cache
+def program():
+    if found := shutil.which("opencode"):
+        return found
+    prefix = platformdirs.user_cache_path("repodesk", ensure_exists=True) / f"opencode-{VERSION}"
+    installed = prefix / "node_modules" / ".bin" / "opencode"
+    with prefix.with_name("opencode.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not installed.exists():
+            command = ["npm", "install", "--prefix", prefix, "--no-audit", "--no-fund"]
+            subprocess.run([*command, f"opencode-ai@{VERSION}"], check=True)
+    return str(installed)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def free_ports(count):
+    """Below the range from which the system hands out ports, so that no other test is given one."""
+    start = 20_000 + free_port() % 1000 * 10
+    return range(start, start + count)
+
+
+async def eventually(condition, timeout=90):
+    async with asyncio.timeout(timeout):
+        while True:
+            found = condition()
+            if found := await found if asyncio.iscoroutine(found) else found:
+                return found
+            await asyncio.sleep(0.05)
+
+
+def is_alive(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@dataclass
+class Machine:
+    home: Path
+    model: ModelStandIn
+    environment: dict[str, str]
+
+    def project(self, name, config=None):
+        folder = self.home / "code" / name
+        folder.mkdir(parents=True)
+        if config:
+            (folder / "opencode.json").write_text(json.dumps(config))
+        return folder
+
+    @asynccontextmanager
+    async def terminal(self, folder, port=None):
+        """A server as a developer starts one by hand. Yields a client of it, and its process."""
+        port = port or free_port()
+        process = await asyncio.create_subprocess_exec(
+            *(program(), "serve", "--port", str(port)),
+            cwd=folder,
+            env=self.environment,
+            stdout=subprocess.DEVNULL,
+        )
+        try:
+            async with open_http() as http:
+                client = OpenCodeClient(http, port, str(folder), None)
+                await eventually(client.is_healthy)
+                yield client, process
+        finally:
+            with suppress(ProcessLookupError):
+                process.kill()
+            await process.wait()
+
+
+@asynccontextmanager
+async def developer_machine(home):
+    """Its proxy refuses and records whatever OpenCode would fetch from the network."""
+    fetched = []
+
+    async def refuse(reader, writer):
+        fetched.append(await reader.readline())
+        writer.close()
+
+    async with ModelStandIn() as model, await asyncio.start_server(refuse, "127.0.0.1", 0) as proxy:
+        model.default = "Noted."
+        model.models["second"] = {}
+        _configure(home, model)
+        address = f"http://127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
+        environment = {
+            "HOME": str(home),
+            "PATH": os.environ["PATH"],
+            "HTTP_PROXY": address,
+            "HTTPS_PROXY": address,
+            "NO_PROXY": "127.0.0.1,localhost",
+            "npm_config_offline": "true",
+            **{f"OPENCODE_DISABLE_{feature}": "1" for feature in _OFF},
+        }
+        yield Machine(home.resolve(), model, environment)
+    assert fetched == []
+
+
+def _configure(home, model):
+    folder = home / ".config" / "opencode"
+    # With these two, OpenCode takes its plugin package for installed and starts no npm install.
+    (folder / "node_modules").mkdir(parents=True)
+    lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+    (folder / "package-lock.json").write_text(json.dumps(lock))
+    sees = {"modalities": {"input": ["text", "image"], "output": ["text"]}}
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": model.base_url, "apiKey": model.api_key},
+        "models": {model.model: sees, "second": sees},
+    }
+    config = {
+        "provider": {"local": provider},
+        "enabled_providers": ["local"],
+        "model": f"local/{model.model}",
+        "agent": {"title": {"disable": True}},
+        "snapshot": False,
+    }
+    (folder / "opencode.json").write_text(json.dumps(config))
+
+
+class Relay:
+    """A loopback port in front of a server, whose connections a test can cut."""
+
+    def __init__(self, target):
+        self.target = target
+        self.open = True
+        self.refused = 0
+        self._writers = set()
+
+    async def __aenter__(self):
+        self._server = await asyncio.start_server(self._carry, "127.0.0.1", 0)
+        self.port = self._server.sockets[0].getsockname()[1]
+        return self
+
+    async def __aexit__(self, *_):
+        self.cut()
+        self._server.close()
+
+    def cut(self):
+        self.open = False
+        for writer in self._writers:
+            writer.transport.abort()
+
+    async def _carry(self, reader, writer):
+        if not self.open:
+            self.refused += 1
+            return writer.transport.abort()
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self.target)
+        self._writers |= {writer, far_writer}
+        await asyncio.gather(_pipe(reader, far_writer), _pipe(far_reader, writer))
+        self._writers -= {writer, far_writer}
+        return None
+
+
+async def _pipe(reader, writer):
+    with suppress(ConnectionError):
+        while chunk := await reader.read(65536):
+            writer.write(chunk)
+    writer.close()
