@@ -21,6 +21,7 @@ class ModelCause(StrEnum):
     TIMEOUT = "model_timeout"
     SERVER_ERROR = "model_server_error"
     CUT_SHORT = "model_cut_short"
+    CANNOT_SEE = "model_cannot_see"
     NOT_AN_API = "model_not_an_api"  # a redirect, a web page or an unknown path: the base URL is wrong
 
 
@@ -85,6 +86,7 @@ class Usage(Frozen):
     input_tokens: int  # cached ones included
     cached_tokens: int
     output_tokens: int
+    cache_write_tokens: int = 0  # also within input_tokens
 
 
 class Completion(Frozen):

@@ -13,4 +13,5 @@ class Quirks:
     reasoning: Literal["reasoning_content", "reasoning_details", "thought_signature", "inline"] = (
         "reasoning_content"
     )
+    blind: bool = False  # refuses images
     omits_usage: bool = False

@@ -150,6 +150,8 @@ class ModelStandIn(StandIn):
             advice = " Use 'max_completion_tokens' instead." if refused == "max_tokens" else ""
             raise ApiError(f"Unsupported parameter: '{refused}'.{advice}", code="unsupported_parameter")
         check_call(call)
+        if self.quirks.blind and call.images:
+            raise ApiError("Invalid content type. image_url is only supported by certain models.")
         for message in call.since_question:
             owed = self._owed_reasoning.get(message.uses[0][0]) if message.uses else None
             if owed and json.dumps(owed)[1:-1] not in json.dumps(message.raw):

@@ -82,6 +82,7 @@ class _Choice(BaseModel):
 
 class _Details(BaseModel):
     cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
 
 
 class _Usage(BaseModel):
@@ -92,11 +93,11 @@ class _Usage(BaseModel):
     prompt_cache_hit_tokens: int | None = None  # DeepSeek
 
     def reported(self) -> Usage | None:
-        details, output = self.prompt_tokens_details, self.completion_tokens
+        details, output = self.prompt_tokens_details or _Details(), self.completion_tokens
         if self.total_tokens and self.prompt_tokens:  # Gemini and xAI count reasoning only in the total
             output = max(output or 0, self.total_tokens - self.prompt_tokens)
-        cached = self.prompt_cache_hit_tokens or (details.cached_tokens if details else 0)
-        return reported_usage(self.prompt_tokens, cached, output)
+        cached = self.prompt_cache_hit_tokens or details.cached_tokens
+        return reported_usage(self.prompt_tokens, cached, output, details.cache_write_tokens)
 
 
 class _Chunk(BaseModel):

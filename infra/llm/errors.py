@@ -22,6 +22,10 @@ _NO_MODEL = re.compile(
     r"model_not_found|(unknown|invalid|no such|not a valid)[_ ]model|no endpoints found"
     r"|model.{0,120}(not found|not exist|decommissioned)"
 )
+_BLIND = re.compile(
+    r"image_url is only supported|unknown variant .image_url|not (a )?multimodal"
+    r"|support (for )?(image|vision)|image inputs? (is|are) not supported"
+)
 _BAD_KEY = re.compile(r"(invalid|incorrect|valid)[_ ]api[_ ]key|api key not valid|authentication_error")
 _RETRY_IN = re.compile(r"(?:try again|retry) in (\d+(?:\.\d+)?) ?(ms|s)")
 
@@ -47,6 +51,8 @@ def failure_of(status: int, said: str, headers: Mapping[str, str]) -> CallFailed
         return Refused(ModelCause.BAD_KEY)
     if status == 413 or _TOO_LONG.search(said):
         return Refused(ModelCause.CONTEXT_TOO_LONG)
+    if _BLIND.search(said):
+        return Refused(ModelCause.CANNOT_SEE)
     if "model_not_found" in said or (status < 500 and _NO_MODEL.search(said)):
         return Refused(ModelCause.UNKNOWN_MODEL)
     if status in (408, 504):

@@ -1,6 +1,6 @@
 """Each request leaves once, for the address given, with the key given; its reply is read within a bound."""
 
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -52,11 +52,15 @@ class ProviderHttp:
 
     @asynccontextmanager
     async def request(
-        self, url: str, key: SecretStr, body: bytes | Form | None = None
+        self,
+        url: str,
+        key: SecretStr,
+        body: bytes | Form | None = None,
+        headers: Mapping[str, str] | None = None,
     ) -> AsyncIterator[httpx2.Response]:
         """A successful response, not yet read: to a POST of `body`, or to a GET if there is none."""
         try:
-            response = (await self._send(url, key, body)).response
+            response = (await self._send(url, key, body, headers or {})).response
             try:
                 yield response
             finally:
@@ -68,10 +72,14 @@ class ProviderHttp:
         except ValidationError:
             raise Uncertain(ModelCause.SERVER_ERROR) from None
 
-    def _send(self, url: str, key: SecretStr, body: bytes | Form | None) -> Awaitable[_Unread]:
+    def _send(
+        self, url: str, key: SecretStr, body: bytes | Form | None, headers: Mapping[str, str]
+    ) -> Awaitable[_Unread]:
         # The SDK's typed methods cost more CPU than all the rest of a call: see docs/models.md.
         content_type = "multipart/form-data" if isinstance(body, Form) else "application/json"
-        options = RequestOptions(headers={"Authorization": _authorization(key), "Content-Type": content_type})
+        options = RequestOptions(
+            headers={**headers, "Authorization": _authorization(key), "Content-Type": content_type}
+        )
         if body is None:
             return self._sdk.get(url, cast_to=object, options=options, stream=True, stream_cls=_Unread)
         post = partial(self._sdk.post, url, cast_to=object, options=options, stream=True, stream_cls=_Unread)

@@ -126,12 +126,24 @@ class Reply:
                 self._on_text(text)
 
 
-def reported_usage(input_tokens: int | None, cached: int | None, output_tokens: int | None) -> Usage | None:
+def reported_usage(
+    input_tokens: int | None, cached: int | None, output_tokens: int | None, written: int | None = 0
+) -> Usage | None:
     """None for a report that cannot be true, such as the zeros that some proxies fill in."""
-    if input_tokens is None or output_tokens is None or input_tokens <= 0 or output_tokens < 0:
+    if (
+        input_tokens is None
+        or output_tokens is None
+        or not (0 < input_tokens < 10**9 and 0 <= output_tokens < 10**9)
+    ):
         return None
     cached = min(max(cached or 0, 0), input_tokens)
-    return Usage(input_tokens=input_tokens, cached_tokens=cached, output_tokens=output_tokens)
+    written = min(max(written or 0, 0), input_tokens - cached)
+    return Usage(
+        input_tokens=input_tokens,
+        cached_tokens=cached,
+        output_tokens=output_tokens,
+        cache_write_tokens=written,
+    )
 
 
 def _storable(text: str) -> str:

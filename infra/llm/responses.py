@@ -62,6 +62,7 @@ class _Item(BaseModel):
 
 class _Details(BaseModel):
     cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
 
 
 class _Usage(BaseModel):
@@ -142,7 +143,9 @@ class ResponsesStream:
             for item in response.output or ():
                 self._take_item(item)
         if usage := response.usage:
-            cached = usage.input_tokens_details.cached_tokens if usage.input_tokens_details else 0
-            self._reply.usage = reported_usage(usage.input_tokens, cached, usage.output_tokens)
+            cache = usage.input_tokens_details or _Details()
+            self._reply.usage = reported_usage(
+                usage.input_tokens, cache.cached_tokens, usage.output_tokens, cache.cache_write_tokens
+            )
         self._reply.finished = True
         self._reply.truncated = "incomplete" in (status, response.status)

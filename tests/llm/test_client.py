@@ -101,6 +101,12 @@ async def test_images_and_the_thinking_level_reach_the_provider(talk):
     assert call.body.get("reasoning_effort") == "high" or call.body["reasoning"] == {"effort": "high"}
 
 
+async def test_a_model_that_cannot_see_is_told_apart(talk):
+    talk.model.quirks = Quirks(blind=True)
+    images = [Image(media_type="image/png", base64="AAAA")]
+    assert await talk.failure(images=images) == (Refused, ModelCause.CANNOT_SEE)
+
+
 @pytest.mark.parametrize("index", ["counted", "omitted", "same"])
 @pytest.mark.parametrize("same_id", [False, True])
 async def test_parallel_tool_calls_stay_apart_however_they_are_numbered(talk, index, same_id):
@@ -187,6 +193,8 @@ async def test_an_error_inside_a_stream_is_repeatable_only_before_any_output(tal
         (400, {"message": "x/y is not a valid model ID"}, (Refused, ModelCause.UNKNOWN_MODEL)),
         (400, {"type": "exceed_context_size_error"}, (Refused, ModelCause.CONTEXT_TOO_LONG)),
         (400, {"message": "No."}, (Refused, ModelCause.BAD_REQUEST)),
+        (404, {"message": "No endpoints found that support image input"}, (Refused, ModelCause.CANNOT_SEE)),
+        (500, {"message": "image input is not supported"}, (Refused, ModelCause.CANNOT_SEE)),
         (404, {"message": "Invalid URL"}, (Refused, ModelCause.NOT_AN_API)),
         (502, None, (Uncertain, ModelCause.SERVER_ERROR)),
         (504, None, (Uncertain, ModelCause.TIMEOUT)),
