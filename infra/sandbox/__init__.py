@@ -1,0 +1,1 @@
+"""Where repository code runs: no network, no credentials, nothing of RepoDesk's, and within limits."""

@@ -1,0 +1,67 @@
+"""What may be asked of the sandbox and what comes back. Whatever a job does not name, it does not get."""
+
+import socket
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+MIB = 2**20
+HOME = "/home/sandbox"
+# Below the ephemeral range and unlike the ports that test suites choose.
+DOOR_PORT = 1949
+DOOR_URL = f"http://127.0.0.1:{DOOR_PORT}"
+
+# The only way out of a sandbox: RepoDesk serves this listening socket, which is DOOR_URL inside.
+Door = Callable[[socket.socket], AbstractAsyncContextManager[object]]
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float = 1800
+    memory_bytes: int = 4096 * MIB
+    processes: int = 1024  # threads count too
+    disk_bytes: int = 10240 * MIB
+
+
+class Limit(StrEnum):
+    TIME = "time"
+    MEMORY = "memory"
+    DISK = "disk"
+
+
+@dataclass(frozen=True)
+class Mount:
+    """A folder of the host. A writable one belongs to the sandbox: RepoDesk only ever deletes it."""
+
+    source: Path
+    target: str
+    writable: bool = False
+
+
+@dataclass(frozen=True)
+class Job:
+    argv: Sequence[str]
+    mounts: Sequence[Mount] = ()
+    cwd: str = "/"
+    env: Mapping[str, str] = field(default_factory=dict)
+    limits: Limits = Limits()
+    door: Door | None = None
+
+
+@dataclass(frozen=True)
+class Finished:
+    exit_code: int
+    stdout: bytes  # the end of it, when `cut`
+    stderr: bytes
+    cut: bool
+    exceeded: Limit | None
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == 0 and self.exceeded is None
+
+    @property
+    def text(self) -> str:
+        return (self.stdout + self.stderr).decode(errors="replace").replace("\0", "").strip()

@@ -1,0 +1,112 @@
+"""RepoDesk's own copy of a repository, which the sandbox may read and never write.
+
+A patch becomes a commit here, in a bare repository's index: no file of it is ever written out or run.
+"""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from infra.source.git import git
+from models.coding_patch import Change
+from models.failures import Problem
+from models.source import Remote
+
+_TRANSFER_SECONDS = 900
+_LARGEST_BINARIES = 256 * 2**20
+_LINK_MODES = (b"120000", b"160000")
+_STRICT_PATHS = {"core.protectHFS": "true", "core.protectNTFS": "true"}
+
+
+@dataclass(frozen=True)
+class Author:
+    name: str
+    email: str
+
+
+class Origin:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    async def fetch(self, remote: Remote, ref: str, depth: int | None = 50) -> str:
+        """Fetches a full ref name or a commit id, and returns the commit."""
+        if not (self.path / "config").exists():
+            await git("init", "--quiet", "--bare", "--shared=0644", self.path)  # the sandbox's user reads it
+        history = [f"--depth={depth}"] if depth else []
+        await git(
+            *("fetch", "--quiet", "--no-tags", "--no-auto-gc", *history, "--", "origin", ref),
+            git_dir=self.path,
+            remote=remote,
+            timeout=_TRANSFER_SECONDS,
+        )
+        return (await git("rev-parse", "FETCH_HEAD^{commit}", git_dir=self.path)).text
+
+    async def has(self, commit: str) -> bool:
+        return (await git("cat-file", "-e", f"{commit}^{{commit}}", git_dir=self.path, check=False)).code == 0
+
+    async def contains(self, tip: str, commit: str) -> bool:
+        return (
+            await git("merge-base", "--is-ancestor", commit, tip, git_dir=self.path, check=False)
+        ).code == 0
+
+    async def tree_with(self, base: str, patch: bytes) -> str:
+        """The tree of `base` with an untrusted patch applied."""
+        if sum(map(int, re.findall(rb"(?m)^(?:literal|delta) (\d{1,20})$", patch))) > _LARGEST_BINARIES:
+            raise Problem("The change holds more than 256 MiB of binary files, which cannot be published.")
+        with tempfile.TemporaryDirectory(dir=self.path.parent) as scratch:
+            index = {"GIT_INDEX_FILE": f"{scratch}/index"}
+            await git("read-tree", base, git_dir=self.path, env=index)
+            applied = await git(
+                *("apply", "--cached", "--whitespace=nowarn"),
+                git_dir=self.path,
+                stdin=patch,
+                env=index,
+                config=_STRICT_PATHS,
+                check=False,
+            )
+            if applied.code:
+                raise Problem("Git refuses the change on a clean checkout, as it does a file inside .git.")
+            return (await git("write-tree", git_dir=self.path, env=index)).text
+
+    async def changes(self, base: str, tree: str) -> list[Change]:
+        """What really differs, whatever the patch said of itself."""
+        report = await git(
+            "diff-tree", "-r", "-z", "--no-renames", "--raw", "--numstat", base, tree, git_dir=self.path
+        )
+        entries = list(_entries(report.stdout))
+        blobs = b"".join(blob + b"\n" for _, blob, _ in entries)
+        sizes = await git("cat-file", "--batch-check=%(objectsize)", git_dir=self.path, stdin=blobs)
+        return [
+            _change(mode, counts, int(size) if size.isdigit() else 0)
+            for (mode, _, counts), size in zip(entries, sizes.stdout.splitlines(), strict=True)
+        ]
+
+    async def commit(self, base: str, tree: str, message: str, author: Author, when: datetime) -> str:
+        """The same arguments give the same commit id, so a repeated attempt pushes the same thing."""
+        identity = {"NAME": author.name, "EMAIL": author.email, "DATE": f"@{int(when.timestamp())} +0000"}
+        env = {
+            f"GIT_{role}_{name}": value
+            for role in ("AUTHOR", "COMMITTER")
+            for name, value in identity.items()
+        }
+        made = await git("commit-tree", tree, "-p", base, git_dir=self.path, stdin=message.encode(), env=env)
+        return made.text
+
+
+def _entries(report: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
+    """Git lists each file's header and name, then each file's counts."""
+    fields = report.split(b"\0")[:-1]
+    count = len(fields) // 3
+    for header, counts in zip(fields[: 2 * count : 2], fields[2 * count :], strict=True):
+        _, mode, _, blob, _ = header.split()
+        yield mode, blob, counts
+
+
+def _change(mode: bytes, counts: bytes, size: int) -> Change:
+    added, removed, path = counts.decode(errors="replace").split("\t", 2)
+    if added == "-":
+        return Change(path=path, binary_bytes=size, link=mode in _LINK_MODES)
+    return Change(path=path, added=int(added), removed=int(removed), link=mode in _LINK_MODES)
