@@ -1,0 +1,50 @@
+"""Passes one of Codex's calls to the provider. Codex gets a whole reply or none, so none is half paid for."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import httpx2
+
+from infra.codex.proxy import ModelRequest
+from infra.llm.client import MAX_EVENT_BYTES, MAX_STREAM_BYTES, ModelClient
+from infra.llm.http import address
+from infra.llm.reply import Reply
+from infra.llm.responses import ResponsesStream
+from models.completions import Endpoint, ModelCause, Progress, Prompt, Usage
+from models.failures import NotSent, Refused, Uncertain
+
+
+@dataclass(frozen=True)
+class ModelReply:
+    events: bytes
+    usage: Usage | None
+
+
+async def forward(
+    client: ModelClient, endpoint: Endpoint, request: ModelRequest, progress: Progress | None = None
+) -> ModelReply:
+    progress = progress or Progress()
+    url = address(endpoint.base_url, "responses")
+    stream = ResponsesStream(Reply(Prompt(model="", turns=()), None, progress))
+    events = bytearray()
+    async with client.http.request(url, endpoint.api_key, request.body, headers=request.headers) as response:
+        progress.accepted = True
+        response.headers["content-type"] = "text/event-stream"  # some proxies call it plain text
+        async for event in httpx2.EventSource(response, MAX_EVENT_BYTES):
+            if response.num_bytes_downloaded > MAX_STREAM_BYTES:
+                raise Uncertain(ModelCause.CUT_SHORT)
+            if event.data and event.data != "[DONE]":
+                stream.take(event.data)
+                events += b"data: %s\n\n" % event.data.replace("\n", " ").encode()
+    return ModelReply(bytes(events), stream.completion().usage)
+
+
+async def lacks_responses_api(client: ModelClient, endpoint: Endpoint) -> bool:
+    """Asks with a request that names no model, which every provider that has the API refuses for free."""
+    with suppress(NotSent, Uncertain):
+        try:
+            async with client.http.request(address(endpoint.base_url, "responses"), endpoint.api_key, b"{}"):
+                pass
+        except Refused as refusal:
+            return refusal.cause == ModelCause.NOT_AN_API
+    return False

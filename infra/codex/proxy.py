@@ -1,0 +1,115 @@
+"""Codex's door: one key, one model, and every call handed to whoever meters it. It ends with its sandbox."""
+
+import asyncio
+import contextlib
+import json
+import secrets
+import socket
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from infra.sandbox.jobs import MIB
+
+_LARGEST_REQUEST = 32 * MIB
+# Whatever else a request holds could keep data at the provider, read other responses, or raise the price.
+_FIELDS = (
+    *("instructions", "input", "tools", "tool_choice", "parallel_tool_calls"),
+    *("reasoning", "include", "prompt_cache_key", "text"),
+)
+_HEADERS = ("x-openai-internal-codex-responses-lite",)
+# A tool that the provider runs, such as a web search, would be a way onto the network.
+_LOCAL_TOOLS = ("function", "custom", "namespace")
+
+
+@dataclass(frozen=True)
+class ModelRequest:
+    body: bytes  # of a streamed Responses call
+    headers: Mapping[str, str]
+
+
+# Returns the provider's whole event stream, or raises to end the turn with that exception.
+CallModel = Callable[[ModelRequest], Awaitable[bytes]]
+
+
+class ModelProxy:
+    def __init__(self, model: str, call_model: CallModel) -> None:
+        self.key = secrets.token_urlsafe(32)
+        self.failure: Exception | None = None
+        self._model, self._call_model = model, call_model
+        self._one_at_a_time = asyncio.Lock()
+        self._calls: set[asyncio.Task[object]] = set()
+
+    @contextlib.asynccontextmanager
+    async def door(self, listener: socket.socket) -> AsyncIterator[None]:
+        app = web.Application(client_max_size=_LARGEST_REQUEST)
+        app.router.add_post("/v1/responses", self._respond)
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, auto_decompress=False)
+        await runner.setup()
+        try:
+            await web.SockSite(runner, listener.dup()).start()
+            yield
+        finally:
+            for call in self._calls:
+                call.cancel()
+            await asyncio.gather(*self._calls, return_exceptions=True)
+            await runner.cleanup()
+
+    async def _respond(self, request: web.Request) -> web.Response:
+        offered = request.headers.get("Authorization", "").encode(errors="replace")
+        if not secrets.compare_digest(offered, f"Bearer {self.key}".encode()):
+            return _refusal(401, "This key is not the task's.")
+        call = asyncio.create_task(self._relay(request))
+        self._calls.add(call)
+        call.add_done_callback(self._calls.discard)
+        return await call
+
+    async def _relay(self, request: web.Request) -> web.Response:
+        async with self._one_at_a_time:
+            try:
+                body = _confine(await request.read(), self._model)
+            except (ValueError, TypeError, RecursionError) as error:
+                return _refusal(403, str(error))
+            headers = {name: request.headers[name] for name in _HEADERS if name in request.headers}
+            if self.failure is None:
+                try:
+                    events = await self._call_model(ModelRequest(body, headers))
+                    return web.Response(body=events, content_type="text/event-stream")
+                except Exception as failure:
+                    self.failure = failure
+            return _refusal(403, "RepoDesk has stopped this turn.")
+
+
+def _confine(raw: bytes, model: str) -> bytes:
+    asked = dict(json.loads(raw))
+    if asked.get("model") != model:
+        raise ValueError("This key is for another model.")
+    body = {name: asked[name] for name in _FIELDS if name in asked}
+    if any(_reaches_out(node) for node in _objects(body)):
+        raise ValueError("Tools that the provider runs, and content by address or id, are not allowed.")
+    return json.dumps(body | {"model": model, "stream": True, "store": False}).encode()
+
+
+def _objects(value: object) -> Iterator[dict[str, object]]:
+    if isinstance(value, dict):
+        yield value
+        value = [child for name, child in value.items() if name not in ("parameters", "schema")]
+    if isinstance(value, list):
+        for child in value:
+            yield from _objects(child)
+
+
+def _reaches_out(node: dict[str, object]) -> bool:
+    tools = node.get("tools") or []
+    return (
+        not isinstance(tools, list)
+        or any(dict(tool).get("type") not in _LOCAL_TOOLS for tool in tools)
+        or not str(node.get("image_url", "data:")).startswith("data:")
+        or bool(node.get("file_url") or node.get("file_id"))
+        or node.get("type") == "item_reference"
+    )
+
+
+def _refusal(status: int, message: str) -> web.Response:
+    return web.json_response({"error": {"message": message, "type": "invalid_request_error"}}, status=status)
