@@ -1,11 +1,25 @@
 """GitHub's repositories, accounts and refusals, in RepoDesk's own terms."""
 
+import re
 from enum import Enum, StrEnum
+from uuid import UUID
 
 from models.frozen import Frozen
 
 BODY_LIMIT = 65_536
 TITLE_LIMIT = 256
+
+_MARKED = re.compile(r"^<!-- repodesk[: ]", re.MULTILINE)
+
+
+def marker(name: UUID | str) -> str:
+    """Hidden in each write, on a line of its own, so that the write can be found again."""
+    return f"<!-- repodesk:{name.hex if isinstance(name, UUID) else name} -->"
+
+
+def is_marked(body: str) -> bool:
+    """A marker in a quotation does not count. Anyone can copy one, so this proves no authorship."""
+    return _MARKED.search(body) is not None
 
 
 class GitHubCause(StrEnum):

@@ -82,6 +82,10 @@ class Comment(Writing):
     def number(self) -> int:
         return int(self.issue_url.rpartition("/")[2])
 
+    @property
+    def is_on_pull(self) -> bool:
+        return self.html_url.split("/")[-2] == "pull"
+
 
 class BranchRepository(Frozen):
     id: int

@@ -28,6 +28,7 @@ PAGE_SIZE = 100
 class Tagged(Generic[T]):
     value: T
     etag: str | None
+    has_more_pages: bool
 
 
 @dataclass(frozen=True)
@@ -118,13 +119,21 @@ class GitHubSession:
         return _expect(await self._read(path, {"Accept": media_type}), 200).text
 
     async def get_if_changed(
-        self, path: str, shape: type[T], etag: str | None, query: Query | None = None
+        self,
+        path: str,
+        shape: type[T],
+        etag: str | None,
+        query: Query | None = None,
+        *,
+        key: str | None = None,
     ) -> Tagged[T] | None:
         """None if `etag` is still current, which costs nothing of the rate limit."""
         reply = await self._read(_with_query(path, query), {"If-None-Match": etag} if etag else {})
         if reply.status_code == 304:
             return None
-        return Tagged(_parse(_expect(reply, 200), shape), reply.headers.get("etag"))
+        return Tagged(
+            _parse(_expect(reply, 200), shape, key=key), reply.headers.get("etag"), "next" in reply.links
+        )
 
     async def pages(
         self, path: str, item: type[T], query: Query | None = None, *, key: str | None = None

@@ -1,0 +1,252 @@
+"""Learns from GitHub's lists what webhooks would have told. A quiet repository costs only 304s."""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from datetime import UTC, datetime, timedelta
+from typing import TypeVar
+
+from infra.github.client import PAGE_SIZE, GitHubSession, Query
+from infra.github.pulls import get_pull, list_pulls
+from infra.github.repositories import BranchTip, repository_path, segment
+from infra.github.webhooks import name_of_reviewer
+from models.failures import Refused
+from models.frozen import Frozen
+from models.github import Account, GitHubCause, RepositoryInfo
+from models.github_content import (
+    GHOST,
+    Author,
+    CheckRun,
+    Comment,
+    Issue,
+    Label,
+    PullRequest,
+    Release,
+    Review,
+    ReviewComment,
+    Team,
+)
+from models.github_events import (
+    CheckFinished,
+    Commented,
+    Event,
+    EventKind,
+    IssueClosed,
+    IssueLabeled,
+    IssueOpened,
+    OpenPull,
+    PollState,
+    PullAction,
+    PullChanged,
+    Pushed,
+    ReleasePublished,
+    ReviewCommented,
+    Reviewed,
+    ReviewRequested,
+)
+
+T = TypeVar("T")
+
+# Each poll reaches this far behind the last, because lists lag and clocks differ. Keys drop the repeats.
+OVERLAP = timedelta(minutes=10)
+CHECKED_TIPS = 3
+CHECKED_PULLS = 20
+
+_LATEST_CHANGE = {"state": "all", "sort": "updated", "direction": "desc"}
+_NEWEST = {"sort": "created", "direction": "desc"}
+
+
+class _IssueEvent(Frozen):
+    id: int
+    event: str
+    created_at: datetime
+    actor: Author = GHOST
+    issue: Issue | None = None
+    label: Label | None = None
+    requested_reviewer: Account | None = None
+    requested_team: Team | None = None
+
+
+class Poll:
+    """One look at one repository, for each wanted kind of event from its given time on."""
+
+    def __init__(
+        self,
+        session: GitHubSession,
+        info: RepositoryInfo,
+        last: PollState,
+        wanted: Mapping[EventKind, datetime],
+    ) -> None:
+        self._session, self._info, self._last = session, info, last
+        self._root = repository_path(info.full_name)
+        self._began = datetime.now(UTC)
+        self._since = {kind: self._start(kind, floor) for kind, floor in wanted.items()}
+        # A newly wanted kind has to read lists that were already seen for the sake of others.
+        self._old_etags = last.etags if all(kind.__name__ in last.read_at for kind in wanted) else {}
+        self._etags: dict[str, str] = {}
+        self._tips, self._pulls = last.tips, last.pulls
+        self.refusals: set[str] = set()
+
+    async def run(self, *, acts: bool) -> tuple[list[Event], PollState]:
+        """The events, oldest first. Without `acts`, leaves out those whose keys a webhook would not share."""
+        readers: list[tuple[Callable[[datetime], AsyncIterator[Event]], tuple[EventKind, ...]]] = [
+            (self._issues, (IssueOpened, IssueClosed)),
+            (self._pull_requests, (PullChanged, Reviewed, CheckFinished)),
+            (self._acts, (IssueLabeled, ReviewRequested, PullChanged) if acts else ()),
+            (self._comments, (Commented,)),
+            (self._reviews, (Reviewed,)),
+            (self._review_comments, (ReviewCommented,)),
+            (self._pushes, (Pushed, CheckFinished)),
+            (self._checks, (CheckFinished,)),
+            (self._releases, (ReleasePublished,)),
+        ]
+        events: list[Event] = []
+        for read, kinds in readers:
+            if times := [self._since[kind] for kind in kinds if kind in self._since]:
+                events += [event async for event in read(min(times))]
+        news = [e for e in events if type(e) in self._since and e.at >= self._since[type(e)]]
+        read_at = {kind.__name__: self._began for kind in self._since}
+        state = PollState(read_at=read_at, etags=self._etags, tips=self._tips, pulls=self._pulls)
+        return sorted(news, key=lambda event: event.at), state
+
+    def _start(self, kind: EventKind, floor: datetime) -> datetime:
+        read_at = self._last.read_at.get(kind.__name__)
+        return max(floor, read_at - OVERLAP if read_at else floor).replace(microsecond=0)
+
+    async def _issues(self, since: datetime) -> AsyncIterator[Event]:
+        for issue in await self._list("/issues", Issue, _LATEST_CHANGE, lambda i: i.updated_at >= since):
+            if not issue.is_pull:
+                yield IssueOpened(at=issue.created_at, issue=issue)
+                if issue.closed_at:
+                    yield IssueClosed(at=issue.closed_at, issue=issue)
+
+    async def _pull_requests(self, since: datetime) -> AsyncIterator[Event]:
+        changed = await self._list("/pulls", PullRequest, _LATEST_CHANGE, lambda p: p.updated_at >= since)
+        if self._pulls is None and not self.refusals:
+            earlier = list_pulls(self._session, self._info.full_name)
+            self._pulls = {pull.number: _open(pull) async for pull in earlier if pull.updated_at < since}
+        self._pulls = known = dict(self._pulls or {})
+        for pull in changed:
+            before = known.pop(pull.number, None)
+            yield PullChanged(at=pull.created_at, action=PullAction.OPENED, pull=pull)
+            if pull.state == "closed":
+                yield PullChanged(at=pull.closed_at or pull.updated_at, action=PullAction.CLOSED, pull=pull)
+                continue
+            known[pull.number] = _open(pull)
+            if (before.sha != pull.head.sha) if before else (pull.created_at < since):
+                yield PullChanged(at=pull.updated_at, action=PullAction.PUSHED, pull=pull)
+
+    async def _acts(self, since: datetime) -> AsyncIterator[Event]:
+        for act in await self._list("/issues/events", _IssueEvent, {}, lambda e: e.created_at >= since):
+            at, key, issue = act.created_at, f"act:{act.id}", act.issue
+            if issue and not issue.is_pull and act.event == "labeled" and act.label:
+                yield IssueLabeled(at=at, key=key, by=act.actor, issue=issue, label=act.label.name)
+            elif (
+                issue and issue.is_pull and act.event in ("review_requested", "ready_for_review", "reopened")
+            ):
+                pull = await get_pull(self._session, self._info.full_name, issue.number)
+                if act.event == "review_requested":
+                    reviewer = name_of_reviewer(act.requested_reviewer, act.requested_team)
+                    yield ReviewRequested(at=at, key=key, by=act.actor, pull=pull, reviewer=reviewer)
+                else:
+                    yield PullChanged(at=at, action=PullAction(act.event), pull=pull, occasion=key)
+
+    async def _comments(self, since: datetime) -> AsyncIterator[Event]:
+        for comment in await self._list(
+            "/issues/comments", Comment, _NEWEST, lambda c: c.created_at >= since
+        ):
+            yield Commented(at=comment.created_at, comment=comment)
+
+    async def _review_comments(self, since: datetime) -> AsyncIterator[Event]:
+        # One written for a pending review appears, as just updated, when that review is submitted.
+        order = {"sort": "updated", "direction": "desc"}
+        for comment in await self._list(
+            "/pulls/comments", ReviewComment, order, lambda c: c.updated_at >= since
+        ):
+            if comment.created_at >= since - timedelta(days=1):
+                yield ReviewCommented(at=comment.updated_at, comment=comment)
+
+    async def _reviews(self, since: datetime) -> AsyncIterator[Event]:
+        for number, pull in (self._pulls or {}).items():
+            if pull.updated_at >= since:
+                for review in await self._list(f"/pulls/{number}/reviews", Review):
+                    if review.submitted_at:
+                        yield Reviewed(at=review.submitted_at, number=number, review=review)
+
+    async def _pushes(self, since: datetime) -> AsyncIterator[Event]:
+        branch = self._info.default_branch
+        path = f"/branches/{segment(branch)}"
+        try:
+            tip = await self._session.get_if_changed(self._root + path, BranchTip, self._old_etags.get(path))
+        except Refused as refused:  # an empty repository has no branch yet
+            self._note(refused)
+            return
+        self._keep(path, tip.etag if tip else self._old_etags[path])
+        if tip and (sha := tip.value.commit.sha) not in self._tips[:1]:
+            if self._tips:
+                yield Pushed(at=self._began, branch=branch, sha=sha)
+            self._tips = (sha, *self._tips)[:CHECKED_TIPS]
+
+    async def _checks(self, since: datetime) -> AsyncIterator[Event]:
+        active = sorted((self._pulls or {}).values(), key=lambda pull: pull.updated_at)[-CHECKED_PULLS:]
+        branches = {pull.sha: pull.branch for pull in active} | dict.fromkeys(
+            self._tips, self._info.default_branch
+        )
+        for sha, branch in branches.items():
+            for run in await self._list(f"/commits/{sha}/check-runs", CheckRun, key="check_runs"):
+                if run.completed_at:
+                    yield CheckFinished(at=run.completed_at, check=run, branch=branch)
+
+    async def _releases(self, since: datetime) -> AsyncIterator[Event]:
+        for release in await self._list("/releases", Release, first_page_only=True):
+            if release.published_at and not release.draft:
+                yield ReleasePublished(at=release.published_at, release=release)
+
+    async def _list(
+        self,
+        path: str,
+        item: type[T],
+        query: Query | None = None,
+        is_recent: Callable[[T], bool] | None = None,
+        *,
+        key: str | None = None,
+        first_page_only: bool = False,
+    ) -> list[T]:
+        """Nothing if the list is unchanged. With `is_recent` it is newest first, and is returned reversed."""
+        url, query, etag = (
+            self._root + path,
+            {"per_page": PAGE_SIZE, **(query or {})},
+            self._old_etags.get(path),
+        )
+        try:
+            page = await self._session.get_if_changed(url, list[item], etag, query, key=key)  # type: ignore[valid-type]
+        except Refused as refused:  # a token that may not read one list can still read the others
+            self._note(refused)
+            return []
+        if page is None:
+            self._keep(path, etag)
+            return []
+        items: list[T] = page.value
+        has_more = page.has_more_pages and not first_page_only
+        if is_recent or not has_more:  # otherwise a later page can change while the first does not
+            self._keep(path, page.etag)
+        if has_more and (is_recent is None or all(map(is_recent, items))):
+            items = []
+            async for found in self._session.pages(url, item, query, key=key):
+                if is_recent and not is_recent(found):
+                    break
+                items.append(found)
+        return [found for found in reversed(items) if is_recent(found)] if is_recent else items
+
+    def _keep(self, path: str, etag: str | None) -> None:
+        if etag:
+            self._etags[path] = etag
+
+    def _note(self, refused: Refused) -> None:
+        """A bad token or a move ends the poll, so that it is repeated from the same point."""
+        if refused.cause in (GitHubCause.BAD_TOKEN, GitHubCause.MOVED):
+            raise refused
+        self.refusals.add(refused.cause)
+
+
+def _open(pull: PullRequest) -> OpenPull:
+    branch = None if pull.is_from_fork else pull.head.ref
+    return OpenPull(sha=pull.head.sha, branch=branch, updated_at=pull.updated_at)

@@ -1,0 +1,152 @@
+"""Checks a webhook's signature, and reads its payload into an event."""
+
+import hmac
+from datetime import UTC, datetime
+
+from pydantic import SecretStr
+
+from models.frozen import Frozen
+from models.github import Account
+from models.github_content import (
+    GHOST,
+    Author,
+    BranchRepository,
+    CheckRun,
+    Comment,
+    Issue,
+    Label,
+    PullRequest,
+    Release,
+    Review,
+    ReviewComment,
+    Team,
+)
+from models.github_events import (
+    CheckFinished,
+    Commented,
+    Event,
+    IssueClosed,
+    IssueLabeled,
+    IssueOpened,
+    PullAction,
+    PullChanged,
+    Pushed,
+    ReleasePublished,
+    ReviewCommented,
+    Reviewed,
+    ReviewRequested,
+)
+
+SUBSCRIBED = (
+    "check_run",
+    "issue_comment",
+    "issues",
+    "pull_request",
+    "pull_request_review",
+    "pull_request_review_comment",
+    "push",
+    "release",
+    "repository",
+)
+
+
+class _Installation(Frozen):
+    id: int
+
+
+class Envelope(Frozen):
+    """What every delivery says about where it comes from."""
+
+    action: str = ""
+    sender: Author = GHOST
+    installation: _Installation | None = None
+    repository: BranchRepository | None = None
+    repositories: tuple[BranchRepository, ...] = ()
+    repositories_added: tuple[BranchRepository, ...] = ()
+    repositories_removed: tuple[BranchRepository, ...] = ()
+
+
+class _Suite(Frozen):
+    head_branch: str | None = None
+
+
+class _Run(CheckRun):
+    check_suite: _Suite = _Suite()
+
+
+class _Payload(Envelope):
+    ref: str = ""
+    after: str = ""
+    deleted: bool = False
+    issue: Issue | None = None
+    label: Label | None = None
+    comment: ReviewComment | Comment | None = None
+    pull_request: PullRequest | None = None
+    requested_reviewer: Account | None = None
+    requested_team: Team | None = None
+    review: Review | None = None
+    check_run: _Run | None = None
+    release: Release | None = None
+
+
+def is_signed(secret: SecretStr, body: bytes, signature: str) -> bool:
+    """Only SHA-256 counts; githubkit's own check would also take SHA-1."""
+    expected = "sha256=" + hmac.new(secret.get_secret_value().encode(), body, "sha256").hexdigest()
+    return hmac.compare_digest(expected.encode(), signature.encode(errors="replace"))
+
+
+def read_delivery(name: str, delivery_id: str, body: bytes) -> tuple[Envelope, Event | None]:
+    """Raises ValueError if the body is not what GitHub sends. An unknown kind has no event."""
+    if name not in SUBSCRIBED:
+        return Envelope.model_validate_json(body), None
+    payload = _Payload.model_validate_json(body)
+    if name == "pull_request" and payload.pull_request:
+        return payload, _pull_event(payload, payload.pull_request, delivery_id)
+    return payload, _event(name, payload, delivery_id)
+
+
+def _event(name: str, payload: _Payload, delivery_id: str) -> Event | None:
+    now = datetime.now(UTC)
+    match name, payload.action, payload:
+        case "push", _, _Payload(ref=ref, deleted=False) if ref.startswith("refs/heads/"):
+            return Pushed(at=now, branch=ref.removeprefix("refs/heads/"), sha=payload.after)
+        case "issues", "opened", _Payload(issue=Issue() as issue):
+            return IssueOpened(at=issue.created_at, issue=issue)
+        case "issues", "closed", _Payload(issue=Issue() as issue):
+            return IssueClosed(at=issue.closed_at or now, issue=issue)
+        case "issues", "labeled", _Payload(issue=Issue() as issue, label=Label(name=label)):
+            return IssueLabeled(
+                at=issue.updated_at, key=delivery_id, by=payload.sender, issue=issue, label=label
+            )
+        case "issue_comment", "created", _Payload(comment=Comment() as comment):
+            return Commented(at=comment.created_at, comment=comment)
+        case "pull_request_review_comment", "created", _Payload(comment=ReviewComment() as inline):
+            return ReviewCommented(at=inline.created_at, comment=inline)
+        case "pull_request_review", "submitted", _Payload(
+            review=Review() as review, pull_request=PullRequest() as pull
+        ):
+            return Reviewed(at=review.submitted_at or now, number=pull.number, review=review)
+        case "check_run", "completed", _Payload(check_run=_Run() as run):
+            return CheckFinished(at=run.completed_at or now, check=run, branch=run.check_suite.head_branch)
+        case "release", "published", _Payload(release=Release() as release):
+            return ReleasePublished(at=release.published_at or now, release=release)
+    return None
+
+
+def _pull_event(payload: _Payload, pull: PullRequest, delivery_id: str) -> Event | None:
+    at = pull.updated_at
+    match payload.action:
+        case "review_requested":
+            reviewer = name_of_reviewer(payload.requested_reviewer, payload.requested_team)
+            return ReviewRequested(at=at, key=delivery_id, by=payload.sender, pull=pull, reviewer=reviewer)
+        case PullAction.OPENED | PullAction.PUSHED:
+            return PullChanged(at=at, action=PullAction(payload.action), pull=pull)
+        case PullAction.CLOSED:
+            return PullChanged(at=pull.closed_at or at, action=PullAction.CLOSED, pull=pull)
+        case PullAction.READY | PullAction.REOPENED:
+            return PullChanged(at=at, action=PullAction(payload.action), pull=pull, occasion=delivery_id)
+    return None
+
+
+def name_of_reviewer(person: Account | None, team: Team | None) -> str:
+    return team.slug if team else (person or GHOST).login
