@@ -18,7 +18,7 @@ _READY_LINE = b"Temporal Server:"  # printed once the namespace and the search a
 _LONGEST_HOME_BYTES = 450  # SQLite opens no path longer than 512
 
 # Collect garbage rarely while the heap is small, and harder as it nears the limit.
-_ENVIRONMENT = {"GOGC": "200", "GOMEMLIMIT": "200MiB"}
+_ENVIRONMENT = {"GOGC": "200", "GOMEMLIMIT": "150MiB"}
 
 _DYNAMIC_CONFIG = {
     "frontend.enableServerVersionCheck": "false",
@@ -29,9 +29,8 @@ _DYNAMIC_CONFIG = {
     "history.transferProcessorMaxPollRPS": "1000",
     "matching.numTaskqueueReadPartitions": "1",
     "matching.numTaskqueueWritePartitions": "1",
-    # Finished workflows stay cached for an hour. By default there is room for more than the memory limit.
+    # Room for thousands of cached workflows, the default, would outgrow the memory limit.
     "history.hostLevelCacheMaxSize": "500",
-    "history.eventsCacheMaxSizeBytes": "524288",
 }
 
 
