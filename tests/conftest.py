@@ -1,4 +1,40 @@
+import pytest
 from hypothesis import settings
+
+from tests.install import open_install
+from tests.servers import postgres_server, temporal_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+async def servers(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("servers")
+    async with postgres_server(folder) as postgres_url, temporal_server(folder) as temporal_address:
+        yield postgres_url, temporal_address
+
+
+@pytest.fixture
+async def install(servers, tmp_path):
+    """An installation of the test's own, not started yet: for other settings, crashes and restarts."""
+    async with open_install(tmp_path, servers) as install:
+        yield install
+        print(install.output)
+
+
+@pytest.fixture(scope="session")
+async def _shared(servers, tmp_path_factory):
+    async with open_install(tmp_path_factory.mktemp("shared"), servers) as install:
+        await install.start()
+        yield install
+
+
+@pytest.fixture
+def repodesk(_shared):
+    """A running `repodesk serve` that tests share. Each talks to it as a `member()` of its own."""
+    earlier = len(_shared.output)
+    yield _shared
+    for stand_in in (_shared.telegram, _shared.github, _shared.model):
+        stand_in.clear_faults()
+    print(_shared.output[earlier:])

@@ -1,0 +1,151 @@
+"""An approval's card: shown once, decided by the right person in time, and always telling the truth."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TypeVar
+from uuid import UUID
+
+from activities.approvals.action import Action, Card
+from activities.desk import Desk
+from activities.exchange import Said, Tapped
+from activities.feature import Callback
+from infra.db import approvals
+from infra.db.database import Tx
+from models.access import Actor
+from models.approvals import LIFETIME, Approval, ApprovalState, canonical, digest_of
+from models.frozen import Frozen
+from models.rows import columns_of, now
+from models.telegram import Keyboard
+
+P = TypeVar("P", bound=Frozen)
+
+_DETAILS_ON_CARD = 1800  # characters of Markdown that fit in one message, whatever they are
+_DIGEST_ON_BUTTON = 16
+_STANDING = {
+    ApprovalState.PENDING: "Waiting for approval.",
+    ApprovalState.APPROVED: "Approved.",
+    ApprovalState.REJECTED: "Rejected. Nothing was done.",
+    ApprovalState.EXPIRED: "Expired. Nothing was done; ask again if you still want it.",
+    ApprovalState.DONE: "Approved and done.",
+    ApprovalState.FAILED: "Approved, but it could not be done.",
+    ApprovalState.UNCERTAIN: "Approved, but the outcome is unconfirmed.",
+}
+
+
+async def propose(
+    desk: Desk,
+    tx: Tx,
+    key: str,
+    actor: Actor,
+    action: Action[P],
+    payload: P,
+    *,
+    subject_id: UUID | None = None,
+    reply_to: int | None = None,
+) -> None:
+    """Shows the card. A second proposal under the same key does nothing."""
+    text = canonical(payload)
+    approval = Approval(
+        **columns_of(actor),
+        key=key,
+        subject_id=subject_id,
+        action=action.name,
+        payload=text,
+        digest=digest_of(text),
+        expires_at=now() + LIFETIME,
+    )
+    if not await tx.insert_new(approval):
+        return
+    post = partial(desk.outbox.post, tx, to=actor, subject_id=approval.id, reply_to=reply_to)
+    card = action.describe(payload)
+    if len(card.details) > _DETAILS_ON_CARD:
+        await post(key=f"approval:{approval.id}:details", markdown=card.details)
+    await post(key=_card_key(approval), markdown=_text(card), keyboard=_buttons(approval))
+    await desk.jobs.start(tx, "approval", approval.id, actor.workspace_id)
+
+
+async def move(desk: Desk, tx: Tx, approval: Approval, state: ApprovalState) -> None:
+    """Changes the state and the card together."""
+    approval.state = state
+    await desk.outbox.post(
+        tx,
+        f"{_card_key(approval)}:{state}",
+        approval.actor,
+        f"{_text(_card(desk, approval))}\n\n**{_STANDING[state]}**",
+        revises=_card_key(approval),
+        subject_id=approval.id,
+    )
+
+
+async def expire_if_late(desk: Desk, tx: Tx, approval: Approval) -> None:
+    if approval.state is ApprovalState.PENDING and approval.expires_at <= now():
+        await move(desk, tx, approval, ApprovalState.EXPIRED)
+
+
+async def status(said: Said) -> Sequence[str]:
+    unsettled = await approvals.unsettled_for(said.tx, said.actor)
+    return [f"{_card(said.desk, approval).question} {_STANDING[approval.state]}" for approval in unsettled]
+
+
+async def _decide(decision: ApprovalState, tapped: Tapped) -> str:
+    desk, tx = tapped.desk, tapped.tx
+    approval = tapped.row_id and await tx.lock(Approval, tapped.row_id)
+    if not approval or approval.address != tapped.address:
+        return "This proposal is no longer kept."
+    if refusal := _refusal(tapped, approval):
+        return refusal
+    await expire_if_late(desk, tx, approval)
+    if approval.state is not ApprovalState.PENDING:
+        standing = _STANDING[approval.state]
+        return standing if approval.state is ApprovalState.EXPIRED else f"Already decided: {standing}"
+    approval.decided_by, approval.decided_at = tapped.sender.id, now()
+    await move(desk, tx, approval, decision)
+    await desk.jobs.nudge(tx, "approval", approval.id)
+    return _STANDING[decision]
+
+
+def _refusal(tapped: Tapped, approval: Approval) -> str | None:
+    if tapped.desk.catalog.actions[approval.action].by_admin:
+        if not (tapped.by_admin and tapped.actor.workspace_id == approval.workspace_id):
+            return "Only an admin of the workspace can decide this."
+    elif tapped.sender.id != approval.user_id:
+        return "Only the person who asked can decide this."
+    if not approval.is_intact or tapped.argument.partition(":")[2] != approval.digest[:_DIGEST_ON_BUTTON]:
+        return "This proposal has changed since it was shown, so it cannot be decided. Ask again."
+    return None
+
+
+async def _check_again(tapped: Tapped) -> str:
+    approval = tapped.row_id and await tapped.tx.lock(Approval, tapped.row_id)
+    if not approval or approval.address != tapped.address:
+        return "This proposal is no longer kept."
+    if approval.state is not ApprovalState.UNCERTAIN:
+        return _STANDING[approval.state]
+    approval.state = ApprovalState.APPROVED
+    approval.checks += 1
+    await tapped.desk.jobs.start(tapped.tx, "approval", approval.id, approval.workspace_id)
+    return "Checking again."
+
+
+def _card(desk: Desk, approval: Approval) -> Card:
+    action = desk.catalog.actions[approval.action]
+    return action.describe(action.payload.model_validate_json(approval.payload))
+
+
+def _text(card: Card) -> str:
+    details = card.details if len(card.details) <= _DETAILS_ON_CARD else "It is shown in full above."
+    return f"**{card.question}**\n\n{details}"
+
+
+def _card_key(approval: Approval) -> str:
+    return f"approval:{approval.id}:card"
+
+
+def _buttons(approval: Approval) -> Keyboard:
+    digest = approval.digest[:_DIGEST_ON_BUTTON]
+    return ((APPROVE.button("Approve", approval.id, digest), REJECT.button("Reject", approval.id, digest)),)
+
+
+APPROVE = Callback("approve", partial(_decide, ApprovalState.APPROVED))
+REJECT = Callback("reject", partial(_decide, ApprovalState.REJECTED))
+CHECK_AGAIN = Callback("check", _check_again)

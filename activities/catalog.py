@@ -1,0 +1,45 @@
+"""All that the features declare, in one table."""
+
+import importlib
+import importlib.util
+from collections.abc import Sequence
+
+import activities
+from activities.desk import Desk
+from activities.feature import Feature
+from activities.tools.tool import Tool
+from infra.db.database import Tx
+from infra.discovery import modules_of
+from models.runs import Run
+
+
+class Catalog:
+    def __init__(self, features: Sequence[Feature]) -> None:
+        self.features = sorted(features, key=lambda feature: feature.order)
+        self.commands = [command for feature in self.features for command in feature.commands]
+        self.callbacks = {callback.name: callback for feature in features for callback in feature.callbacks}
+        self.actions = {action.name: action for feature in features for action in feature.actions}
+
+    @classmethod
+    def discover(cls) -> "Catalog":
+        packages = [module for module in modules_of(activities) if hasattr(module, "__path__")]
+        names = [f"{package.__name__}.feature" for package in packages]
+        return cls(
+            [importlib.import_module(name).FEATURE for name in names if importlib.util.find_spec(name)]
+        )
+
+    @property
+    def menu(self) -> list[tuple[str, str]]:
+        """Each listed command's name and summary. Where a name has several meanings, its usual one."""
+        summaries: dict[str, str] = {}
+        for command in self.commands:
+            if command.summary and (command.name not in summaries or not command.applies):
+                summaries[command.name] = command.summary
+        return list(summaries.items())
+
+    async def tools_for(self, desk: Desk, tx: Tx, run: Run) -> dict[str, Tool]:
+        tools = [tool for feature in self.features for tool in feature.tools]
+        for feature in self.features:
+            if feature.tools_for:
+                tools += await feature.tools_for(desk, tx, run)
+        return {tool.spec.name: tool for tool in tools}

@@ -1,0 +1,1 @@
+"""A request to the assistant, from the question to its answer or notice."""

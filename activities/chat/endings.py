@@ -1,0 +1,70 @@
+"""A run ends once, in the same transaction that posts its answer or its notice."""
+
+from collections.abc import Iterable
+
+from activities.chat.notices import notice_for
+from activities.desk import Desk
+from infra.db import runs
+from infra.db.database import Tx
+from infra.logs import log
+from models.citations import Source, link_citations
+from models.completions import Completion
+from models.deliveries import DeliveryKind
+from models.rows import columns_of, now
+from models.runs import Run, RunCause, RunState
+from models.telegram import Button
+from models.threads import Message, Speaker
+
+RETRY = "retry"
+_TRUNCATED = "\n\n_The model reached its output limit here._"
+
+
+async def answer(desk: Desk, tx: Tx, run: Run, completion: Completion, sources: Iterable[Source]) -> None:
+    text = completion.turn.text
+    if not text.strip():
+        await fail(desk, tx, run, RunCause.EMPTY_ANSWER)
+        return
+    message = Message(**columns_of(run.actor), thread_id=run.thread_id, speaker=Speaker.ASSISTANT, text=text)
+    run.answer_id = (await tx.insert(message)).id
+    await desk.outbox.post(
+        tx,
+        _ending_key(run),
+        run.actor,
+        link_citations(text, sources) + (_TRUNCATED if completion.truncated else ""),
+        kind=DeliveryKind.ANSWER,
+        reply_to=run.reply_to,
+        subject_id=run.id,
+        carried=True,
+    )
+    await end_run(desk, tx, run, RunState.ANSWERED)
+
+
+async def fail(desk: Desk, tx: Tx, run: Run, cause: str) -> None:
+    notice = notice_for(cause)
+    retry = Button(label="Retry", data=f"{RETRY}:{run.id.hex}")
+    await desk.outbox.post(
+        tx,
+        _ending_key(run),
+        run.actor,
+        notice.text,
+        keyboard=((retry,),) if notice.retry else (),
+        reply_to=run.reply_to,
+        subject_id=run.id,
+        carried=True,
+    )
+    log.warning("run_failed", run_id=str(run.id), cause=cause)
+    await end_run(desk, tx, run, RunState.FAILED, cause)
+
+
+async def end_run(desk: Desk, tx: Tx, run: Run, state: RunState, cause: str | None = None) -> None:
+    run.state, run.cause, run.ended_at = state, cause, now()
+    await desk.ledger.forget(tx, run.id)
+    for feature in desk.catalog.features:
+        if feature.run_ended:
+            await feature.run_ended(desk, tx, run)
+    for waiting in await runs.next_in_line(tx, run):
+        await desk.jobs.nudge(tx, "chat", waiting.id)
+
+
+def _ending_key(run: Run) -> str:
+    return f"run:{run.id}:ending"

@@ -1,0 +1,56 @@
+"""What a person is told when their request gets no answer: what happened, then what to do."""
+
+from dataclasses import dataclass
+
+from models.access import AccessCause
+from models.completions import ModelCause
+from models.effects import EffectCause
+from models.runs import RunCause
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    retry: bool = True
+
+
+_ASK_OPERATOR = "Ask whoever runs this bot to check"
+_NOTICES: dict[str, Notice] = {
+    ModelCause.BAD_KEY: Notice(f"The model provider rejected the API key. {_ASK_OPERATOR} it.", retry=False),
+    ModelCause.UNKNOWN_MODEL: Notice(
+        f"The provider does not know the selected model. {_ASK_OPERATOR} its name.", retry=False
+    ),
+    ModelCause.QUOTA: Notice(
+        f"The model provider's quota or credit is used up. {_ASK_OPERATOR} the billing.", retry=False
+    ),
+    ModelCause.RATE_LIMIT: Notice("The model provider's rate limit was reached. Retry in a moment."),
+    ModelCause.CONTEXT_TOO_LONG: Notice(
+        "This request is too long for the model. Ask a narrower question.", retry=False
+    ),
+    ModelCause.BAD_REQUEST: Notice(
+        f"The model provider refused the request. {_ASK_OPERATOR} that the model supports tools.", retry=False
+    ),
+    ModelCause.UNREACHABLE: Notice("The model provider is unreachable, so your question was not sent."),
+    ModelCause.TIMEOUT: Notice("The model provider timed out before it finished an answer."),
+    ModelCause.SERVER_ERROR: Notice("The model provider failed with a server error, so I have no answer."),
+    ModelCause.CUT_SHORT: Notice("The model's answer was cut off before its end, so I did not send it."),
+    EffectCause.INTERRUPTED: Notice(
+        "I was interrupted while the model was answering, so the outcome is uncertain. "
+        "I did not ask again, because that could be charged twice."
+    ),
+    RunCause.TIMEOUT: Notice("This request timed out before I had an answer. A narrower question may help."),
+    RunCause.NO_MODEL: Notice(
+        "No model is set up yet. Whoever runs this bot can set `OPENAI_API_KEY` and `OPENAI_MODEL`.",
+        retry=False,
+    ),
+    RunCause.EMPTY_ANSWER: Notice("The model returned an empty answer."),
+    ModelCause.NOT_AN_API: Notice(
+        f"No model API answers at the provider's address. {_ASK_OPERATOR} the base URL.", retry=False
+    ),
+    AccessCause.PAUSED: Notice("This workspace is paused, so I did not answer. Retry once it is resumed."),
+}
+_OUR_FAULT = Notice("I could not finish this request because of a fault on my side.")
+
+
+def notice_for(cause: str) -> Notice:
+    return _NOTICES.get(cause, _OUR_FAULT)

@@ -1,0 +1,1 @@
+"""The commands that speak for every feature at once."""

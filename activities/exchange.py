@@ -1,0 +1,64 @@
+"""One update while it is handled. All that a handler writes or says commits with it, exactly once."""
+
+from dataclasses import dataclass, field
+from itertools import count
+from uuid import UUID
+
+from activities.desk import Desk
+from infra.db.database import Tx
+from models.access import Actor
+from models.telegram import Address, Incoming, Keyboard, Person, Tap
+from models.workspaces import Member
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exchange:
+    desk: Desk
+    tx: Tx
+    key: str  # unique to the update, and the same if it is handled again
+    address: Address
+    sender: Person
+    member: Member | None  # None only in a handler that is declared public
+    argument: str  # what follows the name of the command or button
+    reply_to: int | None = None
+    _replies: "count[int]" = field(default_factory=count)
+
+    @property
+    def actor(self) -> Actor:
+        if self.member is None:
+            raise LookupError("a stranger acts in no workspace")
+        return Actor(workspace_id=self.member.workspace_id, user_id=self.sender.id, address=self.address)
+
+    @property
+    def by_admin(self) -> bool:
+        return self.member is not None and self.member.role.administers
+
+    async def reply(self, markdown: str, keyboard: Keyboard = (), *, subject_id: UUID | None = None) -> None:
+        await self.desk.outbox.post(
+            self.tx,
+            f"{self.key}:{next(self._replies)}",
+            self.actor if self.member else self.address,
+            markdown,
+            keyboard=keyboard,
+            reply_to=self.reply_to,
+            subject_id=subject_id,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Said(Exchange):
+    message: Incoming
+    addressed: bool  # to the bot: in private, or by a command, a mention or a reply
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tapped(Exchange):
+    tap: Tap
+
+    @property
+    def row_id(self) -> UUID | None:
+        """The row that the button is about. A client can send any data, so it may be no id at all."""
+        try:
+            return UUID(self.argument.partition(":")[0])
+        except ValueError:
+            return None

@@ -1,0 +1,1 @@
+"""What the assistant reads from GitHub and, once approved, writes to it."""

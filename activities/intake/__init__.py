@@ -1,0 +1,1 @@
+"""From a Telegram update to the feature that handles it."""

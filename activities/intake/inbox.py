@@ -1,0 +1,75 @@
+"""An update is stored once, with all that it causes. One that fails is parked and blocks no other."""
+
+import contextlib
+
+from temporalio import activity
+
+from activities.desk import Desk
+from activities.feature import Activities
+from activities.intake.routing import Deferred, Router
+from infra.db.database import Tx, is_outage
+from infra.logs import describe, log
+from infra.telegram.updates import parse_update
+from models.inbox import Update, UpdateState
+from models.payloads import Ref
+from models.telegram import Incoming, RawUpdate
+
+_APOLOGY = "I could not handle that message because of a fault on my side. It was set aside for the operator."
+
+
+async def receive(desk: Desk, raw: RawUpdate) -> None:
+    """Returns once the update is durable, and raises only if it is not."""
+    router = await desk.shared(Router).ready()
+    try:
+        async with desk.db.transaction() as tx:
+            if update := await tx.insert_new(Update(bot_id=desk.telegram.bot_id, update_id=raw.id)):
+                await _handle_or_defer(desk, router, tx, update, raw.body)
+    except Exception as error:
+        if is_outage(error):
+            raise
+        async with desk.db.transaction() as tx:
+            update = Update(bot_id=desk.telegram.bot_id, update_id=raw.id, body=raw.body)
+            if update := await tx.insert_new(update):
+                await _park(desk, tx, update, error)
+
+
+async def _handle_or_defer(desk: Desk, router: Router, tx: Tx, update: Update, body: str) -> None:
+    try:
+        await router.route(tx, _key(update), parse_update(body), may_be_slow=False)
+    except Deferred:
+        update.state, update.body = UpdateState.DEFERRED, body
+        await desk.jobs.start(tx, "update", update.id, None)
+
+
+class InboxActivities(Activities):
+    @activity.defn
+    async def handle_update(self, ref: Ref) -> None:
+        router = await self.desk.shared(Router).ready()
+        async with self.desk.db.transaction() as tx:
+            update = await tx.lock(Update, ref.id)
+            if update is None or update.state is not UpdateState.DEFERRED or update.body is None:
+                return
+            try:
+                async with tx.attempt():
+                    await router.route(tx, _key(update), parse_update(update.body), may_be_slow=True)
+            except Exception as error:
+                if is_outage(error):
+                    raise
+                await tx.refresh(update)
+                await _park(self.desk, tx, update, error)
+            else:
+                update.state, update.body = UpdateState.HANDLED, None
+
+
+async def _park(desk: Desk, tx: Tx, update: Update, error: Exception) -> None:
+    update.state, update.error = UpdateState.PARKED, describe(error)
+    log.error("update_parked", update_id=update.update_id, error=error)
+    with contextlib.suppress(Exception):  # it may be parked because it cannot even be read
+        message = parse_update(update.body or "")
+        if isinstance(message, Incoming) and desk.shared(Router).is_addressed(message):
+            async with tx.attempt():
+                await desk.outbox.post(tx, f"{_key(update)}:parked", message.address, _APOLOGY)
+
+
+def _key(update: Update) -> str:
+    return f"update:{update.id}"

@@ -1,0 +1,142 @@
+"""Gives each update to the one handler that declared it, after finding out who sent it."""
+
+import re
+from collections.abc import Awaitable, Callable
+from typing import Self
+
+from activities.access.check import identify
+from activities.access.strangers import turn_away
+from activities.desk import Desk
+from activities.exchange import Said, Tapped
+from activities.feature import Command
+from infra.db.database import Tx
+from models.failures import Problem
+from models.markdown import code, literal
+from models.telegram import BotIdentity, Incoming, Tap, Update
+
+_COMMAND = re.compile(
+    r"\s*/(?P<name>\w{1,32})(?:@(?P<bot>\w+))?(?:\s+(?P<argument>.*))?", re.DOTALL | re.ASCII
+)
+
+
+class Deferred(Exception):
+    """The update's handler is slow, so a workflow should run it."""
+
+
+class Router:
+    _bot: BotIdentity
+
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+
+    async def ready(self) -> Self:
+        """Learns the bot's name, on first use. Raises `CallFailed` if Telegram does not tell it."""
+        if not hasattr(self, "_bot"):
+            self._bot = await self._desk.telegram.me()
+        return self
+
+    @property
+    def bot(self) -> BotIdentity:
+        return self._bot
+
+    def is_addressed(self, message: Incoming) -> bool:
+        if command := _COMMAND.fullmatch(message.text):
+            return (command["bot"] or self._bot.username).lower() == self._bot.username.lower()
+        replies_to_bot = message.replied_to is not None and message.replied_to.author_id == self._bot.id
+        return message.address.is_private or replies_to_bot or self._mention.search(message.text) is not None
+
+    async def route(self, tx: Tx, key: str, update: Update | None, *, may_be_slow: bool) -> None:
+        match update:
+            case Incoming():
+                await self._route_message(tx, key, update, may_be_slow)
+            case Tap():
+                await self._route_tap(tx, key, update, may_be_slow)
+
+    @property
+    def _mention(self) -> re.Pattern[str]:
+        return re.compile(rf"(?<!\w)@{re.escape(self._bot.username)}\b[,:]?", re.IGNORECASE | re.ASCII)
+
+    async def _route_message(self, tx: Tx, key: str, message: Incoming, may_be_slow: bool) -> None:
+        typed = _COMMAND.fullmatch(message.text)
+        addressed = self.is_addressed(message)
+        if message.sender is None or (typed and not addressed):
+            return
+        said = Said(
+            desk=self._desk,
+            tx=tx,
+            key=key,
+            address=message.address,
+            sender=message.sender,
+            member=await identify(tx, message.sender.id, message.address),
+            argument=((typed["argument"] or "") if typed else self._mention.sub("", message.text)).strip(),
+            reply_to=None if message.address.is_private else message.message_id,
+            message=message,
+            addressed=addressed,
+        )
+        if typed:
+            await self._run_command(said, typed["name"].lower(), bool(typed["bot"]), may_be_slow)
+        elif said.member:
+            await self._offer_to_listeners(said)
+        elif addressed:
+            await turn_away(said)
+
+    async def _run_command(self, said: Said, name: str, names_bot: bool, may_be_slow: bool) -> None:
+        command = await self._command(said, name)
+        if command is None and not (said.address.is_private or names_bot):
+            return  # in a group it may be meant for another bot
+        if said.member is None and not (command and command.public):
+            await turn_away(said)
+        elif command is None:
+            await said.reply(f"I do not know {code('/' + name)}. /help lists what I can do.")
+        elif command.slow and not may_be_slow:
+            raise Deferred
+        else:
+            await _reply_with_problems(said, command.handle)
+
+    async def _command(self, said: Said, name: str) -> Command | None:
+        namesakes = [command for command in self._desk.catalog.commands if command.name == name]
+        for command in namesakes:
+            if command.applies and await command.applies(said):
+                return command
+        return next((command for command in namesakes if not command.applies), None)
+
+    async def _offer_to_listeners(self, said: Said) -> None:
+        for feature in self._desk.catalog.features:
+            if feature.listen and await feature.listen(said):
+                return
+
+    async def _route_tap(self, tx: Tx, key: str, tap: Tap, may_be_slow: bool) -> None:
+        name, _, argument = tap.data.partition(":")
+        callback = self._desk.catalog.callbacks.get(name)
+        member = await identify(tx, tap.sender.id, tap.address)
+        if callback is None:
+            toast = "This button no longer works."
+        elif member is None:
+            toast = "You do not have access to this bot."
+        elif callback.slow and not may_be_slow:
+            raise Deferred
+        else:
+            tapped = Tapped(
+                desk=self._desk,
+                tx=tx,
+                key=key,
+                address=tap.address,
+                sender=tap.sender,
+                member=member,
+                argument=argument,
+                tap=tap,
+            )
+            try:
+                async with tx.attempt():
+                    toast = await callback.handle(tapped)
+            except Problem as problem:
+                toast = str(problem)
+        tx.after_commit(lambda: self._desk.telegram.answer_tap(tap.id, toast))
+
+
+async def _reply_with_problems(said: Said, handle: Callable[[Said], Awaitable[object]]) -> None:
+    try:
+        async with said.tx.attempt():
+            await handle(said)
+    except Problem as problem:
+        await said.reply(literal(str(problem)))

@@ -1,0 +1,1 @@
+"""Calls to a model, on behalf of any feature."""

@@ -1,0 +1,1 @@
+"""Which repositories a person may reach, and with which token."""

@@ -1,0 +1,1 @@
+"""Reading a repository at the commit that a run pinned."""

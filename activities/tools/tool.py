@@ -1,0 +1,64 @@
+"""A model tool is one declaration: a function, its typed arguments, and a docstring for the model."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pydantic import ValidationError
+from pydantic.json_schema import GenerateJsonSchema
+
+from activities.desk import Desk
+from models.citations import Source
+from models.completions import ToolSpec
+from models.failures import Problem
+from models.frozen import Frozen
+from models.runs import Run
+
+A = TypeVar("A", bound=Frozen)
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    desk: Desk
+    run: Run
+    key: str  # the same if this call is repeated after a crash
+
+
+@dataclass(frozen=True)
+class ToolOutput:
+    text: str
+    sources: tuple[Source, ...] = ()  # the lines shown, which the answer may then cite
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A `Problem` that it raises is shown to the model, which can then try something else."""
+
+    spec: ToolSpec
+    invoke: Callable[[ToolUse, str], Awaitable[ToolOutput]]
+
+
+class _WithoutTitles(GenerateJsonSchema):
+    """Titles repeat the names, and every prompt would pay for them."""
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+
+def tool(function: Callable[[ToolUse, A], Awaitable[ToolOutput | str]]) -> Tool:
+    shape: type[A] = list(inspect.signature(function, eval_str=True).parameters.values())[1].annotation
+    parameters = shape.model_json_schema(schema_generator=_WithoutTitles)
+    del parameters["title"]
+
+    async def invoke(use: ToolUse, arguments: str) -> ToolOutput:
+        try:
+            parsed = shape.model_validate_json(arguments.strip() or "{}")
+        except ValidationError as invalid:
+            faults = (f"{'.'.join(map(str, e['loc'])) or 'arguments'}: {e['msg']}" for e in invalid.errors())
+            raise Problem("; ".join(faults)) from None
+        output = await function(use, parsed)
+        return ToolOutput(output) if isinstance(output, str) else output
+
+    description = " ".join((function.__doc__ or "").split())
+    return Tool(ToolSpec(name=function.__name__, description=description, parameters=parameters), invoke)

@@ -1,0 +1,70 @@
+"""Finds an installation's PostgreSQL and Temporal: the operator's own, or the embedded ones."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from cli.terminal import note
+from infra.embedded.home import hold_home
+from infra.embedded.postgres import embedded_postgres, running_postgres
+from infra.embedded.temporal import embedded_temporal
+from infra.settings import StorageSettings
+from models.failures import Problem
+
+if TYPE_CHECKING:
+    from infra.db.database import Database
+
+
+@dataclass(frozen=True)
+class Servers:
+    database_url: str
+    temporal_address: str
+
+
+def external_servers(settings: StorageSettings) -> Servers:
+    if settings.database_url and settings.temporal_address:
+        return Servers(settings.database_url.get_secret_value(), settings.temporal_address)
+    missing = "TEMPORAL_ADDRESS" if settings.database_url else "DATABASE_URL"
+    raise Problem(
+        f"{missing} is not set. This command needs your own servers; `repodesk serve` brings its own."
+    )
+
+
+@contextlib.asynccontextmanager
+async def start_servers(settings: StorageSettings) -> AsyncIterator[Servers]:
+    """Starts whichever the settings do not name, side by side. The caller holds the home."""
+    home = settings.repodesk_home
+    postgres = (
+        contextlib.nullcontext(settings.database_url.get_secret_value())
+        if settings.database_url
+        else embedded_postgres(home, note)
+    )
+    temporal = (
+        contextlib.nullcontext(settings.temporal_address)
+        if settings.temporal_address
+        else embedded_temporal(home, ui_port=settings.temporal_ui_port, report=note)
+    )
+    async with contextlib.AsyncExitStack() as stack:
+        async with asyncio.TaskGroup() as group:
+            url = group.create_task(stack.enter_async_context(postgres))
+            address = group.create_task(stack.enter_async_context(temporal))
+        yield Servers(url.result(), address.result())
+
+
+@contextlib.asynccontextmanager
+async def borrow_database(settings: StorageSettings) -> AsyncIterator["Database"]:
+    """The migrated database for a short command, whether or not `serve` is running."""
+    from infra.db.database import open_database
+    from infra.db.migrate import migrate
+
+    home = settings.repodesk_home
+    async with contextlib.AsyncExitStack() as stack:
+        url = settings.database_url.get_secret_value() if settings.database_url else running_postgres(home)
+        if url is None:
+            stack.enter_context(hold_home(home))
+            url = await stack.enter_async_context(embedded_postgres(home, note))
+        db = await stack.enter_async_context(open_database(url))
+        await migrate(db)
+        yield db

@@ -1,0 +1,1 @@
+"""PostgreSQL: the connection, the migrations, and a file of queries for each feature."""

@@ -1,0 +1,129 @@
+"""Transactions whose follow-up work starts only once they have committed."""
+
+import contextlib
+from collections.abc import AsyncIterator, Callable, Coroutine
+from typing import Any, TypeVar
+from uuid import UUID
+
+import asyncpg
+from sqlalchemy import exc, func
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+from sqlmodel import SQLModel, select
+from sqlmodel.ext.asyncio.session import AsyncSession
+from sqlmodel.sql.expression import SelectOfScalar
+
+from infra.background import Background
+from infra.db.notifications import CHANNEL, Notifications
+from models.failures import Problem
+
+R = TypeVar("R", bound=SQLModel)
+T = TypeVar("T")
+FollowUp = Callable[[], Coroutine[Any, Any, object]]
+
+# Connection, rollback (deadlock), resource and shutdown errors.
+_PASSING_STATES = ("08", "40", "53", "57")
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the database failed for now, as opposed to the work being at fault."""
+    if isinstance(error, exc.DBAPIError):
+        return error.connection_invalidated or (error.orig is not None and is_outage(error.orig))
+    passing = str(getattr(error, "sqlstate", "")).startswith(_PASSING_STATES)
+    return passing or isinstance(error, OSError | exc.TimeoutError | asyncpg.InterfaceError)
+
+
+class Tx(AsyncSession):
+    """A row that it loaded or inserted is saved by changing its attributes."""
+
+    def __init__(self, engine: AsyncEngine) -> None:
+        super().__init__(engine, expire_on_commit=False)
+        self.follow_ups: list[FollowUp] = []
+
+    def after_commit(self, follow_up: FollowUp) -> None:
+        """Best effort: a crash can lose it, so it may only hasten what would happen anyway."""
+        self.follow_ups.append(follow_up)
+
+    async def first(self, query: SelectOfScalar[T]) -> T | None:
+        return (await self.exec(query.limit(1))).first()
+
+    async def all(self, query: SelectOfScalar[T]) -> list[T]:
+        return list(await self.exec(query))
+
+    async def lock(self, table: type[R], row_id: UUID) -> R | None:
+        """The row as it is now, held against other writers until the commit."""
+        return await self.get(table, row_id, with_for_update={"key_share": True}, populate_existing=True)
+
+    async def insert(self, row: R) -> R:
+        self.add(row)
+        await self.flush()
+        return row
+
+    async def insert_new(self, row: R) -> R | None:
+        """None if a unique column says that the row is already there."""
+        table = type(row)
+        values = {name: value for name in table.model_fields if (value := getattr(row, name)) is not None}
+        statement = insert(table).on_conflict_do_nothing().returning(table)
+        inserted: R | None = (await self.exec(statement, params=values)).scalar()
+        return inserted
+
+    async def notify(self, topic: UUID | str) -> None:
+        """Wakes whoever watches the topic, in any process, once this transaction commits."""
+        await self.exec(select(func.pg_notify(CHANNEL, str(topic))))
+
+    @contextlib.asynccontextmanager
+    async def attempt(self) -> AsyncIterator[None]:
+        """Undoes the block's writes and follow-ups if it raises."""
+        before = len(self.follow_ups)
+        try:
+            async with self.begin_nested():
+                yield
+        except BaseException:
+            del self.follow_ups[before:]
+            raise
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.url = url.replace("+asyncpg", "", 1)
+        self.engine = create_async_engine(
+            "postgresql+asyncpg://",
+            async_creator=self.connect,
+            pool_size=10,
+            max_overflow=10,
+            hide_parameters=True,
+        )
+        self.notifications = Notifications(self.connect)
+        self._follow_ups = Background()
+
+    async def connect(self) -> asyncpg.Connection:
+        """A connection outside the pool. asyncpg reads the URL itself, so `sslmode` and the like work."""
+        return await asyncpg.connect(self.url, timeout=10, server_settings={"application_name": "repodesk"})
+
+    @contextlib.asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Tx]:
+        async with Tx(self.engine) as tx:
+            yield tx
+            await tx.commit()
+        for follow_up in tx.follow_ups:
+            self._follow_ups.spawn(follow_up())
+
+    async def aclose(self) -> None:
+        await self._follow_ups.close()
+        await self.engine.dispose()
+
+
+@contextlib.asynccontextmanager
+async def open_database(url: str) -> AsyncIterator[Database]:
+    async with contextlib.aclosing(Database(url)) as db:
+        try:
+            await (await db.connect()).close()
+        except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+            raise Problem(f"DATABASE_URL does not lead to a database: {_why_not(error)}.") from None
+        yield db
+
+
+def _why_not(error: Exception) -> str:
+    if isinstance(error, asyncpg.PostgresError):
+        return str(error)
+    return "no server answers there" if isinstance(error, OSError) else "the address is malformed"

@@ -1,0 +1,93 @@
+"""The settings that every process shares. A feature's own are declared beside it."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Self
+
+from platformdirs import user_data_path
+from pydantic import AfterValidator, Field, SecretStr, model_validator
+
+from infra.environment import AnyCase, FromEnvironment, Listed, Url
+from models.completions import ModelApi
+from models.github_names import repository_name
+
+OPENAI_URL = "https://api.openai.com/v1"
+
+
+def _matching(pattern: str) -> AfterValidator:
+    def check(secret: SecretStr) -> SecretStr:
+        if not re.fullmatch(pattern, secret.get_secret_value()):
+            raise ValueError
+        return secret
+
+    return AfterValidator(check)
+
+
+Key = Annotated[SecretStr, _matching(r"[!-~]+")]
+Port = Annotated[int, Field(ge=1, le=65535)]
+Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+
+
+class StorageSettings(FromEnvironment):
+    """All that a command needs in order to find an installation's data."""
+
+    repodesk_home: Place = Field(
+        default_factory=lambda: user_data_path("repodesk"), description="the folder that holds all state"
+    )
+    repodesk_secret_key: Annotated[SecretStr, _matching(r".{16,}")] | None = Field(
+        None, description="16 or more random characters; they encrypt what RepoDesk stores"
+    )
+    database_url: Annotated[SecretStr, _matching(r"postgres(ql)?(\+asyncpg)?://.+")] | None = Field(
+        None, description="an address like postgresql://user:password@host:5432/repodesk"
+    )
+    temporal_address: Annotated[str, Field(pattern=r"^[^\s/]+:\d{1,5}$")] | None = Field(
+        None, description="a host and port, like localhost:7233"
+    )
+    temporal_namespace: str = Field("default", description="the name of a Temporal namespace")
+    temporal_task_queue: str = Field("repodesk", description="the prefix of this installation's task queues")
+    temporal_api_key: Key | None = Field(None, description="a Temporal Cloud API key")
+    temporal_tls: bool = Field(False, description="true or false; an API key or a certificate implies true")
+    temporal_tls_cert: Place | None = Field(None, description="the path of a client certificate in PEM")
+    temporal_tls_key: Place | None = Field(None, description="the path of that certificate's key in PEM")
+    temporal_ui_port: Port = Field(8233, description="a port number for the embedded Temporal's web UI")
+
+
+class Settings(StorageSettings):
+    telegram_bot_token: Annotated[SecretStr, _matching(r"\d+:[\w-]+")] = Field(
+        description="the token that @BotFather gave you, like 123456:ABC-DEF"
+    )
+    telegram_allowed_users: Listed[Annotated[int, Field(gt=0, lt=2**63)]] = Field(
+        (), description="numeric Telegram user ids separated by commas, the owner's first"
+    )
+    telegram_chat_id: Annotated[int, Field(lt=0, gt=-(2**63))] | None = Field(
+        None, description="a group's id, which is negative, like -1001234567890"
+    )
+    telegram_api_root: Url | None = Field(None, description="the http(s) address of a Bot API server")
+
+    openai_api_key: Key | None = Field(None, description="the model provider's key, without spaces")
+    openai_base_url: Url = Field(OPENAI_URL, description="the http(s) address of an OpenAI-compatible API")
+    openai_model: str | None = Field(None, description="a model's id at that provider")
+    openai_api: AnyCase[ModelApi] | None = Field(
+        None, description="chat or responses; unset means responses at OpenAI and chat elsewhere"
+    )
+
+    github_token: Key | None = Field(None, description="a GitHub token, without spaces")
+    github_repos: Listed[Annotated[str, AfterValidator(repository_name)]] = Field(
+        (), description="repositories as owner/name or their addresses, separated by commas"
+    )
+    github_api_url: Url = Field("https://api.github.com", description="the http(s) address of GitHub's API")
+
+    run_timeout_seconds: int = Field(300, ge=1, le=1800, description="a whole number from 1 to 1800")
+    api_host: str = Field("127.0.0.1", description="the address that the API listens on")
+    api_port: Port = Field(4200, description="a port number for the API")
+    public_url: Url | None = Field(None, description="the HTTPS address that a proxy gives RepoDesk")
+
+    @model_validator(mode="after")
+    def _check_pairs(self) -> Self:
+        if self.openai_api_key and not self.openai_model:
+            raise ValueError("OPENAI_MODEL is not set. It should name the model that OPENAI_API_KEY is for.")
+        if self.openai_model and not self.openai_api_key and self.openai_base_url == OPENAI_URL:
+            raise ValueError("OPENAI_API_KEY is not set. It should be the key for OPENAI_MODEL's provider.")
+        if self.github_repos and not self.github_token:
+            raise ValueError("GITHUB_TOKEN is not set. It should be a token that can read GITHUB_REPOS.")
+        return self

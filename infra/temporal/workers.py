@@ -1,0 +1,95 @@
+"""Workers whose activities heartbeat by themselves, and that finish their work before they stop."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from datetime import timedelta
+from typing import Any
+
+from temporalio import activity
+from temporalio.client import Client
+from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor, Worker
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+
+from infra.logs import log
+
+_HEARTBEAT_SECONDS = 3
+_LULL_SECONDS = 0.4  # longer than the gap between two activities of one request
+
+# Importing the project anew for each workflow would cost 0.3 s.
+RUNNER = SandboxedWorkflowRunner(
+    restrictions=SandboxRestrictions.default.with_passthrough_modules("workflows", "activities", "models")
+)
+
+
+class _Pulse(Interceptor):
+    def __init__(self) -> None:
+        self.running = 0
+        self.last_ended = 0.0
+
+    def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
+        return _Heartbeating(next, self)
+
+    async def wait_for_lull(self, seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while self.running or time.monotonic() < self.last_ended + _LULL_SECONDS:  # noqa: ASYNC110
+                    await asyncio.sleep(0.05)
+
+
+class _Heartbeating(ActivityInboundInterceptor):
+    def __init__(self, next: ActivityInboundInterceptor, pulse: _Pulse) -> None:
+        super().__init__(next)
+        self._pulse = pulse
+
+    async def execute_activity(self, input: ExecuteActivityInput) -> Any:
+        beating = asyncio.create_task(_beat())
+        self._pulse.running += 1
+        try:
+            return await super().execute_activity(input)
+        except Exception as error:
+            info = activity.info()
+            log.error(
+                "activity_failed", activity=info.activity_type, workflow_id=info.workflow_id, error=error
+            )
+            raise
+        finally:
+            beating.cancel()
+            self._pulse.running -= 1
+            self._pulse.last_ended = time.monotonic()
+
+
+async def _beat() -> None:
+    while True:
+        await asyncio.sleep(_HEARTBEAT_SECONDS)
+        activity.heartbeat()
+
+
+@contextlib.asynccontextmanager
+async def run_worker(
+    client: Client,
+    task_queue: str,
+    workflows: Sequence[type],
+    activities: Sequence[Callable[..., Any]],
+    *,
+    drain_seconds: float,
+) -> AsyncIterator[None]:
+    pulse = _Pulse()
+    async with Worker(
+        client,
+        task_queue=task_queue,
+        workflows=workflows,
+        activities=activities,
+        interceptors=[pulse],
+        workflow_runner=RUNNER,
+        # By default a bug in a workflow is retried in silence. A failed one is logged and restarted.
+        workflow_failure_exception_types=[Exception],
+        max_concurrent_activities=1000,
+        max_heartbeat_throttle_interval=timedelta(seconds=1),
+        sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
+    ):
+        try:
+            yield
+        finally:
+            await pulse.wait_for_lull(drain_seconds)

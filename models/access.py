@@ -1,0 +1,36 @@
+"""Who is acting, and the ways in which they can lack the right to."""
+
+from enum import StrEnum
+from uuid import UUID
+
+from models.failures import Refused
+from models.frozen import Frozen
+from models.telegram import Address
+
+
+class Role(StrEnum):
+    OWNER = "owner"
+    ADMIN = "admin"
+    MEMBER = "member"
+
+    @property
+    def administers(self) -> bool:
+        return self is not Role.MEMBER
+
+
+class Actor(Frozen):
+    """A claim, not a right: `check_access` decides at each moment of use whether it still holds."""
+
+    workspace_id: UUID
+    user_id: int
+    address: Address
+
+
+class AccessCause(StrEnum):
+    NOT_A_MEMBER = "access_not_a_member"
+    GROUP_UNLINKED = "access_group_unlinked"
+    PAUSED = "access_paused"
+
+
+class Denied(Refused):
+    pass

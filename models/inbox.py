@@ -1,0 +1,24 @@
+"""Each Telegram update is stored once, so that a redelivered one changes nothing."""
+
+from enum import StrEnum
+
+from sqlalchemy import Index, UniqueConstraint
+
+from models.rows import Row, big, choice, prose
+
+
+class UpdateState(StrEnum):
+    HANDLED = "handled"
+    DEFERRED = "deferred"
+    PARKED = "parked"
+
+
+class Update(Row, table=True):
+    __tablename__ = "updates"
+    __table_args__ = (UniqueConstraint("bot_id", "update_id"), Index(None, "state", "created_at"))
+
+    bot_id: int = big()
+    update_id: int = big()
+    state: UpdateState = choice(UpdateState, default=UpdateState.HANDLED)
+    body: str | None = prose(default=None)  # kept only until the update is handled
+    error: str | None = None  # the kind of error that parked it, never its text

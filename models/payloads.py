@@ -1,0 +1,18 @@
+"""What workflows are given and told. Temporal keeps all of it, so it holds ids and never content."""
+
+from enum import StrEnum
+from uuid import UUID
+
+from models.frozen import Frozen
+
+
+class Ref(Frozen):
+    """The row that a workflow is about. Everything else is read from PostgreSQL."""
+
+    id: UUID
+
+
+class NextStep(StrEnum):
+    WAIT = "wait"
+    USE_TOOLS = "use_tools"
+    DELIVER = "deliver"

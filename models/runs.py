@@ -1,0 +1,70 @@
+"""A run is one request to the assistant, from its question to its answer or notice."""
+
+from datetime import datetime
+from enum import StrEnum
+from uuid import UUID
+
+from sqlalchemy import Index, UniqueConstraint, text
+from sqlmodel import Field
+
+from models.citations import Source
+from models.rows import ActorRow, TenantRow, big, choice, document, parent, prose, sequence
+
+
+class RunState(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    ANSWERED = "answered"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class RunCause(StrEnum):
+    TIMEOUT = "run_timeout"
+    STOPPED = "run_stopped"
+    NO_MODEL = "run_no_model"
+    EMPTY_ANSWER = "run_empty_answer"
+    INTERNAL = "run_internal"
+
+
+class Run(ActorRow, table=True):
+    __tablename__ = "runs"
+    __table_args__ = (Index("ix_runs_open", "chat_id", "seq", postgresql_where=text("ended_at IS NULL")),)
+
+    seq: int = sequence()
+    thread_id: UUID = parent("threads")
+    question_id: UUID = parent("messages")
+    answer_id: UUID | None = Field(default=None, foreign_key="messages.id", ondelete="SET NULL", index=True)
+    reply_to: int | None = big(default=None)
+    retry_of: UUID | None = Field(default=None, unique=True)
+    state: RunState = choice(RunState, default=RunState.QUEUED)
+    step: int = 0  # the model calls whose tools have all returned
+    cause: str | None = None
+    deadline: datetime | None = None
+    ended_at: datetime | None = None
+
+    def call_key(self, step: int) -> str:
+        return f"run:{self.id}:{step}"
+
+
+class ToolResult(TenantRow, table=True):
+    __tablename__ = "tool_results"
+    __table_args__ = (UniqueConstraint("run_id", "step", "position"),)
+
+    run_id: UUID = parent("runs", index=False)
+    step: int
+    position: int
+    tool: str = prose()
+    text: str = prose()
+    sources: tuple[Source, ...] = document(tuple[Source, ...], default=())
+
+
+class Pin(TenantRow, table=True):
+    """The one commit of a repository that a run reads."""
+
+    __tablename__ = "pins"
+    __table_args__ = (UniqueConstraint("run_id", "repository_id"),)
+
+    run_id: UUID = parent("runs", index=False)
+    repository_id: UUID = parent("repositories")
+    commit: str

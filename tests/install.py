@@ -1,0 +1,234 @@
+"""One installation under test: real `repodesk` processes, and the stand-ins that they talk to."""
+
+import asyncio
+import contextlib
+import itertools
+import multiprocessing
+import os
+import secrets
+import signal
+import socket
+from urllib.parse import urlsplit
+
+import aiohttp
+import asyncpg
+from temporalio.client import Client
+
+from demo.github import GitHubStandIn
+from demo.model import ModelStandIn
+from demo.telegram import TelegramStandIn
+from tests import launch
+
+OWNER = 1000
+MEMBERS = range(1001, 1200)
+STRANGER = 666
+GROUP = -1001234567890
+REPO = "acme/shop"
+FILES = {
+    "README.md": "# Shop\n\nA small shop.\n",
+    "shop/cart.py": (
+        "TAX_RATE = 0.2\n\n\ndef total(items):\n"
+        "    net = sum(item.price for item in items)\n    return net * (1 + TAX_RATE)\n"
+    ),
+    "shop/login.py": "def sign_in(name, password):\n    return check(name, password)\n",
+}
+_FOREIGN = (
+    "TELEGRAM_",
+    "OPENAI_",
+    "GITHUB_",
+    "REPODESK_",
+    "TEMPORAL_",
+    "OPENCODE_",
+    "DATABASE_",
+    "API_",
+    "PUBLIC_",
+)
+
+# Importing aiogram takes seconds, so each process is forked from one that already has.
+_forks = multiprocessing.get_context("forkserver")
+_forks.set_forkserver_preload(["cli.service", "tests.launch"])
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def clean_environment():
+    """Without the developer's own settings, so that no test can reach a real service."""
+    return {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)}
+
+
+async def eventually(condition, timeout=60):
+    """The first true result of a plain or async function."""
+    async with asyncio.timeout(timeout):
+        while True:
+            found = condition()
+            if found := await found if asyncio.iscoroutine(found) else found:
+                return found
+            await asyncio.sleep(0.05)
+
+
+class Process:
+    def __init__(self, arguments, environment, folder, name):
+        self.environment = environment
+        self._stdout, self._stderr = folder / f"{name}.out", folder / f"{name}.err"
+        self._stdout.touch()
+        self._stderr.touch()
+        self._process = _forks.Process(
+            target=launch.repodesk, args=(arguments, environment, folder, self._stdout, self._stderr)
+        )
+
+    async def start(self):
+        await asyncio.to_thread(self._process.start)
+        self.pid = self._process.pid
+        return self
+
+    @property
+    def stdout(self):
+        return self._stdout.read_text()
+
+    @property
+    def output(self):
+        return self.stdout + self._stderr.read_text()
+
+    @property
+    def code(self):
+        return self._process.exitcode
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.environment['API_PORT']}"
+
+    async def ready(self):
+        await eventually(lambda: "RepoDesk is ready." in self.output or self.code is not None, timeout=180)
+        assert self.code is None, self.output
+        return self
+
+    async def ended(self, timeout=120):
+        await eventually(lambda: self.code is not None, timeout)
+        return self
+
+    def signal(self, number):
+        if self.code is None:
+            os.kill(self.pid, number)
+
+    async def stop(self):
+        self.signal(signal.SIGTERM)
+        return await self.ended()
+
+    async def kill(self):
+        self.signal(signal.SIGKILL)
+        return await self.ended()
+
+
+class Install:
+    """Change `env` before `start`, or pass settings to it. None takes a setting out."""
+
+    def __init__(self, folder, telegram, github, model, database_url, temporal_address):
+        self.folder, self.home = folder, folder / "home"
+        self.telegram, self.github, self.model = telegram, github, model
+        self.repo = github.add_repository(REPO, files=FILES)
+        self.group = telegram.group(GROUP, forum=True, admins=[OWNER])
+        self.owner = telegram.private(OWNER)
+        self.processes = []
+        self._members = iter(MEMBERS)
+        self._numbers = itertools.count()
+        self.env = {
+            "REPODESK_HOME": str(self.home),
+            "DATABASE_URL": database_url,
+            "TEMPORAL_ADDRESS": temporal_address,
+            "TEMPORAL_TASK_QUEUE": f"test-{secrets.token_hex(6)}",
+            "API_PORT": str(free_port()),
+            "TELEGRAM_BOT_TOKEN": telegram.token,
+            "TELEGRAM_API_ROOT": telegram.url,
+            "TELEGRAM_ALLOWED_USERS": ",".join(map(str, [OWNER, *MEMBERS])),
+            "TELEGRAM_CHAT_ID": str(GROUP),
+            "OPENAI_API_KEY": model.api_key,
+            "OPENAI_BASE_URL": model.base_url,
+            "OPENAI_MODEL": model.model,
+            "GITHUB_TOKEN": github.token,
+            "GITHUB_API_URL": github.url,
+            "GITHUB_REPOS": REPO,
+        }
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.env['API_PORT']}"
+
+    @property
+    def output(self):
+        return "".join(process.output for process in self.processes)
+
+    def member(self):
+        """The private chat of an admitted person who has not spoken yet."""
+        return self.telegram.private(next(self._members))
+
+    async def spawn(self, *arguments, **settings):
+        merged = clean_environment() | self.env | settings
+        environment = {name: str(value) for name, value in merged.items() if value is not None}
+        process = Process(arguments, environment, self.folder, f"process-{next(self._numbers)}")
+        self.processes.append(await process.start())
+        return process
+
+    async def start(self, *arguments, **settings):
+        """`repodesk serve`, or another long-running command, once it is ready."""
+        return await (await self.spawn(*arguments or ["serve"], **settings)).ready()
+
+    async def run(self, *arguments, **settings):
+        """A short command, once it has ended."""
+        return await (await self.spawn(*arguments, **settings)).ended()
+
+    async def sql(self, query, *values):
+        """For what no user can see or do: inspecting storage, or letting time pass."""
+        connection = await asyncpg.connect(self.env["DATABASE_URL"])
+        try:
+            return await connection.fetch(query, *values)
+        finally:
+            await connection.close()
+
+    async def dump(self):
+        """Every row of every table, as text."""
+        tables = await self.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+        query = " UNION ALL ".join(f'SELECT t::text FROM "{table}" t' for (table,) in tables)
+        return "\n".join(row for (row,) in await self.sql(query))
+
+    async def histories(self):
+        client = await Client.connect(self.env["TEMPORAL_ADDRESS"])
+        ours = client.list_workflows(f"TaskQueue STARTS_WITH '{self.env['TEMPORAL_TASK_QUEUE']}'")
+        return [history async for history in ours.map_histories()]
+
+    async def idle(self):
+        """Waits until no request is open and nothing is left to send."""
+        busy = (
+            "SELECT FROM runs WHERE ended_at IS NULL UNION ALL SELECT FROM deliveries WHERE state = 'pending'"
+        )
+
+        async def nothing_left():
+            return not await self.sql(busy)
+
+        await eventually(nothing_left)
+
+    async def get(self, path):
+        async with aiohttp.request("GET", self.url + path) as response:
+            return response.status, await response.json()
+
+
+@contextlib.asynccontextmanager
+async def open_install(folder, servers, **model_options):
+    postgres_url, temporal_address = servers
+    name = f"repodesk_{secrets.token_hex(6)}"
+    admin = await asyncpg.connect(postgres_url)
+    await admin.execute(f"CREATE DATABASE {name}")
+    await admin.close()
+    database_url = urlsplit(postgres_url)._replace(path=f"/{name}").geturl()
+    async with (
+        TelegramStandIn() as telegram,
+        GitHubStandIn(html_host="https://github.com") as github,
+        ModelStandIn(**model_options) as model,
+    ):
+        install = Install(folder, telegram, github, model, database_url, temporal_address)
+        try:
+            yield install
+        finally:
+            await asyncio.gather(*(process.kill() for process in install.processes))

@@ -1,0 +1,73 @@
+"""What every workflow shares: how it takes a step, how it waits, and how it delivers what it posted."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+
+from activities.delivery.sender import DeliveryActivities
+from models.payloads import Ref
+
+A = TypeVar("A")
+T = TypeVar("T")
+
+# A killed worker is noticed only when its heartbeats stop.
+_HEARTBEAT_TIMEOUT = timedelta(seconds=9)
+FOR_EVER = 0
+
+
+async def step(
+    activity: Callable[[Any, A], Awaitable[T]],
+    argument: A,
+    *,
+    attempts: int = FOR_EVER,
+    timeout: timedelta = timedelta(hours=1),
+    task_queue: str | None = None,
+) -> T:
+    """Runs an activity. Repeating one is safe, because its effects go through the ledger."""
+    return await workflow.execute_activity_method(
+        activity,
+        argument,
+        task_queue=task_queue,
+        start_to_close_timeout=timeout,
+        heartbeat_timeout=_HEARTBEAT_TIMEOUT,
+        retry_policy=RetryPolicy(
+            initial_interval=timedelta(seconds=0.5),
+            maximum_interval=timedelta(seconds=15),
+            maximum_attempts=attempts,
+        ),
+    )
+
+
+def renew_if_long(ref: Ref) -> None:
+    """A workflow keeps nothing of its own, so it can start afresh at the top of any loop."""
+    if workflow.info().is_continue_as_new_suggested():
+        workflow.continue_as_new(ref)
+
+
+async def deliver(ref: Ref) -> None:
+    """Sends this delivery, or all that were posted about this subject, waiting as long as Telegram asks."""
+    while (pause := await step(DeliveryActivities.deliver, ref)) is not None:
+        await workflow.sleep(max(pause, 0.01))
+        renew_if_long(ref)
+
+
+class Nudgeable:
+    """A nudge says only "look at PostgreSQL again", so hearing one twice is harmless."""
+
+    def __init__(self) -> None:
+        self.nudged = False
+
+    @workflow.signal
+    def nudge(self) -> None:
+        self.nudged = True
+
+    async def nap(self, seconds: float) -> None:
+        """Returns early if a nudge has come since the last nap."""
+        with contextlib.suppress(asyncio.TimeoutError):
+            await workflow.wait_condition(lambda: self.nudged, timeout=max(seconds, 0.01))
+        self.nudged = False

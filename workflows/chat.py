@@ -1,0 +1,37 @@
+"""One request to the assistant.
+
+It waits for its turn in its thread, then alternates between the model and its tools until the run has ended
+in an answer, a notice or a Stop. A plain answer takes two activities: think and deliver. The run's deadline
+and Stop are enforced inside the activities, where they can cut a stream.
+"""
+
+from temporalio import workflow
+from temporalio.exceptions import ActivityError
+
+from activities.chat.steps import ChatActivities
+from models.payloads import NextStep, Ref
+from workflows.base import Nudgeable, deliver, renew_if_long, step
+
+_ATTEMPTS = 7
+_UNNUDGED_SECONDS = 30  # the request ahead nudges this one when it ends; the timer is the fallback
+
+
+@workflow.defn(name="chat")
+class ChatWorkflow(Nudgeable):
+    @workflow.run
+    async def run(self, ref: Ref) -> None:
+        try:
+            await self._work(ref)
+        except ActivityError:
+            await step(ChatActivities.give_up, ref)
+        await deliver(ref)
+
+    async def _work(self, ref: Ref) -> None:
+        while (
+            next_step := await step(ChatActivities.think, ref, attempts=_ATTEMPTS)
+        ) is not NextStep.DELIVER:
+            if next_step is NextStep.WAIT:
+                await self.nap(_UNNUDGED_SECONDS)
+            else:
+                await step(ChatActivities.use_tools, ref, attempts=_ATTEMPTS)
+            renew_if_long(ref)

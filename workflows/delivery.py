@@ -1,0 +1,13 @@
+"""One message that no other workflow carries: a card, a notice, the reply to a command."""
+
+from temporalio import workflow
+
+from models.payloads import Ref
+from workflows.base import Nudgeable, deliver
+
+
+@workflow.defn(name="delivery")
+class DeliveryWorkflow(Nudgeable):
+    @workflow.run
+    async def run(self, ref: Ref) -> None:
+        await deliver(ref)

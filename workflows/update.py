@@ -1,0 +1,14 @@
+"""One update whose handler calls an outside service, and so must not hold up the updates behind it."""
+
+from temporalio import workflow
+
+from activities.intake.inbox import InboxActivities
+from models.payloads import Ref
+from workflows.base import Nudgeable, step
+
+
+@workflow.defn(name="update")
+class UpdateWorkflow(Nudgeable):
+    @workflow.run
+    async def run(self, ref: Ref) -> None:
+        await step(InboxActivities.handle_update, ref)
