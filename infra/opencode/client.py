@@ -28,7 +28,6 @@ T = TypeVar("T")
 
 # The first call to a project loads its configuration and plugins, which can take this long.
 _CALL = aiohttp.ClientTimeout(total=60)
-_HEALTH = aiohttp.ClientTimeout(total=5)
 # OpenCode sends a heartbeat every 10 s.
 _STREAM = aiohttp.ClientTimeout(sock_connect=5, sock_read=35)
 _FIRST_PAGE = 8
@@ -48,11 +47,10 @@ class OpenCodeClient:
         credentials = base64.b64encode(f"opencode:{password}".encode()).decode()
         self._headers = {"Authorization": f"Basic {credentials}"} if password else {}
 
-    async def is_healthy(self) -> bool:
+    async def is_healthy(self, within: float = 5) -> bool:
+        limit = aiohttp.ClientTimeout(total=within)
         try:
-            return await self._call(
-                "GET", "/global/health", lambda raw: raw["healthy"] is True, limit=_HEALTH
-            )
+            return await self._call("GET", "/global/health", lambda raw: raw["healthy"] is True, limit=limit)
         except CallFailed:
             return False
 

@@ -188,7 +188,8 @@ class InstancePool:
         try:
             async with asyncio.timeout(self.limits.startup_seconds):
                 while instance.process.is_running:
-                    if await instance.client.is_healthy():
+                    # OpenCode never answers a call that arrives between opening its port and being ready.
+                    if await instance.client.is_healthy(within=0.5):
                         return not instance.gone.is_set()
                     await asyncio.sleep(0.1)
             instance.failure = f"OpenCode stopped while it was starting. Its output is in {output}."

@@ -88,7 +88,7 @@ class Machine:
         try:
             async with open_http() as http:
                 client = OpenCodeClient(http, port, str(folder), None)
-                await eventually(client.is_healthy)
+                await eventually(lambda: client.is_healthy(within=0.5))
                 yield client, process
         finally:
             with suppress(ProcessLookupError):
@@ -120,7 +120,7 @@ async def developer_machine(home):
             **{f"OPENCODE_DISABLE_{feature}": "1" for feature in _OFF},
         }
         yield Machine(home.resolve(), model, environment)
-    assert fetched == []
+    assert not fetched, f"OpenCode tried to reach the network: {fetched}"
 
 
 def _configure(home, model):
@@ -129,6 +129,11 @@ def _configure(home, model):
     (folder / "node_modules").mkdir(parents=True)
     lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
     (folder / "package-lock.json").write_text(json.dumps(lock))
+    # On a slow machine it would download ripgrep to list files. No test searches, so this one finds nothing.
+    ripgrep = home / ".cache" / "opencode" / "bin" / "rg"
+    ripgrep.parent.mkdir(parents=True)
+    ripgrep.write_text("#!/bin/sh\nexit 1\n")
+    ripgrep.chmod(0o755)
     sees = {"modalities": {"input": ["text", "image"], "output": ["text"]}}
     provider = {
         "npm": "@ai-sdk/openai-compatible",
