@@ -43,7 +43,7 @@ services:
 
   worker:
     <<: [*repodesk, *running]
-    command: [worker]
+    command: [worker, --queue, chat]
 
   # Coding tasks: docker compose --profile coding up -d
   coding-worker:
@@ -52,7 +52,7 @@ services:
     build:
       context: .
       args: {EXTRA: codex}
-    command: [worker, --coding]
+    command: [worker, --queue, coding]
     hostname: coding-worker  # a task's steps return to the host that has its files
     # bubblewrap needs user namespaces and a fresh /proc, which Docker's default profiles forbid.
     security_opt: ["no-new-privileges:true", seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]

@@ -3,18 +3,15 @@
 import asyncio
 import contextlib
 import gc
-import hashlib
 import importlib
 import os
 import socket
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import TYPE_CHECKING
-
-from platformdirs import user_cache_path
 
 from cli.storage import Servers, borrow_database, external_servers, start_servers
 from cli.terminal import run, say
-from infra.embedded.home import hold_home
+from infra.embedded.home import hold_bot, hold_home
 from infra.logs import configure_logs
 from infra.settings import Settings, StorageSettings
 from models.failures import Problem
@@ -26,7 +23,9 @@ if TYPE_CHECKING:
 def serve() -> None:
     settings = Settings.load()
     configure_logs()
-    run(_announce_and_wait(whole_stack(settings)), until_stopped=True)
+    bot_id = settings.telegram_bot_token.get_secret_value().partition(":")[0]
+    with hold_home(settings.repodesk_home), hold_bot(settings.telegram_api_root, bot_id):
+        run(_announce_and_wait(whole_stack(settings)), until_stopped=True)
 
 
 def api() -> None:
@@ -51,9 +50,8 @@ def migrate() -> None:
 
 @contextlib.asynccontextmanager
 async def whole_stack(settings: Settings) -> AsyncIterator["Service"]:
+    """Everything in this process, and the servers as its children. The caller holds the home."""
     async with contextlib.AsyncExitStack() as stack:
-        stack.enter_context(hold_home(settings.repodesk_home))
-        stack.enter_context(_hold_bot(settings))
         listener = stack.enter_context(_listen(settings))
         # Importing takes seconds, which the servers use to start.
         importing = asyncio.create_task(asyncio.to_thread(_import_product))
@@ -77,7 +75,8 @@ async def _part(
 
 async def _announce_and_wait(starting: contextlib.AbstractAsyncContextManager["Service"]) -> None:
     async with starting as service:
-        say("\n".join(service.announcements))
+        bot = [f"Bot:          https://t.me/{service.bot_username}"] if service.bot_username else []
+        say("\n".join([*service.advice, *bot, *service.addresses, "RepoDesk is ready."]))
         await asyncio.Event().wait()
 
 
@@ -97,15 +96,6 @@ def _import_product() -> None:
     finally:
         gc.freeze()
         gc.enable()
-
-
-@contextlib.contextmanager
-def _hold_bot(settings: Settings) -> Iterator[None]:
-    """Two installations that poll one bot would each get some of its messages."""
-    bot_id = settings.telegram_bot_token.get_secret_value().partition(":")[0]
-    name = hashlib.sha256(f"{settings.telegram_api_root}/{bot_id}".encode()).hexdigest()[:16]
-    with hold_home(user_cache_path("repodesk") / "bots" / name):
-        yield
 
 
 def _listen(settings: Settings) -> socket.socket:

@@ -40,7 +40,9 @@ _DRAIN_SECONDS = {Queue.CHAT: 10, Queue.CODING: 0}
 @dataclass(frozen=True)
 class Service:
     desk: Desk
-    announcements: list[str]
+    advice: list[str]
+    addresses: list[str]
+    bot_username: str | None
 
 
 @contextlib.asynccontextmanager
@@ -68,8 +70,7 @@ async def run_service(
         for queue in chosen:
             await stack.enter_async_context(_work(desk, queue))
         username = await stack.enter_async_context(serve_api(desk, listener)) if listener else None
-        addresses = _addresses(settings, username) if listener else []
-        yield Service(desk, [*advice, *addresses, "RepoDesk is ready."])
+        yield Service(desk, advice, _addresses(settings) if listener else [], username)
 
 
 def _queues(names: Sequence[str]) -> list[Queue]:
@@ -128,10 +129,9 @@ async def _report_in(desk: Desk, queue: Queue) -> None:
         await workers.report(tx, f"{os.getpid()}@{socket.gethostname()}", queue)
 
 
-def _addresses(settings: Settings, username: str | None) -> list[str]:
+def _addresses(settings: Settings) -> list[str]:
     host = f"[{settings.api_host}]" if ":" in settings.api_host else settings.api_host
-    lines = [f"Bot:          https://t.me/{username}"] if username else []
-    lines.append(f"API:          http://{host}:{settings.api_port}")
+    lines = [f"API:          http://{host}:{settings.api_port}"]
     if settings.temporal_address is None:
         lines.append(f"Temporal UI:  http://127.0.0.1:{settings.temporal_ui_port}")
     return lines

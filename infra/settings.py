@@ -52,7 +52,24 @@ class StorageSettings(FromEnvironment):
     temporal_ui_port: Port = Field(8233, description="a port number for the embedded Temporal's web UI")
 
 
-class Settings(StorageSettings):
+class ModelSettings(FromEnvironment):
+    openai_api_key: Key | None = Field(None, description="the model provider's key, without spaces")
+    openai_base_url: Url = Field(OPENAI_URL, description="the http(s) address of an OpenAI-compatible API")
+    openai_model: str | None = Field(None, description="a model's id at that provider")
+    openai_api: AnyCase[ModelApi] | None = Field(
+        None, description="chat or responses; unset means responses at OpenAI and chat elsewhere"
+    )
+
+    @model_validator(mode="after")
+    def _check_model(self) -> Self:
+        if self.openai_api_key and not self.openai_model:
+            raise ValueError("OPENAI_MODEL is not set. It should name the model that OPENAI_API_KEY is for.")
+        if self.openai_model and not self.openai_api_key and self.openai_base_url == OPENAI_URL:
+            raise ValueError("OPENAI_API_KEY is not set. It should be the key for OPENAI_MODEL's provider.")
+        return self
+
+
+class Settings(StorageSettings, ModelSettings):
     telegram_bot_token: Annotated[SecretStr, _matching(r"\d+:[\w-]+")] = Field(
         description="the token that @BotFather gave you, like 123456:ABC-DEF"
     )
@@ -63,13 +80,6 @@ class Settings(StorageSettings):
         None, description="a group's id, which is negative, like -1001234567890"
     )
     telegram_api_root: Url | None = Field(None, description="the http(s) address of a Bot API server")
-
-    openai_api_key: Key | None = Field(None, description="the model provider's key, without spaces")
-    openai_base_url: Url = Field(OPENAI_URL, description="the http(s) address of an OpenAI-compatible API")
-    openai_model: str | None = Field(None, description="a model's id at that provider")
-    openai_api: AnyCase[ModelApi] | None = Field(
-        None, description="chat or responses; unset means responses at OpenAI and chat elsewhere"
-    )
 
     github_token: Key | None = Field(None, description="a GitHub token, without spaces")
     github_repos: Listed[Annotated[str, AfterValidator(repository_name)]] = Field(
@@ -83,11 +93,7 @@ class Settings(StorageSettings):
     public_url: Url | None = Field(None, description="the HTTPS address that a proxy gives RepoDesk")
 
     @model_validator(mode="after")
-    def _check_pairs(self) -> Self:
-        if self.openai_api_key and not self.openai_model:
-            raise ValueError("OPENAI_MODEL is not set. It should name the model that OPENAI_API_KEY is for.")
-        if self.openai_model and not self.openai_api_key and self.openai_base_url == OPENAI_URL:
-            raise ValueError("OPENAI_API_KEY is not set. It should be the key for OPENAI_MODEL's provider.")
+    def _check_github(self) -> Self:
         if self.github_repos and not self.github_token:
             raise ValueError("GITHUB_TOKEN is not set. It should be a token that can read GITHUB_REPOS.")
         return self

@@ -7,7 +7,6 @@ import multiprocessing
 import os
 import secrets
 import signal
-import socket
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -17,6 +16,7 @@ from temporalio.client import Client
 from demo.github import GitHubStandIn
 from demo.model import ModelStandIn
 from demo.telegram import TelegramStandIn
+from infra.embedded.supervision import free_port
 from tests import launch
 
 OWNER = 1000
@@ -47,11 +47,6 @@ _FOREIGN = (
 # Importing aiogram takes seconds, so each process is forked from one that already has.
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(["cli.service", "tests.launch"])
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def clean_environment():
@@ -136,6 +131,7 @@ class Install:
         self._numbers = itertools.count()
         self.env = {
             "REPODESK_HOME": str(self.home),
+            "XDG_STATE_HOME": str(folder / "state"),
             "DATABASE_URL": database_url,
             "TEMPORAL_ADDRESS": temporal_address,
             "TEMPORAL_TASK_QUEUE": f"test-{secrets.token_hex(6)}",

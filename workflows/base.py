@@ -27,12 +27,14 @@ async def step(
     attempts: int = FOR_EVER,
     timeout: timedelta = timedelta(hours=1),
     task_queue: str | None = None,
+    start_within: timedelta | None = None,  # for a host's queue, whose worker may never return
 ) -> T:
     """Runs an activity. Repeating one is safe, because its effects go through the ledger."""
     return await workflow.execute_activity_method(
         activity,
         argument,
         task_queue=task_queue,
+        schedule_to_start_timeout=start_within,
         start_to_close_timeout=timeout,
         heartbeat_timeout=_HEARTBEAT_TIMEOUT,
         retry_policy=RetryPolicy(

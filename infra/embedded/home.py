@@ -1,39 +1,53 @@
-"""One process at a time holds a home. The kernel keeps the lock, so no crash can leave a stale one."""
+"""One process at a time holds a home or a bot. The kernel keeps the lock, so no crash leaves a stale one."""
 
 import fcntl
+import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TextIO
+
+from platformdirs import user_state_path
 
 from models.failures import Problem
 
 
-@contextmanager
-def hold_home(home: Path) -> Iterator[None]:
+def hold_home(home: Path) -> AbstractContextManager[None]:
     """Create `home`, private to this user, and keep every other holder out until the block ends."""
-    with _open_lock(home) as lock:
+    return _hold(home / "lock", f"on {home}", "set REPODESK_HOME to another folder")
+
+
+def hold_bot(api_root: str | None, bot_id: str) -> AbstractContextManager[None]:
+    """Two installations that poll one bot would each get some of its messages."""
+    name = hashlib.sha256(f"{api_root}/{bot_id}".encode()).hexdigest()[:16]
+    return _hold(
+        user_state_path("repodesk") / f"bot-{name}.lock", "this bot", "use another TELEGRAM_BOT_TOKEN"
+    )
+
+
+@contextmanager
+def _hold(path: Path, what: str, alternative: str) -> Iterator[None]:
+    with _open_lock(path) as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             lock.seek(0)
             holder = f"process {pid}" if (pid := lock.read().strip()) else "a process that is just starting"
             raise Problem(
-                f"RepoDesk is already running on {home}, as {holder}. "
-                "Stop it first, or set REPODESK_HOME to another folder."
+                f"RepoDesk is already running {what}, as {holder}. Stop it first, or {alternative}."
             ) from None
         lock.truncate(0)
         print(os.getpid(), file=lock, flush=True)
         yield
 
 
-def _open_lock(home: Path) -> TextIO:
+def _open_lock(path: Path) -> TextIO:
     try:
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return (home / "lock").open("a+")
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return path.open("a+")
     except OSError as error:
-        raise unusable_home(home, error) from None
+        raise unusable_home(path.parent, error) from None
 
 
 def unusable_home(home: Path, error: OSError) -> Problem:

@@ -1,0 +1,17 @@
+"""Queries about the installation's work as a whole."""
+
+from sqlmodel import col, select
+
+from infra.db.database import Tx
+from models.deliveries import Delivery, DeliveryState
+from models.runs import Run, RunState
+
+
+async def is_quiet(tx: Tx) -> bool:
+    """Whether every request has ended and all that was said has left."""
+    running = await tx.first(select(Run.id).where(col(Run.ended_at).is_(None)))
+    return not (running or await tx.first(select(Delivery.id).where(Delivery.state == DeliveryState.PENDING)))
+
+
+async def has_failed_runs(tx: Tx) -> bool:
+    return await tx.first(select(Run.id).where(Run.state == RunState.FAILED)) is not None
