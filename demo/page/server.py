@@ -1,7 +1,7 @@
 """Serves the chat page to this machine's browser alone, and seats its visitor in the local Telegram."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -30,8 +30,10 @@ class ChatPage(StandIn):
         model_label: str,
         repository: str,
         suggestions: Sequence[str],
+        aliases: Mapping[str, str] | None = None,
         port: int = 0,
     ) -> None:
+        """A link that starts with a key of `aliases` leads to that key's value instead."""
         super().__init__(port)
         self._telegram = telegram
         self._user_id = user_id
@@ -43,6 +45,7 @@ class ChatPage(StandIn):
             "model": model_label,
             "repository": repository,
             "suggestions": list(suggestions),
+            "aliases": dict(aliases or {}),
         }
         self.app.middlewares.append(_same_origin_only)
         self.app.add_routes(

@@ -5,6 +5,8 @@ const TAGS = {
   subscript: "sub", superscript: "sup", blockquote: "blockquote", expandable_blockquote: "blockquote",
 };
 
+export const aliases = {}; // start of a link -> where it leads instead
+
 export function element(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
   node.append(...children.flat(Infinity).filter(Boolean));
@@ -13,7 +15,8 @@ export function element(tag, properties = {}, ...children) {
 
 export function link(url, ...children) {
   if (!/^https?:\/\//i.test(url)) return element("span", {}, children);
-  return element("a", { href: url, title: url, target: "_blank", rel: "noopener noreferrer" }, children);
+  const [from, to] = Object.entries(aliases).find(([start]) => url.startsWith(start)) ?? ["", ""];
+  return element("a", { href: to + url.slice(from.length), title: url, target: "_blank", rel: "noopener noreferrer" }, children);
 }
 
 function styled({ type, url, language }, children) {

@@ -1,6 +1,6 @@
 // Keeps the page in step with the local Telegram, and sends it what the visitor does.
 
-import { element } from "./content.js";
+import { aliases, element } from "./content.js";
 import { messageNode, showDraft } from "./messages.js";
 
 const $ = (id) => document.getElementById(id);
@@ -154,5 +154,6 @@ events.onerror = () => ($("offline").hidden = false);
 events.onmessage = ({ data }) => {
   $("offline").hidden = true;
   state = JSON.parse(data);
+  Object.assign(aliases, state.aliases);
   render();
 };
