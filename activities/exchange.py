@@ -7,8 +7,12 @@ from uuid import UUID
 from activities.desk import Desk
 from infra.db.database import Tx
 from models.access import Actor
-from models.telegram import Address, Incoming, Keyboard, Person, Tap
+from models.telegram import Address, Event, Incoming, Keyboard, Person, Tap
 from models.workspaces import Member
+
+
+class Deferred(Exception):
+    """The handler has to call outside, so a workflow should run it. Raise it before writing anything."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +25,7 @@ class Exchange:
     member: Member | None  # None only in a handler that is declared public
     argument: str  # what follows the name of the command or button
     reply_to: int | None = None
+    unhurried: bool = False  # no other update waits for this one
     _replies: "count[int]" = field(default_factory=count)
 
     @property
@@ -62,3 +67,13 @@ class Tapped(Exchange):
             return UUID(self.argument.partition(":")[0])
         except ValueError:
             return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observed:
+    """Something that happened in a chat and is no request. Nobody's access has been checked."""
+
+    desk: Desk
+    tx: Tx
+    key: str
+    event: Event

@@ -116,6 +116,7 @@ class Incoming(Frozen):
     album_id: str | None = None
     sent_at: int = 0  # Unix time, by Telegram's clock
     in_forum: bool = False
+    topic_name: str | None = None  # as it was created; Telegram leaves it out of a reply
     forwarded: bool = False
 
 
@@ -166,4 +167,5 @@ class BotMembership(Frozen):
     sender: Person
 
 
-Update = Incoming | Edited | Tap | Stop | Migrated | TopicChanged | BotMembership
+Event = Edited | Stop | Migrated | TopicChanged | BotMembership
+Update = Incoming | Tap | Event

@@ -51,7 +51,7 @@ async def start_run(desk: Desk, tx: Tx, run: Run) -> bool:
 
 
 async def retry(tapped: Tapped) -> str:
-    failed = tapped.row_id and await tapped.tx.get(Run, tapped.row_id)
+    failed = await tapped.tx.get(Run, tapped.row_id) if tapped.row_id else None
     if not failed or failed.state is not RunState.FAILED or failed.address != tapped.address:
         return "That request is no longer kept. Please ask again."
     if failed.user_id != tapped.sender.id:

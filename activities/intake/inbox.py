@@ -5,8 +5,9 @@ import contextlib
 from temporalio import activity
 
 from activities.desk import Desk
+from activities.exchange import Deferred
 from activities.feature import Activities
-from activities.intake.routing import Deferred, Router
+from activities.intake.routing import Router
 from infra.db.database import Tx, is_outage
 from infra.logs import describe, log
 from infra.telegram.updates import parse_update

@@ -7,7 +7,7 @@ from typing import Self
 from activities.access.check import identify
 from activities.access.strangers import turn_away
 from activities.desk import Desk
-from activities.exchange import Said, Tapped
+from activities.exchange import Deferred, Said, Tapped
 from activities.feature import Command
 from infra.db.database import Tx
 from models.failures import Problem
@@ -17,10 +17,6 @@ from models.telegram import BotIdentity, Incoming, Tap, Update
 _COMMAND = re.compile(
     r"\s*/(?P<name>\w{1,32})(?:@(?P<bot>\w+))?(?:\s+(?P<argument>.*))?", re.DOTALL | re.ASCII
 )
-
-
-class Deferred(Exception):
-    """The update's handler is slow, so a workflow should run it."""
 
 
 class Router:
@@ -72,15 +68,16 @@ class Router:
             reply_to=None if message.address.is_private else message.message_id,
             message=message,
             addressed=addressed,
+            unhurried=may_be_slow,
         )
         if typed:
-            await self._run_command(said, typed["name"].lower(), bool(typed["bot"]), may_be_slow)
+            await self._run_command(said, typed["name"].lower(), bool(typed["bot"]))
         elif said.member:
             await self._offer_to_listeners(said)
         elif addressed:
             await turn_away(said)
 
-    async def _run_command(self, said: Said, name: str, names_bot: bool, may_be_slow: bool) -> None:
+    async def _run_command(self, said: Said, name: str, names_bot: bool) -> None:
         command = await self._command(said, name)
         if command is None and not (said.address.is_private or names_bot):
             return  # in a group it may be meant for another bot
@@ -88,7 +85,7 @@ class Router:
             await turn_away(said)
         elif command is None:
             await said.reply(f"I do not know {code('/' + name)}. /help lists what I can do.")
-        elif command.slow and not may_be_slow:
+        elif command.slow and not said.unhurried:
             raise Deferred
         else:
             await _reply_with_problems(said, command.handle)
@@ -125,6 +122,7 @@ class Router:
                 member=member,
                 argument=argument,
                 tap=tap,
+                unhurried=may_be_slow,
             )
             try:
                 async with tx.attempt():

@@ -86,6 +86,7 @@ def _incoming(message: Json) -> Incoming | None:
         album_id=message.get("media_group_id"),
         sent_at=message.get("date", 0),
         in_forum=message["chat"].get("is_forum", False),
+        topic_name=message.get("reply_to_message", {}).get("forum_topic_created", {}).get("name"),
         forwarded="forward_origin" in message,
     )
 
