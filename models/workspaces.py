@@ -4,6 +4,7 @@ from sqlalchemy import UniqueConstraint
 from sqlmodel import Field
 
 from models.access import Role
+from models.parts import RichMode
 from models.rows import Row, TenantRow, big, choice, prose
 
 DEFAULT_SLUG = "default"
@@ -15,6 +16,7 @@ class Workspace(Row, table=True):
     slug: str = Field(unique=True)
     name: str = prose()
     paused: bool = False
+    rich_messages: RichMode | None = choice(RichMode, default=None)  # None follows TELEGRAM_RICH_MESSAGES
 
 
 class Member(TenantRow, table=True):
