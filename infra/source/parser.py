@@ -9,6 +9,7 @@ definition, and is called after its kind. `@scope` lends its name to what it enc
 import importlib
 import json
 import os
+import re
 import signal
 import sys
 from collections import defaultdict
@@ -35,6 +36,10 @@ IDENTIFIERS = (
     "package_identifier",
 )
 TYPES = ("class", "struct", "interface", "trait", "enum", "scope")
+ANNOTATION = re.compile(
+    rb"(?:(?<=class )|(?<=struct ))[A-Z][A-Z0-9_]{2,60}(?= +(?!final\b)\w+ *(?:final *)?[:{\r\n])"
+    rb"|(?:(?<=\) )|(?<=\) const ))[A-Z]+_[A-Z_]{1,60}\([\w &*,.>-]{0,80}\)(?= \{)"
+)
 
 
 @cache
@@ -49,7 +54,7 @@ def load(name: str) -> tuple[Parser, Query, Query]:
 def parse(language: str, source: bytes) -> tuple[list[list[str | int]], dict[str, list[int]]]:
     """The definitions, as the fields of `Symbol`, and the lines on which each name is used."""
     parser, definitions, identifiers = load(language)
-    root = parser.parse(source).root_node
+    root = parser.parse(_without_annotations(source) if language == "cpp" else source).root_node
     lines = source.split(b"\n")
     symbols: list[list[str | int]] = []
     defined_at = set()
@@ -74,6 +79,11 @@ def parse(language: str, source: bytes) -> tuple[list[list[str | int]], dict[str
         if use.start_byte not in defined_at:
             uses[source[use.start_byte : use.end_byte]].add(use.start_point[0] + 1)
     return symbols, {name.decode(errors="replace"): sorted(rows) for name, rows in uses.items()}
+
+
+def _without_annotations(source: bytes) -> bytes:
+    """Blanks the macros in `class API Name {` and `void f() LOCKS(m) {`, which derail the C++ grammar."""
+    return ANNOTATION.sub(lambda macro: b" " * len(macro[0]), source)
 
 
 def _definitions(query: Query, root: Node) -> Iterator[tuple[Node, str, Node, str]]:

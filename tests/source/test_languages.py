@@ -45,8 +45,9 @@ SOURCES = {
         "macro RATE 1-1, struct cart 2-2, type hook 3-3, declaration pay 4-4, function total 5-7",
     ),
     "a.cpp": (
-        "namespace shop {\nclass Cart { int &total(); };\nCart::~Cart() {}\nbool operator==(Cart, Cart) {}\n"
-        "int &Cart::total() {\n  return tax(1); // tax\n}\n}\n",
+        "namespace shop {\nclass SHOP_API Cart { int &total(); };\nCart::~Cart() {}\n"
+        "bool operator==(Cart, Cart) {}\n"
+        "int &Cart::total() LOCKS_EXCLUDED(m) {\n  return tax(1); // tax\n}\n}\n",
         "module shop 1-8, class shop.Cart 2-2, declaration shop.Cart.total 2-2, method shop.Cart.~Cart 3-3, "
         "function shop.operator== 4-4, method shop.Cart.total 5-7",
     ),
