@@ -26,6 +26,7 @@ FILLER = frozenset(
 
 
 class Match(NamedTuple):
+    words: int
     weight: int
     path: str
     number: int
@@ -94,16 +95,17 @@ def _matches(entry: Entry, content: bytes, terms: Sequence[str]) -> Iterator[Mat
     room = WEIGHED_LINES
     for number, line in enumerate(lines_of(content), 1):
         if found := holds(folded := line.casefold()):
-            weight = base + 4 * sum(term in folded for term in folded_terms) + (terms[0] in line)
-            weight += 2 * bool(declares(folded[:300]))
-            yield Match(weight, entry.path, number, excerpt(line, found.start()))
+            words = sum(term in folded for term in folded_terms)
+            weight = base + 4 * words + 2 * bool(declares(folded[:300])) + (terms[0] in line)
+            yield Match(words, weight, entry.path, number, excerpt(line, found.start()))
             if not (room := room - 1):
                 return
 
 
 def _best(matches: list[Match]) -> list[Match]:
     """No file crowds out the others. Files come best first, and their lines in order."""
-    ranked = sorted(matches, key=lambda match: -match.weight)
+    enough = max((match.words for match in matches), default=0) - 1
+    ranked = sorted((match for match in matches if match.words >= enough), key=lambda match: -match.weight)
     taken: Counter[str] = Counter()
 
     def is_surplus(match: Match) -> bool:
