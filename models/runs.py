@@ -40,6 +40,9 @@ class Run(ActorRow, table=True):
     state: RunState = choice(RunState, default=RunState.QUEUED)
     step: int = 0  # the model calls whose tools have all returned
     cause: str | None = None
+    final_only: bool = False  # nobody is waiting for it, so it shows no draft and no typing
+    has_pieces: bool = False  # its question came in several messages, or with files
+    gather_until: datetime | None = None  # more pieces of its question may come until then
     deadline: datetime | None = None
     ended_at: datetime | None = None
 

@@ -28,4 +28,10 @@ class Message(ActorRow, table=True):
     thread_id: UUID = parent("threads")
     speaker: Speaker = choice(Speaker)
     text: str = prose()
+    context: str = prose(default="")  # what came with their words: a quotation, a forward, files
     telegram_id: int | None = big(default=None)
+
+    @property
+    def content(self) -> str:
+        """What a model is shown."""
+        return "\n\n".join(filter(None, [self.text, self.context]))

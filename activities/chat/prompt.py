@@ -27,7 +27,7 @@ async def gather_context(desk: Desk, tx: Tx, run: Run) -> Context:
     turns = [
         await _system(desk, tx, run),
         *await _earlier(tx, run),
-        Turn(role="user", text=(await tx.get_one(Message, run.question_id)).text),
+        Turn(role="user", text=(await tx.get_one(Message, run.question_id)).content),
         *await _steps(desk, tx, run, results),
     ]
     tools = await desk.catalog.tools_for(desk, tx, run)

@@ -23,10 +23,11 @@ async def exchanges_before(tx: Tx, run: Run, limit: int) -> list[tuple[str, str]
     """The thread's latest questions with their answers, oldest first."""
     question, answer = aliased(Message), aliased(Message)
     query = (
-        select(question.text, answer.text)
+        select(question, answer.text)
         .select_from(Run)
         .join(question, col(question.id) == Run.question_id)
         .join(answer, col(answer.id) == Run.answer_id)
         .where(Run.thread_id == run.thread_id, Run.seq < run.seq)
     )
-    return list(await tx.exec(query.order_by(col(Run.seq).desc()).limit(limit)))[::-1]
+    latest = await tx.exec(query.order_by(col(Run.seq).desc()).limit(limit))
+    return [(asked.content, answered) for asked, answered in latest][::-1]
