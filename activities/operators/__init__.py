@@ -1,0 +1,1 @@
+"""Local accounts that run the deployment and its workspaces."""

@@ -1,0 +1,33 @@
+"""Issues and checks what lets an operator in. A revoked or expired pass fails on its very next use."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from infra.db import operators
+from infra.db.database import Tx
+from models.operators import Operator, Pass, PassKind
+from models.passes import digest_of, new_secret
+from models.rows import now
+
+_PREFIXES = {PassKind.TOKEN: "rdt_", PassKind.SESSION: "rds_", PassKind.CLAIM: "rdc_"}
+
+
+@dataclass(frozen=True)
+class Issued:
+    row: Pass
+    secret: str  # it exists only here
+
+
+async def issue(
+    tx: Tx, operator: Operator, kind: PassKind, lasts: timedelta | None, label: str = ""
+) -> Issued:
+    secret = new_secret(_PREFIXES[kind])
+    expires_at = now() + lasts if lasts else None
+    row = Pass(
+        operator_id=operator.id, kind=kind, digest=digest_of(secret), label=label, expires_at=expires_at
+    )
+    return Issued(await tx.insert(row), secret)
+
+
+async def recognize(tx: Tx, kind: PassKind, secret: str) -> tuple[Operator, Pass] | None:
+    return await operators.holder(tx, kind, digest_of(secret.strip()))

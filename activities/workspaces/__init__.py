@@ -1,0 +1,1 @@
+"""Workspaces, their members and their groups."""

@@ -1,0 +1,81 @@
+"""What operators send and are shown. A write carries the version that it read, and lists come in pages."""
+
+from collections.abc import Callable, Sequence
+from typing import Annotated, Generic, Self, TypeVar
+from uuid import UUID
+
+from pydantic import ConfigDict, Field
+from sqlalchemy.orm import class_mapper
+from sqlmodel import SQLModel
+
+from models.frozen import Frozen
+from models.problems import Invalid, Stale
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+Version = Annotated[int, Field(ge=0, lt=2**31, description="The version that you read.")]
+Label = Annotated[str, Field(min_length=1, max_length=80, pattern=r"^[^\x00-\x1f\x7f]+$")]
+UserId = Annotated[int, Field(gt=0, lt=2**53, description="A Telegram user id.")]
+
+
+class Versioned(SQLModel):
+    """For a table that people edit. It counts their edits, and not the product's own writes."""
+
+    version: int = 1
+
+    def advance(self, read: int) -> None:
+        """Call it with the row locked."""
+        if read != self.version:
+            raise Stale
+        self.version += 1
+
+
+class Input(Frozen):
+    """A misspelt field is an error, not a change that silently did nothing."""
+
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+
+class Change(Input):
+    """Its other fields are optional, and named after the columns that they set."""
+
+    version: Version
+
+    def apply(self, row: SQLModel) -> dict[str, object]:
+        """Sets the columns that were sent, and returns those that differ, for the audit."""
+        columns = class_mapper(type(row)).columns
+        changed: dict[str, object] = {}
+        for name in sorted(self.model_fields_set.intersection(columns.keys()) - {"version"}):
+            value = getattr(self, name)
+            if value is None and not columns[name].nullable:
+                raise Invalid(name, f"{name} cannot be null. Leave it out to keep it as it is.")
+            if value != getattr(row, name):
+                setattr(row, name, value)
+                changed[name] = value
+        return changed
+
+
+class View(Frozen):
+    """Only the fields that it names leave the database."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    @classmethod
+    def of(cls, row: object) -> Self:
+        return cls.model_validate(row)
+
+
+class Paging(Frozen):
+    cursor: UUID | None = None
+    limit: int = 50
+
+
+class Page(Frozen, Generic[T]):
+    """Newest first. Rows that arrive or go meanwhile never shift a later page."""
+
+    items: Sequence[T]
+    next_cursor: UUID | None = Field(description="Pass it as `cursor` for the next page. Null on the last.")
+
+    def map(self, show: Callable[[T], U]) -> "Page[U]":
+        return Page(items=[show(item) for item in self.items], next_cursor=self.next_cursor)
