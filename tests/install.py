@@ -14,7 +14,7 @@ import asyncpg
 from temporalio.client import Client
 
 from demo.github import GitHubStandIn
-from demo.model import ModelStandIn
+from demo.model import ModelStandIn, Use
 from demo.telegram import TelegramStandIn
 from infra.embedded.supervision import free_port
 from tests import launch
@@ -204,6 +204,17 @@ class Install:
             return not await self.sql(busy)
 
         await eventually(nothing_left)
+
+    async def proposal(self, seat, title, body="It rounds down."):
+        """Has the model propose an issue to this person. Returns the card."""
+        self.model.on(
+            title, Use("propose_issue", repo=REPO, title=title, body=body), "Please check the card."
+        )
+        seat.say(f"/ask file this: {title}")
+        said = [await seat.next_message()]
+        while said[-1].text != "Please check the card.":
+            said.append(await seat.next_message())
+        return said[-2]
 
     async def get(self, path):
         async with aiohttp.request("GET", self.url + path) as response:
