@@ -7,7 +7,7 @@ from uuid import UUID
 
 from activities.approvals.action import Action
 from activities.desk import Desk
-from activities.exchange import Said, Tapped
+from activities.exchange import Observed, Said, Tapped
 from activities.tools.tool import Tool
 from infra.db.database import Tx
 from infra.environment import FromEnvironment
@@ -72,6 +72,8 @@ class Feature:
     callbacks: Sequence[Callback] = ()
     # Offered each message of a member's that is no command, until one returns True.
     listen: Callable[[Said], Awaitable[bool]] | None = None
+    # Told of each edit, Stop, changed topic, migrated group and change of the bot's membership.
+    observe: Callable[[Observed], Awaitable[object]] | None = None
     # Its lines of /status, as Markdown.
     status: Callable[[Said], Awaitable[Sequence[str]]] | None = None
 

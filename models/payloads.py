@@ -14,5 +14,6 @@ class Ref(Frozen):
 
 class NextStep(StrEnum):
     WAIT = "wait"
+    READ_PIECES = "read_pieces"
     USE_TOOLS = "use_tools"
     DELIVER = "deliver"

@@ -140,12 +140,17 @@ class Install:
             "TELEGRAM_API_ROOT": telegram.url,
             "TELEGRAM_ALLOWED_USERS": ",".join(map(str, [OWNER, *MEMBERS])),
             "TELEGRAM_CHAT_ID": str(GROUP),
+            # Tests share a bot and a group, and would wait minutes at Telegram's pace.
+            "TELEGRAM_SEND_INTERVAL_MS": "10",
+            "TELEGRAM_CHAT_INTERVAL_MS": "0",
+            "TELEGRAM_GROUP_MESSAGES_PER_MINUTE": "0",
             "OPENAI_API_KEY": model.api_key,
             "OPENAI_BASE_URL": model.base_url,
             "OPENAI_MODEL": model.model,
             "GITHUB_TOKEN": github.token,
             "GITHUB_API_URL": github.url,
             "GITHUB_REPOS": REPO,
+            "MEMORY_QUIET_SECONDS": "86400",  # so that no test meets another's background model call
         }
 
     @property

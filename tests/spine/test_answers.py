@@ -1,7 +1,7 @@
 import asyncio
 
 from demo.model import Say, Use
-from tests.install import REPO
+from tests.install import REPO, STRANGER, eventually
 
 
 async def test_a_member_gets_an_answer_that_cites_the_commit_it_read(repodesk):
@@ -161,7 +161,7 @@ async def test_text_that_postgresql_cannot_hold_does_not_stop_a_request(repodesk
 
     member.say("odd bytes \0 here")
 
-    assert (await member.next_message()).text == "NUL \ufffd is fine."
+    assert (await member.next_message()).text == "NUL  is fine."
 
 
 async def test_help_lists_the_commands_that_are_in_the_menu(repodesk):
