@@ -8,7 +8,11 @@ from sqlalchemy import Index, UniqueConstraint, text
 from sqlmodel import Field
 
 from models.citations import Source
+from models.completions import Turn
 from models.rows import ActorRow, TenantRow, big, choice, document, parent, prose, sequence
+
+# Queries spell it the same way: a prepared plan cannot match a parameter against a partial index.
+UNBATCHED = "state = 'answered' AND batch_id IS NULL"
 
 
 class RunState(StrEnum):
@@ -29,10 +33,15 @@ class RunCause(StrEnum):
 
 class Run(ActorRow, table=True):
     __tablename__ = "runs"
-    __table_args__ = (Index("ix_runs_open", "chat_id", "seq", postgresql_where=text("ended_at IS NULL")),)
+    __table_args__ = (
+        Index("ix_runs_open", "chat_id", "seq", postgresql_where=text("ended_at IS NULL")),
+        Index("ix_runs_unbatched", "ended_at", postgresql_where=text(UNBATCHED)),
+        Index(None, "chat_id", "topic_id", "seq"),
+        Index(None, "thread_id", "seq"),
+    )
 
     seq: int = sequence()
-    thread_id: UUID = parent("threads")
+    thread_id: UUID = parent("threads", index=False)
     question_id: UUID = parent("messages")
     answer_id: UUID | None = Field(default=None, foreign_key="messages.id", ondelete="SET NULL", index=True)
     reply_to: int | None = big(default=None)
@@ -45,9 +54,17 @@ class Run(ActorRow, table=True):
     gather_until: datetime | None = None  # more pieces of its question may come until then
     deadline: datetime | None = None
     ended_at: datetime | None = None
+    # The model's calls of tools, without its reasoning, for the prompts of the thread's later runs.
+    calls: tuple[Turn, ...] = document(tuple[Turn, ...], default=())
+    overflows: tuple[int, ...] = document(tuple[int, ...], default=())  # the steps refused as too long
+    has_summary: bool = False  # it compacted its thread
+    instructions: tuple[UUID, ...] = document(tuple[UUID, ...], default=())  # the versions that it began with
+    skills: tuple[UUID, ...] = document(tuple[UUID, ...], default=())
+    followed: bool = False  # someone has written in its topic since its answer
+    batch_id: UUID | None = None  # set once its lasting facts have been sought
 
     def call_key(self, step: int) -> str:
-        return f"run:{self.id}:{step}"
+        return f"run:{self.id}:{step}" + ":shorter" * self.overflows.count(step)
 
 
 class ToolResult(TenantRow, table=True):
