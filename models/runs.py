@@ -80,11 +80,12 @@ class ToolResult(TenantRow, table=True):
 
 
 class Pin(TenantRow, table=True):
-    """The one commit of a repository that a run reads."""
+    """The one commit that a run reads for a branch, tag or pull request of a repository."""
 
     __tablename__ = "pins"
-    __table_args__ = (UniqueConstraint("run_id", "repository_id"),)
+    __table_args__ = (UniqueConstraint("run_id", "repository_id", "ref"),)
 
     run_id: UUID = parent("runs", index=False)
     repository_id: UUID = parent("repositories")
+    ref: str = prose(default="")  # empty for the default branch
     commit: str

@@ -58,5 +58,6 @@ async def tool_results(tx: Tx, run_id: UUID) -> list[ToolResult]:
     return await tx.all(query.order_by(col(ToolResult.step), col(ToolResult.position)))
 
 
-async def pinned_commit(tx: Tx, run_id: UUID, repository_id: UUID) -> str | None:
-    return await tx.first(select(Pin.commit).where(Pin.run_id == run_id, Pin.repository_id == repository_id))
+async def pinned_commit(tx: Tx, run_id: UUID, repository_id: UUID, ref: str = "") -> str | None:
+    query = select(Pin.commit).where(Pin.run_id == run_id, Pin.repository_id == repository_id)
+    return await tx.first(query.where(Pin.ref == ref))
