@@ -66,15 +66,16 @@ async def eventually(condition, timeout=60):
 
 class Process:
     def __init__(self, arguments, environment, folder, name):
-        self.environment = environment
+        self.arguments, self.environment = arguments, environment
         self._stdout, self._stderr = folder / f"{name}.out", folder / f"{name}.err"
         self._stdout.touch()
         self._stderr.touch()
-        self._process = _forks.Process(
-            target=launch.repodesk, args=(arguments, environment, folder, self._stdout, self._stderr)
-        )
 
     async def start(self):
+        files = self._stdout.parent, self._stdout, self._stderr
+        self._process = _forks.Process(
+            target=launch.repodesk, args=(self.arguments, self.environment, *files)
+        )
         await asyncio.to_thread(self._process.start)
         self.pid = self._process.pid
         return self
@@ -120,6 +121,8 @@ class Process:
 class Install:
     """Change `env` before `start`, or pass settings to it. None takes a setting out."""
 
+    process = Process
+
     def __init__(self, folder, telegram, github, model, database_url, temporal_address):
         self.folder, self.home = folder, folder / "home"
         self.telegram, self.github, self.model = telegram, github, model
@@ -158,6 +161,10 @@ class Install:
         return f"http://127.0.0.1:{self.env['API_PORT']}"
 
     @property
+    def database_url(self):
+        return self.env["DATABASE_URL"]
+
+    @property
     def output(self):
         return "".join(process.output for process in self.processes)
 
@@ -168,7 +175,7 @@ class Install:
     async def spawn(self, *arguments, **settings):
         merged = clean_environment() | self.env | settings
         environment = {name: str(value) for name, value in merged.items() if value is not None}
-        process = Process(arguments, environment, self.folder, f"process-{next(self._numbers)}")
+        process = self.process(arguments, environment, self.folder, f"process-{next(self._numbers)}")
         self.processes.append(await process.start())
         return process
 
@@ -182,7 +189,7 @@ class Install:
 
     async def sql(self, query, *values):
         """For what no user can see or do: inspecting storage, or letting time pass."""
-        connection = await asyncpg.connect(self.env["DATABASE_URL"])
+        connection = await asyncpg.connect(self.database_url)
         try:
             return await connection.fetch(query, *values)
         finally:
