@@ -17,6 +17,7 @@ class Catalog:
     def __init__(self, features: Sequence[Feature]) -> None:
         self.features = sorted(features, key=lambda feature: feature.order)
         self.commands = [command for feature in self.features for command in feature.commands]
+        self._listed = self.commands
         self.callbacks = {callback.name: callback for feature in features for callback in feature.callbacks}
         self.actions = {action.name: action for feature in features for action in feature.actions}
 
@@ -28,11 +29,15 @@ class Catalog:
             [importlib.import_module(name).FEATURE for name in names if importlib.util.find_spec(name)]
         )
 
+    def unlist_what_is_off(self, desk: Desk) -> None:
+        on = [feature for feature in self.features if feature.is_on is None or feature.is_on(desk)]
+        self._listed = [command for feature in on for command in feature.commands]
+
     @property
     def menu(self) -> list[tuple[str, str]]:
         """Each listed command's name and summary. Where a name has several meanings, its usual one."""
         summaries: dict[str, str] = {}
-        for command in self.commands:
+        for command in self._listed:
             if command.summary and (command.name not in summaries or not command.applies):
                 summaries[command.name] = command.summary
         return list(summaries.items())

@@ -65,6 +65,8 @@ class Feature:
     settings: Sequence[type[FromEnvironment]] = ()
     # Runs as each process starts. It returns what the operator should be told, if anything.
     start: Callable[[Desk], Awaitable[str | None]] | None = None
+    # Asked once it has started. A feature that is off keeps its commands out of /help and the menu.
+    is_on: Callable[[Desk], bool] | None = None
     activities: Sequence[type[Activities]] = ()
     chores: Sequence[Chore] = ()
 

@@ -85,6 +85,7 @@ async def _start_features(desk: Desk) -> list[str]:
         for kind in feature.settings:
             desk.configured(kind)
     advice = [await feature.start(desk) for feature in desk.catalog.features if feature.start]
+    desk.catalog.unlist_what_is_off(desk)
     return list(filter(None, advice))
 
 
