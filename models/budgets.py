@@ -17,6 +17,7 @@ LEAST_OUTPUT_TOKENS = 256  # fewer would be paid for and cut off
 ENOUGH_OUTPUT_TOKENS = 4096  # with fewer, a call would rather wait for others to give back their reserve
 WARNING_PERCENTS = (80, 100)
 _IMAGE_TOKENS = 1600
+_AUDIO_TOKENS_A_SECOND = 32
 _TURN_TOKENS = 8
 
 
@@ -58,6 +59,10 @@ class Size:
         text_bytes = sum(len(text.encode(errors="replace")) for text in texts) + len(to_json(prompt.tools))
         return cls(text_bytes, sum(_TURN_TOKENS + _IMAGE_TOKENS * len(turn.images) for turn in prompt.turns))
 
+    @classmethod
+    def of_audio(cls, seconds: int) -> Self:
+        return cls(0, seconds * _AUDIO_TOKENS_A_SECOND, Decimal(seconds))
+
     def tokens(self, bytes_per_token: int = 4) -> int:
         return -(-self.text_bytes // bytes_per_token) + self.other_tokens
 
@@ -81,7 +86,8 @@ def fit(
     if facts.context_window is not None:
         if size.tokens() + least > facts.context_window:
             return ModelCause.CONTEXT_TOO_LONG
-        most = max(least, min(most, facts.context_window - size.tokens(3)))
+        surely_free, likely_free = (facts.context_window - size.tokens(density) for density in (2, 3))
+        most = min(most, max(least, surely_free, min(likely_free, ENOUGH_OUTPUT_TOKENS)))
     if facts.prices is None:
         return BudgetCause.NO_PRICE if purses else Allowance(most, None)
     if facts.prices.is_free:

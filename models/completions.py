@@ -1,6 +1,7 @@
 """A model call in RepoDesk's own terms, whichever API the provider speaks."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import StrEnum
 from typing import Literal
 
@@ -89,16 +90,20 @@ class Usage(Frozen):
     cache_write_tokens: int = 0  # also within input_tokens
 
 
-class Completion(Frozen):
-    turn: Turn
+class Billed(Frozen):
+    """The result of any call that costs money."""
+
     usage: Usage | None
+    seconds: Decimal | None = None  # of audio, where a provider bills by length
+
+
+class Completion(Billed):
+    turn: Turn
     truncated: bool = False  # the model reached its output limit
 
 
-class Transcript(Frozen):
+class Transcript(Billed):
     text: str
-    usage: Usage | None
-    seconds: float | None = None  # stated by providers that bill by length
 
 
 @dataclass

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from models.access import AccessCause
+from models.budgets import BudgetCause
 from models.completions import ModelCause
 from models.effects import EffectCause
+from models.providers import ProviderCause
 from models.runs import RunCause
 
 
@@ -40,12 +42,42 @@ _NOTICES: dict[str, Notice] = {
     ),
     RunCause.TIMEOUT: Notice("This request timed out before I had an answer. A narrower question may help."),
     RunCause.NO_MODEL: Notice(
-        "No model is set up yet. Whoever runs this bot can set `OPENAI_API_KEY` and `OPENAI_MODEL`.",
+        "No model is set up yet. Whoever runs this bot can choose one in the admin panel, "
+        "or set `OPENAI_API_KEY` and `OPENAI_MODEL`.",
         retry=False,
     ),
     RunCause.EMPTY_ANSWER: Notice("The model returned an empty answer."),
     ModelCause.NOT_AN_API: Notice(
         f"No model API answers at the provider's address. {_ASK_OPERATOR} the base URL.", retry=False
+    ),
+    ModelCause.CANNOT_SEE: Notice(
+        "This model cannot see images. Describe it in words, or paste the text.", retry=False
+    ),
+    ProviderCause.ENDPOINT_CHANGED: Notice(
+        "The model provider was changed while I worked on this, so I stopped."
+    ),
+    ProviderCause.WRONG_SECRET_KEY: Notice(
+        f"I cannot decrypt the model provider's key. {_ASK_OPERATOR} `REPODESK_SECRET_KEY`.", retry=False
+    ),
+    BudgetCause.RUN: Notice(
+        "This request reached the budget for one request. Ask a narrower question, or have it raised.",
+        retry=False,
+    ),
+    BudgetCause.SCHEDULE: Notice("This schedule's budget for the month is used up.", retry=False),
+    BudgetCause.MONTH: Notice(
+        "Too little is left of this month's budget for this request. /usage shows where it stands.",
+        retry=False,
+    ),
+    BudgetCause.FREE_ONLY: Notice(
+        f"The budget is zero, which allows only free models. {_ASK_OPERATOR} the budget or the model.",
+        retry=False,
+    ),
+    BudgetCause.NO_PRICE: Notice(
+        "A budget is set, but this model's price is unknown. Ask whoever runs this bot to enter it.",
+        retry=False,
+    ),
+    BudgetCause.BUSY: Notice(
+        "Other requests are holding the rest of the budget. Retry when they have finished."
     ),
     AccessCause.PAUSED: Notice("This workspace is paused, so I did not answer. Retry once it is resumed."),
 }

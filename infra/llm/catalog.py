@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @lru_cache(maxsize=4096)
 def listed_facts(base_url: str, model: str, day: date, *, off_peak: bool = False) -> Facts:
-    """The dearest rates of the day, or the cheapest. The first call loads the data: keep it off the loop."""
+    """The dearest rates of the day, or the cheapest."""
     found = _find(base_url, model.removeprefix("models/"))  # Gemini's listing adds that prefix
     if found is None:
         return Facts()

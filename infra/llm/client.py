@@ -3,10 +3,11 @@
 import json
 from collections.abc import Callable
 from contextlib import aclosing
+from decimal import Decimal
 from typing import Self
 
 import httpx2
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from infra.llm.chat import ChatStream, chat_request
 from infra.llm.dialect import Dialect
@@ -108,7 +109,7 @@ class ModelClient:
 class _AudioUsage(BaseModel):
     input_tokens: int | None = None
     output_tokens: int | None = None
-    seconds: float | None = None
+    seconds: Decimal | None = Field(None, ge=0, le=10**6)
 
 
 class _Transcription(BaseModel):

@@ -1,0 +1,84 @@
+"""Where a workspace's budgets stand, and the warnings that its owners get once each."""
+
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from uuid import UUID
+
+from activities.desk import Desk
+from infra.db import spending
+from infra.db.database import Tx
+from models.access import Actor
+from models.budgets import BudgetCause, Purse, month_of, warning_due
+from models.markdown import literal
+from models.prices import dollars
+from models.rows import now
+from models.spending import Allotment, Budget
+from models.telegram import Address
+from models.workspaces import Workspace
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The budgets over one subject in one month."""
+
+    workspace_id: UUID
+    month: date
+    budget: Budget | None
+    allotment: Allotment | None = None
+
+    async def purses(self, tx: Tx, subject_id: UUID | None = None) -> list[Purse]:
+        """The finite ones, locked until the commit. With no subject, only the monthly ones."""
+        limits: list[tuple[BudgetCause, Decimal | None, spending.Condition]] = []
+        if self.budget:
+            charges = spending.in_month(self.workspace_id, self.month)
+            limits.append((BudgetCause.MONTH, self.budget.per_month, charges))
+        if self.allotment:
+            charges = spending.of_schedule(self.workspace_id, self.month, self.allotment.schedule_id)
+            limits.append((BudgetCause.SCHEDULE, self.allotment.per_month, charges))
+        if subject_id:
+            per_run = [row.per_run for row in (self.budget, self.allotment) if row is not None]
+            limits += [(BudgetCause.RUN, limit, spending.of_subject(subject_id)) for limit in per_run]
+        finite = [(cause, limit, charges) for cause, limit, charges in limits if limit is not None]
+        if finite:
+            await spending.lock(tx, self.workspace_id)
+        return [await spending.purse(tx, *each) for each in finite]
+
+    async def warn(self, desk: Desk, tx: Tx, refused: str | None = None) -> None:
+        """Calls are fitted to what is left, so a budget is full when it first refuses one."""
+        for purse in await self.purses(tx):
+            percent = warning_due(purse.limit, purse.committed)
+            if purse.cause == refused:
+                await self._tell_owners(desk, tx, purse, 100 if percent else 0)
+            elif percent:
+                await self._tell_owners(desk, tx, purse, percent)
+
+    async def _tell_owners(self, desk: Desk, tx: Tx, purse: Purse, percent: int) -> None:
+        name = f"**{literal((await tx.get_one(Workspace, self.workspace_id)).name)}**"
+        scope = self.workspace_id
+        if self.allotment and purse.cause is BudgetCause.SCHEDULE:
+            name, scope = f"A schedule of {name}", self.allotment.schedule_id
+        used = f"{dollars(purse.committed)} of {dollars(purse.limit)}"
+        text = {
+            0: f"{name} had a request refused as too dear for the month's budget: {used} is used.",
+            100: f"{name} has reached 100% of its budget for the month, or too near it for a request: "
+            f"{used}. "
+            "Paid models are off until the budget is raised or the month ends.",
+        }.get(percent, f"{name} has used {percent}% of its budget for the month: {used}.")
+        for user_id in await spending.owners(tx, self.workspace_id):
+            owner = Actor(workspace_id=self.workspace_id, user_id=user_id, address=Address(chat_id=user_id))
+            key = f"budget:{scope}:{self.month}:{purse.limit:.9f}:{percent}:{user_id}"
+            await desk.outbox.post(tx, key, owner, text)
+
+
+async def review_budget(desk: Desk, tx: Tx, workspace_id: UUID) -> None:
+    """For when a budget or a charge changes outside a call."""
+    await Limits(workspace_id, month_of(now()), await spending.budget(tx, workspace_id)).warn(desk, tx)
+
+
+async def hold_abandoned(desk: Desk) -> None:
+    async with desk.db.transaction() as tx:
+        affected = await spending.hold_abandoned(tx)
+    for workspace_id in affected:
+        async with desk.db.transaction() as tx:
+            await review_budget(desk, tx, workspace_id)

@@ -1,0 +1,162 @@
+"""A call that costs money: reserved with its effect, under every budget over it, and settled with it."""
+
+import asyncio
+import random
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Generic, TypeVar
+from uuid import UUID
+
+from activities.access.check import check_access
+from activities.desk import Desk
+from activities.providers.budgets import Limits
+from activities.providers.selection import selected
+from infra.db import spending
+from infra.db.database import Tx
+from infra.interruptions import unless
+from models.access import Actor
+from models.budgets import Allowance, BudgetCause, Size, fit, month_of
+from models.completions import Billed, Endpoint, Progress
+from models.effects import Effect, EffectKind, Intent, Outcome, Rejected, Released, Succeeded, Unknown
+from models.failures import NotSent, Refused
+from models.prices import Facts
+from models.providers import Purpose, Terms
+from models.rows import now
+from models.spending import Charge, ChargeState
+
+B = TypeVar("B", bound=Billed)
+_PATIENCE_SECONDS = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spending:
+    key: str
+    actor: Actor
+    subject_id: UUID  # the run or task: its calls share one pin for each purpose, and one per-run budget
+    purpose: Purpose = Purpose.CHAT
+    max_output_tokens: int | None = None
+    # Raises `Refused` in the reservation's transaction if the call is no longer wanted.
+    admit: Callable[[Tx], Awaitable[object]] | None = None
+    # Waits, and raises `Refused` when the stream should be cut.
+    interruption: Callable[[], Awaitable[object]] | None = None
+
+
+@dataclass(frozen=True)
+class Permit:
+    """What a reserved call must keep to."""
+
+    endpoint: Endpoint
+    terms: Terms
+    max_output_tokens: int
+    progress: Progress = field(default_factory=Progress)
+
+
+async def metered(
+    desk: Desk, request: Spending, size: Size, result: type[B], call: Callable[[Permit], Awaitable[B]]
+) -> Outcome[B]:
+    """Waits while calls in flight hold the money that this one needs, for as long as a run may last."""
+    kind = EffectKind.TRANSCRIPTION if request.purpose is Purpose.TRANSCRIPTION else EffectKind.MODEL_CALL
+    intent = Intent(request.key, kind, result, request.actor.workspace_id, request.subject_id)
+    give_up_at = time.monotonic() + desk.settings.run_timeout_seconds
+    while True:
+        meter = _Meter(desk, request, size, call)
+        outcome = await desk.ledger.perform(
+            intent, meter.call, admit=meter.reserve, record=meter.settle, patience=_PATIENCE_SECONDS
+        )
+        if (
+            not isinstance(outcome, Released)
+            or outcome.cause != BudgetCause.BUSY
+            or time.monotonic() > give_up_at
+        ):
+            break
+    if (
+        isinstance(outcome, Rejected)
+        and outcome.cause in (BudgetCause.MONTH, BudgetCause.SCHEDULE)
+        and meter.limits
+    ):
+        async with desk.db.transaction() as tx:
+            await meter.limits.warn(desk, tx, refused=outcome.cause)
+    return outcome
+
+
+class _Meter(Generic[B]):
+    def __init__(
+        self, desk: Desk, request: Spending, size: Size, call: Callable[[Permit], Awaitable[B]]
+    ) -> None:
+        self._desk, self._request, self._size, self._call = desk, request, size, call
+        self.limits: Limits | None = None
+        self._permit: Permit | None = None
+        self._was_stopped = False
+
+    async def reserve(self, tx: Tx, effect: Effect) -> None:
+        request, workspace_id = self._request, self._request.actor.workspace_id
+        await check_access(tx, request.actor)
+        if request.admit:
+            await request.admit(tx)
+        chosen = await selected(self._desk, tx, workspace_id, request.purpose, request.subject_id)
+        self.limits = Limits(workspace_id, month_of(now()), chosen.budget, chosen.allotment)
+        allowance = await self._allowance(tx, self.limits, chosen.terms)
+        charge = Charge(
+            workspace_id=workspace_id,
+            effect_id=effect.id,
+            subject_id=request.subject_id,
+            schedule_id=chosen.allotment.schedule_id if chosen.allotment else None,
+            month=self.limits.month,
+            purpose=request.purpose,
+            provider_id=chosen.terms.provider_id,
+            model=chosen.terms.model,
+            terms=chosen.terms,
+            reserved=allowance.reserve,
+            amount=allowance.reserve,
+        )
+        await spending.reserve(tx, charge, request.actor.user_id)
+        self._permit = Permit(chosen.endpoint, chosen.terms, allowance.output_tokens)
+
+    async def call(self) -> B:
+        interruption = self._request.interruption
+        return await (unless(interruption(), self._stoppable()) if interruption else self._stoppable())
+
+    async def settle(self, tx: Tx, effect: Effect, outcome: Outcome[B]) -> None:
+        if self._permit and isinstance(outcome, Succeeded):
+            await self._bill(tx, effect, self._permit, outcome.value)
+        elif self._permit and self._was_stopped:
+            await self._bill(tx, effect, self._permit, Billed(usage=None))
+        elif isinstance(outcome, Unknown):
+            await spending.hold(tx, effect.id)
+        else:
+            await spending.release(tx, effect.id)
+        if self.limits:
+            await self.limits.warn(self._desk, tx)
+
+    async def _allowance(self, tx: Tx, limits: Limits, terms: Terms) -> Allowance:
+        purses = await limits.purses(tx, self._request.subject_id)
+        allowance = fit(self._size, self._facts(terms), purses, self._request.max_output_tokens)
+        if allowance is BudgetCause.BUSY:
+            raise NotSent(BudgetCause.BUSY, retry_after=random.uniform(0.2, 2))
+        if not isinstance(allowance, Allowance):
+            raise Refused(allowance)
+        return allowance
+
+    async def _stoppable(self) -> B:
+        assert self._permit, "the ledger calls only what it has reserved"
+        try:
+            return await self._call(self._permit)
+        except asyncio.CancelledError:
+            self._was_stopped = True
+            raise
+
+    async def _bill(self, tx: Tx, effect: Effect, permit: Permit, billed: Billed) -> None:
+        prices = self._facts(permit.terms).prices
+        usage = billed.usage or self._size.estimate(permit.progress.output_bytes)
+        amount: Decimal | None = (
+            prices.cost(usage, billed.seconds or self._size.audio_seconds) if prices else None
+        )
+        state = ChargeState.REPORTED if billed.usage or billed.seconds else ChargeState.ESTIMATED
+        await spending.settle(tx, effect.id, state, amount, usage)
+
+    def _facts(self, terms: Terms) -> Facts:
+        if self._request.purpose is Purpose.TRANSCRIPTION:  # providers split long audio themselves
+            return Facts(prices=terms.facts.prices and terms.facts.prices.for_audio)
+        return terms.facts

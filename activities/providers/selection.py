@@ -1,0 +1,60 @@
+"""Which model serves a call, and on what terms. A run keeps those of its first call."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from activities.desk import Desk
+from activities.providers.directory import endpoint_of, figures_of
+from activities.providers.settings import ProviderSettings
+from infra.db import providers
+from infra.db.database import Tx
+from models.completions import Endpoint
+from models.failures import Problem, Refused
+from models.providers import ProviderCause, Purpose, Terms
+from models.runs import RunCause
+from models.spending import Allotment, Budget
+
+
+@dataclass(frozen=True)
+class Selected:
+    endpoint: Endpoint
+    terms: Terms
+    budget: Budget | None
+    allotment: Allotment | None
+
+
+async def selected(
+    desk: Desk, tx: Tx, workspace_id: UUID, purpose: Purpose, subject_id: UUID | None = None
+) -> Selected:
+    """Raises `Refused` if there is no model, or if the endpoint that the subject pinned has changed."""
+    for_voice = desk.configured(ProviderSettings).openai_transcription_model
+    setup = await providers.setup(tx, workspace_id, purpose, subject_id, for_voice)
+    terms, choice, provider = setup.pinned, setup.selection, setup.provider
+    if terms is None:
+        if choice is None or provider is None:
+            raise Refused(RunCause.NO_MODEL)
+        model = for_voice if purpose is Purpose.TRANSCRIPTION and choice.purpose != purpose else choice.model
+        terms = Terms(
+            provider_id=provider.id,
+            base_url=provider.base_url,
+            api=provider.api,
+            model=model,
+            thinking=choice.thinking,
+            facts=figures_of(provider, model, setup.model).facts,
+        )
+    if provider is None or (provider.base_url, provider.api) != (terms.base_url, terms.api):
+        raise Refused(ProviderCause.ENDPOINT_CHANGED)
+    try:
+        return Selected(endpoint_of(desk, provider), terms, setup.budget, setup.allotment)
+    except Problem:
+        raise Refused(ProviderCause.WRONG_SECRET_KEY) from None
+
+
+async def lacks(desk: Desk, tx: Tx, workspace_id: UUID) -> list[str]:
+    """For the activation checks: "model", or "prices" where a budget needs them."""
+    try:
+        chat = await selected(desk, tx, workspace_id, Purpose.CHAT)
+    except Refused:
+        return ["model"]
+    is_limited = chat.budget and (chat.budget.per_run, chat.budget.per_month) != (None, None)
+    return ["prices"] if is_limited and chat.terms.facts.prices is None else []

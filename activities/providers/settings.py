@@ -1,0 +1,41 @@
+"""The provider that the environment names follows it at each start, as the default workspace's."""
+
+from urllib.parse import urlsplit
+
+from pydantic import Field
+
+from activities.desk import Desk
+from activities.providers.directory import point_at, usual_api
+from infra.db import providers, workspaces
+from infra.environment import AnyCase, FromEnvironment
+from models.providers import Provider, Purpose, Selection, Thinking
+
+
+class ProviderSettings(FromEnvironment):
+    openai_thinking: AnyCase[Thinking] | None = Field(
+        None, description=f"one of {', '.join(Thinking)}; unset leaves it to the provider"
+    )
+    openai_transcription_model: str = Field(
+        "whisper-1", description="the model for voice messages, at the provider of a workspace's chat model"
+    )
+
+
+async def mirror_settings(desk: Desk) -> None:
+    settings = desk.settings
+    async with desk.db.transaction() as tx:
+        workspace = await workspaces.lock_default(tx)
+        provider = await providers.from_settings(tx)
+        if settings.openai_model is None:
+            if provider:
+                await providers.remove_with_selections(tx, provider)
+            return
+        url, api = settings.openai_base_url, settings.openai_api or usual_api(settings.openai_base_url)
+        provider = provider or await tx.insert(Provider(name="", base_url=url, api=api, from_settings=True))
+        provider.name, provider.api = urlsplit(url).hostname or url, api
+        await point_at(desk, tx, provider, url, settings.openai_api_key)
+        chat = await providers.selection(tx, workspace.id, Purpose.CHAT) or Selection(
+            workspace_id=workspace.id, purpose=Purpose.CHAT, provider_id=provider.id, model=""
+        )
+        chat.provider_id, chat.model, chat.from_settings = provider.id, settings.openai_model, True
+        chat.thinking = desk.configured(ProviderSettings).openai_thinking
+        tx.add(chat)

@@ -1,0 +1,44 @@
+"""Speech becomes text under the same ledger and budgets as any other call to a model."""
+
+from collections.abc import Awaitable, Callable
+from uuid import UUID
+
+from activities.desk import Desk
+from activities.providers.metering import Permit, Spending, metered
+from infra.db.database import Tx
+from models.access import Actor
+from models.budgets import LEAST_OUTPUT_TOKENS, Size
+from models.completions import Transcript
+from models.effects import Outcome
+from models.providers import Purpose
+
+_BYTES_A_SECOND = 2000  # 16 kbit/s: few recordings are smaller, so few are longer than this suggests
+_SPOKEN_TOKENS_A_SECOND = 8
+
+
+async def transcribe(
+    desk: Desk,
+    *,
+    key: str,
+    actor: Actor,
+    subject_id: UUID,
+    audio: bytes,
+    filename: str,
+    seconds: int | None = None,
+    admit: Callable[[Tx], Awaitable[object]] | None = None,
+) -> Outcome[Transcript]:
+    async def send(permit: Permit) -> Transcript:
+        transcript = await desk.models.transcribe(permit.endpoint, permit.terms.model, audio, filename)
+        permit.progress.output_bytes = len(transcript.text.encode())
+        return transcript
+
+    length = (seconds or len(audio) // _BYTES_A_SECOND) + 1
+    request = Spending(
+        key=key,
+        actor=actor,
+        subject_id=subject_id,
+        purpose=Purpose.TRANSCRIPTION,
+        max_output_tokens=max(LEAST_OUTPUT_TOKENS, length * _SPOKEN_TOKENS_A_SECOND),
+        admit=admit,
+    )
+    return await metered(desk, request, Size.of_audio(length), Transcript, send)

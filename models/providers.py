@@ -1,0 +1,100 @@
+"""The providers that a deployment knows, their models, and which of them each workspace uses for what."""
+
+from datetime import datetime
+from enum import StrEnum
+from uuid import UUID
+
+from sqlalchemy import Index, UniqueConstraint, text
+from sqlmodel import Field
+
+from models.completions import ModelApi
+from models.frozen import Frozen
+from models.prices import Facts
+from models.rows import Row, TenantRow, choice, document, now, parent, prose
+
+
+class Purpose(StrEnum):
+    CHAT = "chat"
+    CODEX = "codex"
+    REVIEW = "review"
+    TRANSCRIPTION = "transcription"
+
+    @property
+    def stand_ins(self) -> tuple["Purpose", ...]:
+        """Whose selection serves it, best first."""
+        between = (Purpose.CODEX,) if self is Purpose.REVIEW else ()
+        return tuple(dict.fromkeys((self, *between, Purpose.CHAT)))
+
+
+class Thinking(StrEnum):
+    NONE = "none"
+    MINIMAL = "minimal"
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+    XHIGH = "xhigh"
+    MAX = "max"
+
+
+class ProviderCause(StrEnum):
+    ENDPOINT_CHANGED = "provider_endpoint_changed"
+    WRONG_SECRET_KEY = "provider_wrong_secret_key"
+
+
+class Provider(Row, table=True):
+    __tablename__ = "providers"
+    __table_args__ = (
+        Index(
+            "uq_providers_from_settings", "from_settings", unique=True, postgresql_where=text("from_settings")
+        ),
+    )
+
+    name: str = prose()
+    base_url: str
+    api: ModelApi = choice(ModelApi)
+    sealed_key: bytes | None = None
+    billing_group: str | None = prose(default=None)  # New API's
+    off_peak: bool = False
+    from_settings: bool = False
+    discovered_at: datetime | None = None
+    discover_at: datetime = Field(default_factory=now, index=True)
+    version: int = 1
+
+    @property
+    def key_place(self) -> str:
+        """With the address in it, a stored key cannot be pointed at another server."""
+        return f"provider:{self.id}:api_key:{self.base_url}"
+
+
+class ProviderModel(Row, table=True):
+    __tablename__ = "provider_models"
+    __table_args__ = (UniqueConstraint("provider_id", "model"),)
+
+    provider_id: UUID = parent("providers", index=False)
+    model: str
+    stated: Facts | None = document(Facts, default=None)  # None: the provider does not list it
+    override: Facts | None = document(Facts, default=None)
+    version: int = 0  # of the override
+
+
+class Selection(TenantRow, table=True):
+    __tablename__ = "selections"
+    __table_args__ = (UniqueConstraint("workspace_id", "purpose"),)
+
+    purpose: Purpose = choice(Purpose)
+    provider_id: UUID = Field(foreign_key="providers.id", ondelete="RESTRICT", index=True)
+    model: str
+    thinking: Thinking | None = choice(Thinking, default=None)  # None leaves it to the provider
+    from_settings: bool = False
+    version: int = 1
+
+
+class Terms(Frozen):
+    """What a run pins at its first call. The prices hold their currency and exchange rate."""
+
+    provider_id: UUID
+    base_url: str
+    api: ModelApi
+    model: str
+    thinking: Thinking | None
+    facts: Facts
