@@ -10,6 +10,7 @@ from sqlmodel import Field
 from models.completions import ModelApi
 from models.frozen import Frozen
 from models.prices import Facts
+from models.resources import Versioned
 from models.rows import Row, TenantRow, choice, document, now, parent, prose
 
 
@@ -18,6 +19,7 @@ class Purpose(StrEnum):
     CODEX = "codex"
     REVIEW = "review"
     TRANSCRIPTION = "transcription"
+    UPKEEP = "upkeep"  # summaries, memory and sorting messages, which a cheap model can do
 
     @property
     def stand_ins(self) -> tuple["Purpose", ...]:
@@ -41,7 +43,7 @@ class ProviderCause(StrEnum):
     WRONG_SECRET_KEY = "provider_wrong_secret_key"
 
 
-class Provider(Row, table=True):
+class Provider(Row, Versioned, table=True):
     __tablename__ = "providers"
     __table_args__ = (
         Index(
@@ -49,6 +51,9 @@ class Provider(Row, table=True):
         ),
     )
 
+    owner_id: UUID | None = Field(  # None: whoever manages the deployment
+        default=None, foreign_key="operators.id", ondelete="SET NULL", index=True
+    )
     name: str = prose()
     base_url: str
     api: ModelApi = choice(ModelApi)
@@ -58,7 +63,6 @@ class Provider(Row, table=True):
     from_settings: bool = False
     discovered_at: datetime | None = None
     discover_at: datetime = Field(default_factory=now, index=True)
-    version: int = 1
 
     @property
     def key_place(self) -> str:
@@ -66,7 +70,17 @@ class Provider(Row, table=True):
         return f"provider:{self.id}:api_key:{self.base_url}"
 
 
-class ProviderModel(Row, table=True):
+class ProviderGrant(Row, table=True):
+    """Lets another operator see a provider and select its models, but not change it."""
+
+    __tablename__ = "provider_grants"
+    __table_args__ = (UniqueConstraint("provider_id", "operator_id"),)
+
+    provider_id: UUID = parent("providers", index=False)
+    operator_id: UUID = parent("operators")
+
+
+class ProviderModel(Row, Versioned, table=True):
     __tablename__ = "provider_models"
     __table_args__ = (UniqueConstraint("provider_id", "model"),)
 
@@ -77,7 +91,7 @@ class ProviderModel(Row, table=True):
     version: int = 0  # of the override
 
 
-class Selection(TenantRow, table=True):
+class Selection(TenantRow, Versioned, table=True):
     __tablename__ = "selections"
     __table_args__ = (UniqueConstraint("workspace_id", "purpose"),)
 
@@ -86,7 +100,7 @@ class Selection(TenantRow, table=True):
     model: str
     thinking: Thinking | None = choice(Thinking, default=None)  # None leaves it to the provider
     from_settings: bool = False
-    version: int = 1
+    limits: Facts | None = document(Facts, default=None)  # those of the settings, which outrank all others
 
 
 class Terms(Frozen):

@@ -12,14 +12,15 @@ from sqlmodel import Field
 from models.frozen import Frozen
 from models.prices import Total
 from models.providers import Purpose, Terms
-from models.rows import Row, TenantRow, choice, column, document, parent, prose
+from models.resources import Versioned
+from models.rows import TenantRow, choice, column, document, parent, prose
 
 
 def money(**options: Any) -> Any:
     return column(Numeric(38, 9), **options)
 
 
-class Budget(TenantRow, table=True):
+class Budget(TenantRow, Versioned, table=True):
     """In US dollars. None is unlimited, and zero allows only free models."""
 
     __tablename__ = "budgets"
@@ -27,7 +28,6 @@ class Budget(TenantRow, table=True):
 
     per_run: Decimal | None = money(default=None)
     per_month: Decimal | None = money(default=None)
-    version: int = 1
 
 
 class Allotment(TenantRow, table=True):
@@ -49,7 +49,7 @@ class ChargeState(StrEnum):
     VERIFIED = "verified"
 
 
-class Charge(Row, table=True):
+class Charge(TenantRow, Versioned, table=True):
     """Holds no content, and outlives its run, effect and member, so that erasing them refunds nothing."""
 
     __tablename__ = "charges"
@@ -78,7 +78,6 @@ class Charge(Row, table=True):
     input_tokens: int = 0
     cached_tokens: int = 0
     output_tokens: int = 0
-    version: int = 1
 
 
 class Totals(Frozen):

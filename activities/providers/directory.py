@@ -1,6 +1,5 @@
 """A provider's address, key and list of models, which is kept no more than a day old."""
 
-import asyncio
 from datetime import timedelta
 
 from pydantic import SecretStr
@@ -41,9 +40,12 @@ async def forget_models(tx: Tx, provider: Provider) -> None:
     await providers.store_stated(tx, provider.id, {})
 
 
-def figures_of(provider: Provider, model: str, known: ProviderModel | None) -> Figures:
+def figures_of(
+    provider: Provider, model: str, known: ProviderModel | None, limits: Facts | None = None
+) -> Figures:
+    override = (known and known.override) or Facts()
     return Figures.of(
-        override=(known and known.override) or Facts(),
+        override=override.model_copy(update=limits.model_dump(exclude_none=True)) if limits else override,
         provider=(known and known.stated) or Facts(),
         catalog=listed_facts(provider.base_url, model, now().date(), off_peak=provider.off_peak),
     )

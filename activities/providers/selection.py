@@ -40,7 +40,7 @@ async def selected(
             api=provider.api,
             model=model,
             thinking=choice.thinking,
-            facts=figures_of(provider, model, setup.model).facts,
+            facts=figures_of(provider, model, setup.model, choice.limits).facts,
         )
     if provider is None or (provider.base_url, provider.api) != (terms.base_url, terms.api):
         raise Refused(ProviderCause.ENDPOINT_CHANGED)
@@ -48,13 +48,3 @@ async def selected(
         return Selected(endpoint_of(desk, provider), terms, setup.budget, setup.allotment)
     except Problem:
         raise Refused(ProviderCause.WRONG_SECRET_KEY) from None
-
-
-async def lacks(desk: Desk, tx: Tx, workspace_id: UUID) -> list[str]:
-    """For the activation checks: "model", or "prices" where a budget needs them."""
-    try:
-        chat = await selected(desk, tx, workspace_id, Purpose.CHAT)
-    except Refused:
-        return ["model"]
-    is_limited = chat.budget and (chat.budget.per_run, chat.budget.per_month) != (None, None)
-    return ["prices"] if is_limited and chat.terms.facts.prices is None else []

@@ -8,6 +8,7 @@ from activities.desk import Desk
 from activities.providers.directory import point_at, usual_api
 from infra.db import providers, workspaces
 from infra.environment import AnyCase, FromEnvironment
+from models.prices import Facts, TokenCount
 from models.providers import Provider, Purpose, Selection, Thinking
 
 
@@ -15,13 +16,19 @@ class ProviderSettings(FromEnvironment):
     openai_thinking: AnyCase[Thinking] | None = Field(
         None, description=f"one of {', '.join(Thinking)}; unset leaves it to the provider"
     )
+    openai_context_window: TokenCount | None = Field(
+        None, description="the tokens that OPENAI_MODEL holds, like 32000"
+    )
+    openai_max_output_tokens: TokenCount | None = Field(
+        None, description="the tokens that OPENAI_MODEL may write in one call, like 4096"
+    )
     openai_transcription_model: str = Field(
         "whisper-1", description="the model for voice messages, at the provider of a workspace's chat model"
     )
 
 
 async def mirror_settings(desk: Desk) -> None:
-    settings = desk.settings
+    settings, own = desk.settings, desk.configured(ProviderSettings)
     async with desk.db.transaction() as tx:
         workspace = await workspaces.lock_default(tx)
         provider = await providers.from_settings(tx)
@@ -37,5 +44,8 @@ async def mirror_settings(desk: Desk) -> None:
             workspace_id=workspace.id, purpose=Purpose.CHAT, provider_id=provider.id, model=""
         )
         chat.provider_id, chat.model, chat.from_settings = provider.id, settings.openai_model, True
-        chat.thinking = desk.configured(ProviderSettings).openai_thinking
+        chat.thinking = own.openai_thinking
+        chat.limits = Facts(
+            context_window=own.openai_context_window, max_output_tokens=own.openai_max_output_tokens
+        )
         tx.add(chat)
