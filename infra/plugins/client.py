@@ -7,6 +7,7 @@ called on a connection that has just shown the pinned tool list.
 import asyncio
 import importlib
 import json
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 MOST_TOOLS = 500
 RESULT_CHARACTERS = 24_000
-SHORTEST_SECRET = 12
+SHORTEST_SECRET = 8
+SECRET_NAME = re.compile(r"key|token|secret|pass|auth|credential|cookie|dsn|database", re.IGNORECASE)
 
 
 async def list_tools(server: Server, timeout: float) -> list[OfferedTool]:
@@ -128,8 +130,8 @@ def _text_of(result: "CallToolResult") -> str:
 
 def _presentable(text: str, server: Server) -> str:
     """Error messages often quote the credential that was refused."""
-    for value in (server.env if isinstance(server, StdioServer) else server.headers).values():
-        if len(secret := value.removeprefix("Bearer ")) >= SHORTEST_SECRET:
+    for name, value in (server.env if isinstance(server, StdioServer) else server.headers).items():
+        if SECRET_NAME.search(name) and len(secret := value.removeprefix("Bearer ")) >= SHORTEST_SECRET:
             text = text.replace(secret, "[secret]")
     text = text.replace("\0", "\ufffd")
     if len(text) <= RESULT_CHARACTERS:

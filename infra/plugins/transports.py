@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 import os
 import signal
 import tempfile
@@ -24,9 +23,6 @@ from models.mcp import HttpServer, Server, StdioServer
 MESSAGE_BYTES = 4 * 2**20
 EXIT_SECONDS = 1
 Note = Callable[[Cause], None]
-
-# The SDK logs addresses and whole messages, which can hold credentials and people's words.
-logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
 
 
 def connect(server: Server, note: Note) -> AbstractAsyncContextManager[Any]:
