@@ -1,11 +1,15 @@
-"""A run reads one commit of each repository, however often the branch moves meanwhile."""
+"""A run reads one commit of each branch, however often the branch moves meanwhile."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from uuid import UUID
 
+from activities.desk import Desk
 from activities.repositories.reach import Reach, access_repository
 from activities.tools.tool import ToolOutput, ToolUse
 from infra.db import runs
-from infra.source.mirrors import Snapshot
+from infra.source.refs import split_ref
+from infra.source.snapshot import Snapshot
 from models.citations import Source
 from models.runs import Pin
 from models.source import Reading
@@ -26,22 +30,45 @@ class Pinned:
         return ToolOutput(reading.text, tuple(sources))
 
 
-async def open_pinned(use: ToolUse, name: str) -> Pinned:
-    reach = await access_repository(use.desk, use.run.actor, name)
-    commit = await _pin(use, reach)
-    return Pinned(reach, commit, await use.desk.mirrors.snapshot(reach.mirror_key, reach.remote, commit))
+@dataclass(frozen=True)
+class Reader:
+    """A repository that someone was just found entitled to. Outside a run, nothing stays pinned."""
 
+    desk: Desk
+    reach: Reach
+    run_id: UUID | None
 
-async def _pin(use: ToolUse, reach: Reach) -> str:
-    run, repository_id = use.run, reach.repository.id
-    async with use.desk.db.transaction() as tx:
-        if commit := await runs.pinned_commit(tx, run.id, repository_id):
-            return commit
-    head = await use.desk.mirrors.head(reach.mirror_key, reach.remote)
-    async with use.desk.db.transaction() as tx:
-        await tx.insert_new(
-            Pin(workspace_id=run.workspace_id, run_id=run.id, repository_id=repository_id, commit=head)
+    async def at(self, ref: str | None = None) -> Pinned:
+        commit = await self.commit(ref)
+        snapshot = await self.desk.mirrors.snapshot(self.reach.mirror_key, self.reach.remote, commit)
+        return Pinned(self.reach, commit, snapshot)
+
+    async def commit(self, ref: str | None = None) -> str:
+        mirrors, key, remote = self.desk.mirrors, self.reach.mirror_key, self.reach.remote
+        head = await self._pin("", lambda: mirrors.head(key, remote))
+        if not (named := "".join(split_ref(ref or ""))):
+            return head
+        return await self._pin(named, lambda: mirrors.resolve(key, remote, named, head))
+
+    async def _pin(self, ref: str, find: Callable[[], Awaitable[str]]) -> str:
+        if self.run_id is None:
+            return await find()
+        repository = self.reach.repository
+        async with self.desk.db.transaction() as tx:
+            if commit := await runs.pinned_commit(tx, self.run_id, repository.id, ref):
+                return commit
+        pin = Pin(
+            workspace_id=repository.workspace_id,
+            run_id=self.run_id,
+            repository_id=repository.id,
+            ref=ref,
+            commit=await find(),
         )
-        return (
-            await runs.pinned_commit(tx, run.id, repository_id) or head
-        )  # a call beside this one may have won
+        async with self.desk.db.transaction() as tx:
+            await tx.insert_new(pin)
+            # A call beside this one may have pinned it first.
+            return await runs.pinned_commit(tx, self.run_id, repository.id, ref) or pin.commit
+
+
+async def open_pinned(use: ToolUse, name: str) -> Pinned:
+    return await Reader(use.desk, await access_repository(use.desk, use.run.actor, name), use.run.id).at()

@@ -3,10 +3,11 @@
 import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
-from pydantic.json_schema import GenerateJsonSchema
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core.core_schema import WithDefaultSchema
 
 from activities.desk import Desk
 from models.citations import Source
@@ -39,26 +40,46 @@ class Tool:
     invoke: Callable[[ToolUse, str], Awaitable[ToolOutput]]
 
 
-class _WithoutTitles(GenerateJsonSchema):
-    """Titles repeat the names, and every prompt would pay for them."""
+class _Terse(GenerateJsonSchema):
+    """Titles repeat the names and null repeats "optional". Every prompt would pay for both."""
 
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
 
+    def default_schema(self, schema: WithDefaultSchema) -> JsonSchemaValue:
+        if schema.get("default", ...) is None and schema["schema"]["type"] == "nullable":
+            return self.generate_inner(schema["schema"]["schema"])
+        return super().default_schema(schema)
 
-def tool(function: Callable[[ToolUse, A], Awaitable[ToolOutput | str]]) -> Tool:
-    shape: type[A] = list(inspect.signature(function, eval_str=True).parameters.values())[1].annotation
-    parameters = shape.model_json_schema(schema_generator=_WithoutTitles)
-    del parameters["title"]
 
-    async def invoke(use: ToolUse, arguments: str) -> ToolOutput:
+@dataclass(frozen=True)
+class Signature(Generic[A]):
+    """What a function's name, docstring and second parameter tell a model."""
+
+    spec: ToolSpec
+    shape: type[A]
+
+    @classmethod
+    def of(cls, function: Callable[[Any, A], object]) -> "Signature[A]":
+        shape: type[A] = list(inspect.signature(function, eval_str=True).parameters.values())[1].annotation
+        parameters = shape.model_json_schema(schema_generator=_Terse)
+        del parameters["title"]
+        description = " ".join((function.__doc__ or "").split())
+        return cls(ToolSpec(name=function.__name__, description=description, parameters=parameters), shape)
+
+    def parse(self, arguments: str) -> A:
         try:
-            parsed = shape.model_validate_json(arguments.strip() or "{}")
+            return self.shape.model_validate_json(arguments.strip() or "{}")
         except ValidationError as invalid:
             faults = (f"{'.'.join(map(str, e['loc'])) or 'arguments'}: {e['msg']}" for e in invalid.errors())
             raise Problem("; ".join(faults)) from None
-        output = await function(use, parsed)
+
+
+def tool(function: Callable[[ToolUse, A], Awaitable[ToolOutput | str]]) -> Tool:
+    signature = Signature.of(function)
+
+    async def invoke(use: ToolUse, arguments: str) -> ToolOutput:
+        output = await function(use, signature.parse(arguments))
         return ToolOutput(output) if isinstance(output, str) else output
 
-    description = " ".join((function.__doc__ or "").split())
-    return Tool(ToolSpec(name=function.__name__, description=description, parameters=parameters), invoke)
+    return Tool(signature.spec, invoke)

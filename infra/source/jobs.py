@@ -5,12 +5,9 @@ from collections.abc import Callable, Coroutine, Hashable
 from functools import partial
 from typing import Any, TypeVar
 
-import structlog
-
-from models.failures import CallFailed, Problem
+from infra.logs import log
 
 T = TypeVar("T")
-log = structlog.get_logger()
 
 
 class Jobs:
@@ -36,5 +33,4 @@ class Jobs:
     def _ended(self, name: Hashable, job: asyncio.Task[Any]) -> None:
         del self._running[name]
         if not job.cancelled() and (error := job.exception()):
-            cause = str(error) if isinstance(error, Problem | CallFailed) else type(error).__name__
-            log.warning("source_job_failed", cause=cause)
+            log.warning("source_job_failed", cause=getattr(error, "cause", None), error=error)

@@ -3,8 +3,10 @@
 import asyncio
 import hashlib
 import re
+import shutil
 import time
 from collections import OrderedDict
+from collections.abc import Iterable
 from pathlib import Path
 
 from infra.source.git import Cause
@@ -73,10 +75,18 @@ class Mirrors:
 
     def mirror(self, key: str) -> Mirror:
         if key not in self._mirrors:
-            readable = re.sub(r"[^A-Za-z0-9_]+", "-", key)[-60:].strip("-")
-            digest = hashlib.sha256(key.encode()).hexdigest()[:16]
-            self._mirrors[key] = Mirror(self._folder / f"{readable}-{digest}")
+            self._mirrors[key] = Mirror(self._folder / _folder_name(key))
         return self._mirrors[key]
+
+    async def keep_only(self, keys: Iterable[str], as_of: float) -> None:
+        """Deletes every other mirror and its indexes, unless it was written to after the time `as_of`."""
+        kept = set(map(_folder_name, keys))
+        for folder in self._folder.glob("*-*"):
+            if folder.name not in kept and folder.stat().st_mtime < as_of:
+                await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+        for key, commit in list(self._snapshots):
+            if not self.mirror(key).folder.exists():
+                del self._snapshots[key, commit]
 
     async def close(self) -> None:
         await self._jobs.close()
@@ -104,3 +114,8 @@ class Mirrors:
         if len(self._snapshots) > OPEN_SNAPSHOTS:
             self._snapshots.popitem(last=False)
         return snapshot
+
+
+def _folder_name(key: str) -> str:
+    readable = re.sub(r"[^A-Za-z0-9_]+", "-", key)[-60:].strip("-")
+    return f"{readable}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"

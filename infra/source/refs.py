@@ -31,6 +31,12 @@ def split_ref(typed: str) -> tuple[str, str]:
     return "" if parts[1] == "HEAD" else parts[1], parts[2]
 
 
+def names_commit(typed: str, commit: str) -> bool:
+    """As opposed to a branch or tag that happens to be there."""
+    name, steps = split_ref(typed)
+    return bool(steps) or (len(name) >= 7 and commit.startswith(name.lower()))
+
+
 async def resolve(mirror: Mirror, remote: Remote, name: str) -> str:
     """The remote is asked each time, so a branch is never stale."""
     if COMMIT.fullmatch(name.lower()):

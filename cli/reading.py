@@ -1,0 +1,41 @@
+"""Wires `repodesk mcp`: a desk on the running installation's database, which starts no work of its own."""
+
+from cli.terminal import run
+from infra.embedded.postgres import running_postgres
+from infra.logs import configure_logs
+from infra.settings import Settings
+from models.failures import Problem
+
+
+def serve(user_id: int | None, workspace: str | None) -> None:
+    settings = Settings.load()
+    configure_logs(quiet=True)
+    # It never starts the embedded database: an editor would then keep `repodesk serve` from starting.
+    url = (
+        settings.database_url.get_secret_value()
+        if settings.database_url
+        else running_postgres(settings.repodesk_home)
+    )
+    if url is None:
+        raise Problem("RepoDesk is not running. Start `repodesk serve` first.")
+    if not (user_id := user_id or next(iter(settings.telegram_allowed_users), None)):
+        raise Problem("Say whose access applies, with --user and their Telegram user id.")
+    run(_serve(settings, url, user_id, workspace), until_stopped=True)
+
+
+async def _serve(settings: Settings, url: str, user_id: int, workspace: str | None) -> None:
+    from temporalio.client import Client
+
+    from activities.catalog import Catalog
+    from activities.desk import open_desk
+    from api.mcp_server import serve_stdio
+    from infra.db.database import open_database
+    from infra.db.migrate import check_migrated
+    from infra.temporal.jobs import Jobs
+
+    never_used = await Client.connect("127.0.0.1:0", lazy=True)
+    async with open_database(url) as db:
+        await check_migrated(db)
+        jobs = Jobs(db, never_used, settings.temporal_task_queue)
+        async with open_desk(settings, Catalog([]), db, jobs) as desk:
+            await serve_stdio(desk, user_id, workspace)

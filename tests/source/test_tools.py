@@ -1,0 +1,130 @@
+import asyncio
+import re
+import sys
+from pathlib import Path
+
+from mcp import Client, StdioServerParameters
+
+from demo.model import Say, Use
+from tests.admin.client import new_user_id, operator
+from tests.install import FILES, REPO, STRANGER, clean_environment, eventually
+
+BLOB = f"https://github.com/{REPO}/blob"
+
+
+async def ask(install, question, *steps):
+    """The answer, and what the tools told the model."""
+    install.model.on(question, *steps)
+    member = install.member()
+    member.say(question)
+    answer = await member.next_message()
+    return answer, install.model.calls_about(question)[-1].tool_results
+
+
+async def test_the_model_finds_its_way_by_symbols_and_history(repodesk):
+    answer, (mapped, outline, defined, used, log, blame) = await ask(
+        repodesk,
+        "who uses the tax rate",
+        [
+            Use("map_repository", repo=REPO),
+            Use("outline_file", repo=REPO, path="shop/login.py"),
+            Use("find_definition", repo="shop", symbol="total()", ref=None),
+            Use("find_references", repo=REPO, symbol="TAX_RATE"),
+            Use("git_history", repo=REPO, path="shop/cart.py"),
+            Use("git_blame", repo=REPO, path="shop/cart.py", start_line=1, end_line=1),
+        ],
+        "See `shop/cart.py:4-6` and `shop/login.py:2`.",
+    )
+    assert "shop/cart.py: total" in mapped
+    assert "1-2| def sign_in(name, password):" in outline
+    assert "[function total, to line 6]" in defined
+    assert "shop/cart.py:6: return net * (1 + TAX_RATE)" in used
+    assert log[:10] in blame and "1| TAX_RATE = 0.2" in blame
+    assert answer.links == [f"{BLOB}/{repodesk.repo.head}/shop/cart.py#L4-L6"]
+
+
+async def test_a_pull_request_is_read_and_cited_at_its_own_commit(repodesk):
+    commit = repodesk.repo.commit({"shop/fees.py": "def fee():\n    return 3\n"}, "Add a fee", "fees")
+    pull = repodesk.repo.open_pull("fees")
+    answer, (compared, shown, defined, absent, names, mistaken) = await ask(
+        repodesk,
+        "what does that pull request add",
+        [
+            Use("compare_refs", repo=REPO, head=f"#{pull.number}"),
+            Use("compare_refs", repo=REPO, head=commit),
+            Use("find_definition", repo=REPO, symbol="fee", ref=pull.number),
+            Use("read_file", repo=REPO, path="shop/fees.py"),
+            Use("list_refs", repo=REPO, containing="FEE"),
+            Use("list_files", repo=REPO, ref="feez"),
+        ],
+        "A fee, in `shop/fees.py:1-2`.",
+    )
+    assert "1 commit ahead" in compared and "2|+    return 3" in compared
+    assert "Add a fee" in shown and "ahead" not in shown
+    assert defined.startswith("shop/fees.py:1: def fee():")
+    assert absent.startswith("Error: There is no shop/fees.py")
+    assert "1 branch name: fees" in names and "Did you mean fees" in mistaken
+    assert answer.links == [f"{BLOB}/{commit}/shop/fees.py#L1-L2"]
+
+
+async def test_a_run_keeps_reading_the_commit_it_first_saw_on_a_branch(repodesk):
+    repodesk.repo.commit({"notes.txt": "before"}, branch="moving")
+    read = Use("read_file", repo=REPO, path="notes.txt", ref="moving")
+    pushed = asyncio.Event()
+    asking = asyncio.create_task(
+        ask(repodesk, "read the moving branch", read, Say("Once more.", uses=[read], gate=pushed), "Done.")
+    )
+    await repodesk.model.until(lambda: repodesk.model.calls_about("read the moving branch")[1:])
+    repodesk.repo.commit({"notes.txt": "after"}, branch="moving")
+    pushed.set()
+
+    _, results = await asking
+    assert [result.split("| ")[1] for result in results] == ["before", "before"]
+    _, (later,) = await ask(repodesk, "read that branch anew", read, "Done.")
+    assert later.endswith("1| after")
+
+
+async def test_the_index_is_built_unasked_and_deleted_once_its_repository_is_disconnected(install):
+    serving = await install.start()
+    await eventually(lambda: list(install.home.glob("mirrors/*/symbols-*.sqlite")))
+    await serving.stop()
+    await install.start(GITHUB_REPOS=None)
+    await eventually(lambda: not list(install.home.glob("mirrors/*")))
+
+
+async def test_an_editor_gets_the_same_tools_under_the_same_access_checks(repodesk):
+    user_id = new_user_id()
+    await (await (await operator(repodesk)).workspace()).post(
+        "/members", {"user_id": user_id, "role": "member"}
+    )
+    server = StdioServerParameters(
+        command=str(Path(sys.executable).with_name("repodesk")),
+        args=["mcp", "--user", str(user_id), "--directory", str(repodesk.folder)],
+        env=clean_environment() | repodesk.env,
+    )
+    async with Client(server) as editor:
+
+        async def call(tool, **arguments):
+            result = await editor.call_tool(tool, arguments)
+            return result.is_error, result.content[0].text
+
+        assert REPO in editor.instructions
+        assert {"search_code", "git_blame"} < {tool.name for tool in (await editor.list_tools()).tools}
+        failed, text = await call("find_definition", repo=REPO, symbol="sign_in")
+        assert not failed and FILES["shop/login.py"].split("\n")[0] in text
+        assert (await call("propose_issue", repo=REPO, title="No"))[0]
+        assert await call("read_file", repo=REPO) == (True, "path: Field required")
+        repodesk.github.add_repository("acme/payroll", files={"pay.txt": "salaries"})
+        failed, text = await call("search_code", repo="acme/payroll", query="salaries")
+        assert failed and "pay.txt" not in text
+
+        await repodesk.sql("DELETE FROM members WHERE user_id = $1", user_id)
+        failed, text = await call("list_files", repo=REPO)
+        assert failed and "access was withdrawn" in text
+
+
+async def test_nobody_reads_over_mcp_in_a_workspace_that_is_not_theirs(repodesk):
+    team = await (await operator(repodesk)).new_workspace()
+    for arguments in (["--user", STRANGER], ["--workspace", team.slug]):
+        refused = await repodesk.run("mcp", *arguments)
+        assert refused.code == 1 and re.search("is not a member of (any|that) workspace", refused.output)
