@@ -16,20 +16,21 @@ from models.telegram import Address, Keyboard
 class DeliveryKind(StrEnum):
     ANSWER = "answer"
     CONTROL = "control"  # cards, notices and replies to commands
-    DOUBT = "doubt"  # says that another delivery is unconfirmed, and is never itself doubted aloud
+    DOUBT = "doubt"  # says what became of another delivery, and is never itself doubted aloud
 
 
 class DeliveryState(StrEnum):
     PENDING = "pending"
     SENT = "sent"
     UNCERTAIN = "uncertain"
-    REPEATED = "repeated"  # it was uncertain, and its reader asked for it again
+    REPEATED = "repeated"  # it was uncertain or lost, and its reader asked for it again
     FAILED = "failed"
     CANCELLED = "cancelled"
 
 
 class DeliveryCause(StrEnum):
-    EMPTY = "delivery_empty"
+    CHANGED = "delivery_changed"
+    PACED = "delivery_paced"
     WITHDRAWN = "delivery_withdrawn"
 
 
@@ -50,10 +51,10 @@ class Delivery(Row, table=True):
     chat_id: int = big()
     topic_id: int = big(default=0)
     reply_to: int | None = big(default=None)
-    revises: str | None = None  # the key of the delivery whose message this one rewrites
+    revises: str | None = Field(default=None, index=True)  # the key of the delivery whose message it rewrites
     text: str = prose()
     keyboard: Keyboard = document(Keyboard, default=())
-    rich: RichMode = choice(RichMode, default=RichMode.OFF)
+    rich: RichMode | None = choice(RichMode, default=None)  # fixed when an answer begins to leave
     silent: bool = False
     first_part: int = 0  # the parts before this one are known to have arrived
 

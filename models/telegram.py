@@ -93,6 +93,7 @@ class Attachment(Frozen):
     name: str | None = None
     media_type: str | None = None
     size: int | None = None
+    seconds: int | None = None
 
 
 class RepliedTo(Frozen):

@@ -1,4 +1,4 @@
-"""A message that may or may not have arrived is sent again only if its reader asks, and then once."""
+"""A message that did not arrive, or may not have, is sent again only if its reader asks, and then once."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -9,40 +9,77 @@ from activities.exchange import Said, Tapped
 from activities.feature import Callback
 from infra.db import deliveries
 from infra.db.database import Tx
+from infra.logs import log
 from models.deliveries import Delivery, DeliveryKind, DeliveryState
 from models.rows import now
+from models.telegram import Address, TelegramCause
 
-_NOTICE = "Telegram did not confirm delivery of my last message. If it did not arrive, tap Send again."
+_UNCONFIRMED = "Telegram did not confirm delivery of my last message. If it did not arrive, tap Send again."
+_TOPIC_GONE = "I could not send an answer, because its topic was closed or deleted."
+_REFUSED = "Telegram refused my answer. Please ask again in other words."
 _SHOWN_FOR = timedelta(days=1)
+_REASONS: dict[str | None, str] = {
+    TelegramCause.BLOCKED: "I was blocked, or removed from the chat",
+    TelegramCause.CHAT_GONE: "Telegram did not find the chat",
+    TelegramCause.TOPIC_GONE: "its topic was closed or deleted",
+    TelegramCause.REPLY_GONE: "the message that it replied to was deleted",
+    TelegramCause.NO_RIGHTS: "I was not allowed to write here",
+    TelegramCause.BAD_REQUEST: "Telegram refused it",
+    TelegramCause.UNREACHABLE: "Telegram was unreachable for a day",
+}
 
 
 async def admit_doubt(desk: Desk, tx: Tx, delivery_id: UUID, part: int, cause: str) -> None:
+    delivery = await _close(tx, delivery_id, DeliveryState.UNCERTAIN, part, cause)
+    if delivery and delivery.kind is not DeliveryKind.DOUBT:
+        await _tell(desk, tx, delivery, delivery.address, _UNCONFIRMED, offer="Send again")
+
+
+async def admit_failure(desk: Desk, tx: Tx, delivery_id: UUID, part: int, cause: str) -> None:
+    delivery = await _close(tx, delivery_id, DeliveryState.FAILED, part, cause)
+    if delivery is None or delivery.kind is not DeliveryKind.ANSWER:
+        return
+    if cause == TelegramCause.TOPIC_GONE and delivery.topic_id:
+        await _tell(desk, tx, delivery, Address(chat_id=delivery.chat_id), _TOPIC_GONE, offer="Send it here")
+    elif cause == TelegramCause.BAD_REQUEST:
+        await _tell(desk, tx, delivery, delivery.address, _REFUSED)
+
+
+async def _close(tx: Tx, delivery_id: UUID, state: DeliveryState, part: int, cause: str) -> Delivery | None:
     delivery = await tx.lock(Delivery, delivery_id)
     if delivery is None or delivery.state is not DeliveryState.PENDING:
-        return
-    delivery.state, delivery.cause, delivery.first_part = DeliveryState.UNCERTAIN, cause, part
-    if delivery.reader and delivery.kind is not DeliveryKind.DOUBT:
+        return None
+    delivery.state, delivery.cause, delivery.first_part = state, cause, part
+    log.warning("delivery_troubled", delivery_id=str(delivery.id), state=state, cause=cause)
+    return delivery
+
+
+async def _tell(desk: Desk, tx: Tx, delivery: Delivery, at: Address, notice: str, offer: str = "") -> None:
+    if reader := delivery.reader:
         await desk.outbox.post(
             tx,
             f"doubt:{delivery.id}",
-            delivery.reader,
-            _NOTICE,
+            reader.model_copy(update={"address": at}),
+            notice,
             kind=DeliveryKind.DOUBT,
-            keyboard=((SEND_AGAIN.button("Send again", delivery.id),),),
-            reply_to=delivery.reply_to,
+            keyboard=((SEND_AGAIN.button(offer, delivery.id),),) if offer else (),
+            reply_to=delivery.reply_to if at == delivery.address else None,
         )
 
 
 async def _send_again(tapped: Tapped) -> str:
-    delivery = tapped.row_id and await tapped.tx.lock(Delivery, tapped.row_id)
-    if not delivery or delivery.reader is None or delivery.address != tapped.address:
+    delivery = await tapped.tx.lock(Delivery, tapped.row_id) if tapped.row_id else None
+    if not delivery or delivery.reader is None or delivery.chat_id != tapped.address.chat_id:
         return "That message is no longer kept."
     if delivery.user_id != tapped.sender.id:
         return "Only the person that it was for can ask for it again."
-    if delivery.state is not DeliveryState.UNCERTAIN:
+    lost_its_topic = delivery.state is DeliveryState.FAILED and delivery.cause == TelegramCause.TOPIC_GONE
+    if delivery.state is not DeliveryState.UNCERTAIN and not lost_its_topic:
         return "It has already been sent again."
     fresh = delivery.model_dump(exclude={"id", "created_at", "seq", "key", "state", "cause", "keyboard"})
     again = Delivery(**fresh, key=f"again:{delivery.id}", keyboard=delivery.keyboard)
+    if lost_its_topic:
+        again.topic_id, again.reply_to, again.first_part = 0, None, 0
     delivery.state = DeliveryState.REPEATED
     await tapped.desk.outbox.add(tapped.tx, again)
     return "Sending it again."
@@ -50,11 +87,13 @@ async def _send_again(tapped: Tapped) -> str:
 
 async def status(said: Said) -> Sequence[str]:
     troubled = await deliveries.troubled(said.tx, said.actor, since=now() - _SHOWN_FOR)
-    return [
-        f"A message from {delivery.created_at:%H:%M} UTC "
-        + ("has unconfirmed delivery." if delivery.state is DeliveryState.UNCERTAIN else "could not be sent.")
-        for delivery in troubled
-    ]
+    return [f"A message from {delivery.created_at:%H:%M} UTC {_fate(delivery)}." for delivery in troubled]
+
+
+def _fate(delivery: Delivery) -> str:
+    if delivery.state is DeliveryState.UNCERTAIN:
+        return "has unconfirmed delivery"
+    return ": ".join(filter(None, ["could not be sent", _REASONS.get(delivery.cause)]))
 
 
 SEND_AGAIN = Callback("again", _send_again)

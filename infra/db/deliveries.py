@@ -3,27 +3,45 @@
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import literal_column, or_, update
+from sqlalchemy import bindparam, func, literal_column, or_, update
+from sqlalchemy.orm import aliased
 from sqlmodel import col, select
 
 from infra.db.database import Tx
 from models.access import Actor
 from models.deliveries import Delivery, DeliveryKind, DeliveryState, SentMessage
+from models.effects import Effect, EffectState
+from models.parts import RichMode
+from models.runs import Run
+from models.telegram import Address
+from models.workspaces import Workspace
+
+Waiting = tuple[Delivery, RichMode | None]  # with its workspace's preference
 
 # Spelled as in the index: a prepared plan cannot match a parameter against a partial index.
 _UNSENT = col(Delivery.state) != literal_column("'sent'")
 _PENDING = col(Delivery.state) == DeliveryState.PENDING
 
+_ours = aliased(Delivery)
+_LAST_OF_OURS = (
+    select(_ours.chat_id, func.max(_ours.seq).label("seq"))
+    .where(or_(col(_ours.id) == bindparam("ref"), col(_ours.subject_id) == bindparam("ref")))
+    .where(_ours.state == DeliveryState.PENDING)
+    .group_by(col(_ours.chat_id))
+    .subquery()
+)
+_UP_TO = (
+    select(Delivery, Workspace.rich_messages)
+    .join(_LAST_OF_OURS, _LAST_OF_OURS.c.chat_id == Delivery.chat_id)
+    .outerjoin(Workspace, col(Workspace.id) == Delivery.workspace_id)
+    .where(_UNSENT, _PENDING, Delivery.seq <= _LAST_OF_OURS.c.seq)
+    .order_by(col(Delivery.seq))
+)
 
-async def chats_awaiting(tx: Tx, ref: UUID) -> list[int]:
-    """Where this delivery, or one about this subject, has yet to go."""
-    ours = or_(col(Delivery.id) == ref, col(Delivery.subject_id) == ref)
-    return await tx.all(select(Delivery.chat_id).where(ours, _PENDING).distinct())
 
-
-async def pending_in(tx: Tx, chat_id: int) -> list[Delivery]:
-    query = select(Delivery).where(Delivery.chat_id == chat_id, _UNSENT, _PENDING)
-    return await tx.all(query.order_by(col(Delivery.seq)))
+async def up_to(tx: Tx, ref: UUID) -> list[Waiting]:
+    """This delivery or those about this subject, behind all that are ahead of them in their chats."""
+    return list(await tx.exec(_UP_TO, params={"ref": ref}))
 
 
 async def by_key(tx: Tx, key: str) -> Delivery | None:
@@ -37,8 +55,49 @@ async def by_message(tx: Tx, chat_id: int, message_id: int) -> Delivery | None:
 
 
 async def last_message_id(tx: Tx, key: str) -> int | None:
-    query = select(SentMessage.message_id).join(Delivery).where(Delivery.key == key)
+    message = await _showing(tx, key)
+    return message.message_id if message else None
+
+
+async def lock_message(tx: Tx, key: str) -> SentMessage | None:
+    """The message that shows this post now, held against anyone else who would edit it."""
+    await tx.first(select(Delivery.id).where(Delivery.key == key).with_for_update(key_share=True))
+    return await _showing(tx, key)
+
+
+async def _showing(tx: Tx, key: str) -> SentMessage | None:
+    """A revision that could not be made in place went as a new message, which the next one rewrites."""
+    query = (
+        select(SentMessage).join(Delivery).where(or_(col(Delivery.key) == key, col(Delivery.revises) == key))
+    )
     return await tx.first(query.order_by(col(SentMessage.message_id).desc()))
+
+
+async def last_revision(tx: Tx, key: str) -> int | None:
+    return await tx.first(select(func.max(Delivery.seq)).where(Delivery.revises == key))
+
+
+async def runs_awaiting(tx: Tx, user_id: int, address: Address) -> list[Run]:
+    """This person's runs here whose answers have yet to leave."""
+    query = select(Run).join(Delivery, col(Delivery.subject_id) == Run.id)
+    query = query.where(Delivery.chat_id == address.chat_id, _UNSENT, _PENDING)
+    query = query.where(Delivery.kind == DeliveryKind.ANSWER)
+    return await tx.all(query.where(Run.user_id == user_id, Run.topic_id == address.topic_id))
+
+
+async def lock_unsent_answer(tx: Tx, subject_id: UUID) -> Delivery | None:
+    query = select(Delivery).where(Delivery.subject_id == subject_id, Delivery.kind == DeliveryKind.ANSWER)
+    return await tx.first(query.where(_PENDING).with_for_update(key_share=True))
+
+
+async def has_left(tx: Tx, delivery: Delivery) -> bool:
+    """Whether any part of it has reached Telegram, or may have."""
+    query = select(Effect.id).where(
+        Effect.subject_id == delivery.subject_id,
+        col(Effect.key).startswith(f"delivery:{delivery.id}:"),
+        col(Effect.state).not_in([EffectState.RELEASED, EffectState.REJECTED]),
+    )
+    return await tx.first(query) is not None
 
 
 async def finish(tx: Tx, delivery_id: UUID, state: DeliveryState, cause: str | None = None) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from aiogram import methods
 from aiogram.types import BotCommand, BufferedInputFile
 
-from infra.telegram.session import NotModified, Session, plain
+from infra.telegram.session import CALL_SECONDS, NotModified, Session, plain
 from infra.telegram.updates import UPDATE_KINDS
 from models.failures import Refused, Uncertain
 from models.parts import FilePart, Part, RichPart, TextPart
@@ -87,7 +87,9 @@ class Telegram:
                 return message_id
         raise Uncertain(TelegramCause.NO_REPLY)
 
-    async def edit(self, chat_id: int, message_id: int, part: TextPart, *, keyboard: Keyboard = ()) -> None:
+    async def edit(
+        self, chat_id: int, message_id: int, part: TextPart, *, keyboard: Keyboard = (), quick: bool = False
+    ) -> None:
         await self._change(
             plain(
                 "editMessageText",
@@ -96,7 +98,8 @@ class Telegram:
                 **_text(part),
                 link_preview_options=NO_PREVIEW,
                 reply_markup=_markup(keyboard),
-            )
+            ),
+            BEST_EFFORT_SECONDS if quick else CALL_SECONDS,
         )
 
     async def edit_keyboard(self, chat_id: int, message_id: int, keyboard: Keyboard = ()) -> None:
@@ -152,9 +155,9 @@ class Telegram:
     async def delete_topic(self, address: Address) -> None:
         await self._call(plain("deleteForumTopic", **_place(address)))
 
-    async def _change(self, call: methods.TelegramMethod[Any]) -> None:
+    async def _change(self, call: methods.TelegramMethod[Any], seconds: float = CALL_SECONDS) -> None:
         with suppress(NotModified):
-            await self._call(call)
+            await self._call(call, seconds)
 
 
 def _place(address: Address) -> dict[str, object]:

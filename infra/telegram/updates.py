@@ -173,6 +173,7 @@ def _file(kind: AttachmentKind, file: Json) -> Attachment:
         name=_storable(file.get("file_name", "")) or None,
         media_type=file.get("mime_type"),
         size=file.get("file_size"),
+        seconds=file.get("duration"),
     )
 
 

@@ -1,0 +1,101 @@
+"""Keeps all workers together within Telegram's limits. Messages wait their turn; the rest is shed."""
+
+import asyncio
+import time
+from enum import Enum, auto
+
+from activities.access.check import check_access
+from activities.desk import Desk
+from infra.db import pace
+from infra.db.database import Tx
+from infra.telegram.settings import TelegramSettings
+from models.access import Actor
+from models.deliveries import DeliveryCause
+from models.failures import CallFailed, NotSent
+from models.pace import WHOLE_BOT, Limits, chat_delay
+from models.telegram import TelegramCause
+
+# A message waits for its slot under an open reservation, which a crash would turn into a doubt.
+_HORIZON_SECONDS = 0.2
+_UNSTATED_HOLD_SECONDS = 3
+
+
+class Spare(Enum):
+    """A call that may be dropped."""
+
+    STATUS = auto()  # a draft, or typing
+    FIRST_TEXT = auto()  # takes its slot early
+    EDIT = auto()  # also limited in each chat
+
+
+class Pacer:
+    def __init__(self, desk: Desk) -> None:
+        settings = desk.configured(TelegramSettings)
+        self._db = desk.db
+        self._limits = Limits(
+            bot_interval=settings.telegram_send_interval_ms / 1000,
+            chat_interval=settings.telegram_chat_interval_ms / 1000,
+            group_per_minute=settings.telegram_group_messages_per_minute,
+        )
+        # The last of each by this process's clock.
+        self._turn_at = self._left_at = self._spare_at = 0.0
+
+    async def wait_in_line(self) -> None:
+        """Lets this process's messages ask for slots in order, and no faster than there are slots."""
+        self._turn_at = max(self._turn_at + self._limits.bot_interval, time.monotonic())
+        await _sleep_until(self._turn_at)
+
+    async def book(self, tx: Tx, chat_id: int) -> float:
+        """The moment at which a message may leave. Raises `NotSent` if that is not about now."""
+        in_chat, in_bot = await pace.book_message(tx, chat_id, self._limits)
+        delay = max(chat_delay(chat_id, in_chat, self._limits), in_bot.held, in_bot.due - _HORIZON_SECONDS)
+        if delay > 0:
+            raise NotSent(DeliveryCause.PACED, retry_after=delay)
+        return time.monotonic() + in_bot.due
+
+    async def leave(self, booked: float) -> None:
+        """Waits for the slot. Commits take unequal times, which must not squeeze two messages together."""
+        self._left_at = max(self._left_at + self._limits.bot_interval, booked, time.monotonic())
+        await _sleep_until(self._left_at)
+
+    async def hold(self, tx: Tx, chat_id: int, retry_after: float | None) -> None:
+        await pace.hold(tx, chat_id, retry_after or _UNSTATED_HOLD_SECONDS)
+
+    async def note(self, chat_id: int, failure: CallFailed) -> None:
+        """A 429 for a spare call holds the chat like any other."""
+        if isinstance(failure, NotSent) and failure.cause == TelegramCause.FLOOD:
+            await asyncio.shield(self._hold_now(chat_id, failure.retry_after))
+
+    async def spare(self, kind: Spare, chat_id: int, reader: Actor | None = None) -> bool:
+        """Waits for a slot that no message needs. False if there is none; `Denied` if the reader is gone."""
+        now = time.monotonic()
+        if self._turn_at > now or self._spare_at + self._limits.bot_interval > now + _HORIZON_SECONDS:
+            return False
+        # Cancelling a query would cost its connection, and every answer cancels its drafts.
+        wait = await asyncio.shield(self._book_spare(kind, chat_id, reader))
+        if wait is None:
+            return False
+        self._spare_at = time.monotonic() + wait
+        if kind is not Spare.FIRST_TEXT:
+            await _sleep_until(self._spare_at)
+        return True
+
+    async def _book_spare(self, kind: Spare, chat_id: int, reader: Actor | None) -> float | None:
+        async with self._db.transaction() as tx:
+            if reader:
+                await check_access(tx, reader, even_if_paused=True)
+            if kind is Spare.EDIT:
+                step = self._limits.edit_interval(chat_id)
+                if await pace.book_spare(tx, chat_id, chat_id, step=step, patience=0) is None:
+                    return None
+            step = self._limits.bot_interval
+            return await pace.book_spare(tx, WHOLE_BOT, chat_id, step=step, patience=_HORIZON_SECONDS)
+
+    async def _hold_now(self, chat_id: int, retry_after: float | None) -> None:
+        async with self._db.transaction() as tx:
+            await self.hold(tx, chat_id, retry_after)
+
+
+async def _sleep_until(moment: float) -> None:
+    if (seconds := moment - time.monotonic()) > 0:
+        await asyncio.sleep(seconds)

@@ -1,0 +1,55 @@
+"""When the bot may next speak: a row for each chat, and one for the bot as a whole."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+from sqlmodel import SQLModel
+
+from models.rows import big, column
+
+WHOLE_BOT = 0
+CHAT_BURST = 3
+GROUP_WINDOW_SECONDS = 61  # a minute, and the time that a booked message can take to leave
+_ZERO = {"server_default": "0"}
+
+
+class Pace(SQLModel, table=True):
+    """Times are Unix seconds by PostgreSQL's clock. Losing them costs one 429, so they are not logged."""
+
+    __tablename__ = "pace"
+    __table_args__ = ({"prefixes": ["UNLOGGED"]},)
+
+    chat_id: int = big(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    message_at: float = column(sa.Double, sa_column_kwargs=_ZERO)  # the last slot given to a message
+    any_call_at: float = column(sa.Double, sa_column_kwargs=_ZERO)  # the same, counting drafts and the like
+    recent: list[float] = column(sa.ARRAY(sa.Double), sa_column_kwargs={"server_default": "{}"})
+    refused_at: float = column(sa.Double, sa_column_kwargs=_ZERO)
+    held_until: float = column(sa.Double, sa_column_kwargs=_ZERO)
+
+
+@dataclass(frozen=True)
+class Limits:
+    bot_interval: float
+    chat_interval: float
+    group_per_minute: int  # 0 for no limit
+
+    def edit_interval(self, chat_id: int) -> float:
+        in_group = 60 / self.group_per_minute if chat_id < 0 and self.group_per_minute else 0
+        return max(self.chat_interval, in_group)
+
+
+@dataclass(frozen=True)
+class Slot:
+    """What one row says of a message that has just been booked, in seconds from now."""
+
+    due: float
+    held: float
+    window_began: float | None  # when the oldest of a full minute's messages was booked
+
+
+def chat_delay(chat_id: int, slot: Slot, limits: Limits) -> float:
+    """How long until this chat can take the message. A short burst goes at once."""
+    delays = [0, slot.held, slot.due - (CHAT_BURST - 1) * limits.chat_interval]
+    if chat_id < 0 and limits.group_per_minute and slot.window_began is not None:
+        delays.append(slot.window_began + GROUP_WINDOW_SECONDS)
+    return max(delays)
