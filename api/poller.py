@@ -1,22 +1,45 @@
-"""Long polling. An update is acknowledged only after it is committed, so none is lost."""
+"""Long polling, by one process at a time. An update is acknowledged only after it is committed."""
+
+import asyncio
+from typing import NoReturn
 
 from activities.desk import Desk
+from activities.intake import webhooks
 from activities.intake.inbox import receive
+from infra.db.inbox import polling_turn
+from infra.interruptions import unless
 from infra.logs import log
-from models.failures import CallFailed
+from models.failures import CallFailed, NotSent
 
-_WAIT_SECONDS = 20
+_WAIT_SECONDS = 10  # also bounds how long a hung poll goes unnoticed
+_LONGEST_PAUSE_SECONDS = 8
 
 
 async def poll(desk: Desk) -> None:
-    """Runs until something fails. Starting again repeats at most one batch, which the inbox ignores."""
-    offset = None
-    try:
-        while True:
-            updates = await desk.telegram.updates(offset, _WAIT_SECONDS)
-            for update in updates:
-                await receive(desk, update)
-            # An old offset would swallow the lower ids that Telegram can use after a quiet week.
-            offset = updates[-1].id + 1 if updates else None
-    except CallFailed as failure:
-        log.warning("poll_failed", cause=failure.cause)
+    """Runs until PostgreSQL fails. Whoever polls next repeats at most one batch, which the inbox ignores."""
+    async with polling_turn(desk.db, desk.telegram.bot_id) as watch:
+        await unless(watch(), _poll(desk))
+
+
+async def _poll(desk: Desk) -> NoReturn:
+    offset, pause, trouble, made_way = None, 0.25, None, False
+    while True:
+        try:
+            if not made_way:  # only once: a webhook that appears later is a newer process's
+                await webhooks.withdraw(desk)
+                made_way = True
+            offset = await _take_batch(desk, offset)
+            pause, trouble = 0.25, None
+        except CallFailed as failure:
+            if failure.cause != trouble:
+                log.warning("poll_failed", cause=(trouble := failure.cause))
+            pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+            await asyncio.sleep((failure.retry_after if isinstance(failure, NotSent) else None) or pause)
+
+
+async def _take_batch(desk: Desk, offset: int | None) -> int | None:
+    updates = await desk.telegram.updates(offset, _WAIT_SECONDS)
+    for update in updates:
+        await receive(desk, update)
+    # An old offset would swallow the lower ids that Telegram can use after a quiet week.
+    return updates[-1].id + 1 if updates else None

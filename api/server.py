@@ -8,11 +8,13 @@ from collections.abc import AsyncIterator
 import uvicorn
 
 from activities.desk import Desk
+from activities.intake import webhooks
 from activities.intake.routing import Router
 from api.app import create_app
 from api.poller import poll
 from infra.background import Background
 from infra.logs import log
+from infra.telegram.settings import TelegramSettings
 from models.failures import CallFailed, Problem, Refused
 
 
@@ -32,13 +34,30 @@ async def serve_api(desk: Desk, listener: socket.socket) -> AsyncIterator[str | 
     serving = asyncio.create_task(server.serve([listener.dup()]))
     intake = Background()
     intake.spawn(desk.telegram.set_commands(desk.catalog.menu))
-    intake.repeat(lambda: poll(desk), every=1)
     try:
+        await _start_intake(desk, intake)
         yield username
     finally:
         await intake.close()
         server.should_exit = True
         await serving
+
+
+async def _start_intake(desk: Desk, intake: Background) -> None:
+    url = desk.configured(TelegramSettings).webhook_url
+    if url is None:
+        intake.repeat(lambda: poll(desk), every=1)
+        return
+    registered = False
+
+    async def keep_registered() -> None:
+        nonlocal registered
+        await (webhooks.restore if registered else webhooks.register)(desk, url)
+        registered = True
+
+    with contextlib.suppress(CallFailed):
+        await keep_registered()
+    intake.repeat(keep_registered, every=30)
 
 
 async def _greet_telegram(desk: Desk) -> str | None:

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from sqlalchemy import Index, UniqueConstraint
+from sqlmodel import Field, SQLModel
 
 from models.rows import Row, big, choice, prose
 
@@ -22,3 +23,11 @@ class Update(Row, table=True):
     state: UpdateState = choice(UpdateState, default=UpdateState.HANDLED)
     body: str | None = prose(default=None)  # kept only until the update is handled
     error: str | None = None  # the kind of error that parked it, never its text
+
+
+class OwnWebhook(SQLModel, table=True):
+    """A webhook that this installation registered, and so may delete."""
+
+    __tablename__ = "own_webhooks"
+
+    url: str = Field(primary_key=True)

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from activities.desk import Desk
 from activities.feature import Chore, Feature
+from activities.intake import webhooks
 from activities.intake.inbox import InboxActivities
 from infra.db import inbox
 from models.rows import now
@@ -17,4 +18,6 @@ async def _forget_old_updates(desk: Desk) -> None:
         await inbox.remove_handled(tx, before=now() - _REMEMBERED)
 
 
-FEATURE = Feature(activities=[InboxActivities], chores=[Chore(_forget_old_updates, every=3600)])
+FEATURE = Feature(
+    start=webhooks.advice, activities=[InboxActivities], chores=[Chore(_forget_old_updates, every=3600)]
+)

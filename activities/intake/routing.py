@@ -7,16 +7,18 @@ from typing import Self
 from activities.access.check import identify
 from activities.access.strangers import turn_away
 from activities.desk import Desk
-from activities.exchange import Deferred, Said, Tapped
+from activities.exchange import Deferred, Observed, Said, Tapped
 from activities.feature import Command
+from infra.db import moves
 from infra.db.database import Tx
 from models.failures import Problem
 from models.markdown import code, literal
-from models.telegram import BotIdentity, Incoming, Tap, Update
+from models.telegram import BotIdentity, Event, Incoming, Migrated, Tap, Update
 
 _COMMAND = re.compile(
     r"\s*/(?P<name>\w{1,32})(?:@(?P<bot>\w+))?(?:\s+(?P<argument>.*))?", re.DOTALL | re.ASCII
 )
+_ANONYMOUS = "I cannot tell who sent that, so I cannot act on it. Please write as yourself, not anonymously."
 
 
 class Router:
@@ -36,10 +38,16 @@ class Router:
         return self._bot
 
     def is_addressed(self, message: Incoming) -> bool:
-        if command := _COMMAND.fullmatch(message.text):
+        if command := _typed_command(message):
             return (command["bot"] or self._bot.username).lower() == self._bot.username.lower()
         replies_to_bot = message.replied_to is not None and message.replied_to.author_id == self._bot.id
         return message.address.is_private or replies_to_bot or self._mention.search(message.text) is not None
+
+    def argument_of(self, message: Incoming) -> str:
+        """The text without the command or mention that addresses the bot."""
+        if command := _typed_command(message):
+            return (command["argument"] or "").strip()
+        return self._mention.sub("", message.text).strip()
 
     async def route(self, tx: Tx, key: str, update: Update | None, *, may_be_slow: bool) -> None:
         match update:
@@ -47,15 +55,27 @@ class Router:
                 await self._route_message(tx, key, update, may_be_slow)
             case Tap():
                 await self._route_tap(tx, key, update, may_be_slow)
+            case None:
+                pass
+            case _:
+                await self._route_event(tx, key, update)
 
     @property
     def _mention(self) -> re.Pattern[str]:
         return re.compile(rf"(?<!\w)@{re.escape(self._bot.username)}\b[,:]?", re.IGNORECASE | re.ASCII)
 
     async def _route_message(self, tx: Tx, key: str, message: Incoming, may_be_slow: bool) -> None:
-        typed = _COMMAND.fullmatch(message.text)
+        typed = _typed_command(message)
         addressed = self.is_addressed(message)
-        if message.sender is None or (typed and not addressed):
+        if typed and not addressed:
+            return
+        if message.sender is None:
+            if addressed and (
+                not typed or typed["bot"] or typed["name"].lower() in dict(self._desk.catalog.menu)
+            ):
+                await self._desk.outbox.post(
+                    tx, key, message.address, _ANONYMOUS, reply_to=message.message_id
+                )
             return
         said = Said(
             desk=self._desk,
@@ -64,7 +84,7 @@ class Router:
             address=message.address,
             sender=message.sender,
             member=await identify(tx, message.sender.id, message.address),
-            argument=((typed["argument"] or "") if typed else self._mention.sub("", message.text)).strip(),
+            argument=self.argument_of(message),
             reply_to=None if message.address.is_private else message.message_id,
             message=message,
             addressed=addressed,
@@ -102,6 +122,13 @@ class Router:
             if feature.listen and await feature.listen(said):
                 return
 
+    async def _route_event(self, tx: Tx, key: str, event: Event) -> None:
+        if isinstance(event, Migrated):
+            await moves.move(tx, event.old_chat_id, event.new_chat_id)
+        for feature in self._desk.catalog.features:
+            if feature.observe:
+                await feature.observe(Observed(desk=self._desk, tx=tx, key=key, event=event))
+
     async def _route_tap(self, tx: Tx, key: str, tap: Tap, may_be_slow: bool) -> None:
         name, _, argument = tap.data.partition(":")
         callback = self._desk.catalog.callbacks.get(name)
@@ -130,6 +157,11 @@ class Router:
             except Problem as problem:
                 toast = str(problem)
         tx.after_commit(lambda: self._desk.telegram.answer_tap(tap.id, toast))
+
+
+def _typed_command(message: Incoming) -> re.Match[str] | None:
+    """A forwarded command is someone else's words."""
+    return None if message.forwarded else _COMMAND.fullmatch(message.text)
 
 
 async def _reply_with_problems(said: Said, handle: Callable[[Said], Awaitable[object]]) -> None:
