@@ -1,8 +1,9 @@
 """One request to the assistant.
 
-It waits for its turn in its thread, then alternates between the model and its tools until the run has ended
-in an answer, a notice or a Stop. A plain answer takes two activities: think and deliver. The run's deadline
-and Stop are enforced inside the activities, where they can cut a stream.
+It waits for its turn in its thread, and reads the question's pieces if it has any. Then it alternates between
+the model and its tools until the run has ended in an answer, a notice or a Stop. A plain answer takes two
+activities: think and deliver. The run's deadline and Stop are enforced inside the activities, where they can
+cut a stream.
 """
 
 from temporalio import workflow
@@ -32,6 +33,8 @@ class ChatWorkflow(Nudgeable):
         ) is not NextStep.DELIVER:
             if next_step is NextStep.WAIT:
                 await self.nap(_UNNUDGED_SECONDS)
+            elif next_step is NextStep.READ_PIECES:
+                await step(ChatActivities.read_pieces, ref, attempts=_ATTEMPTS)
             else:
                 await step(ChatActivities.use_tools, ref, attempts=_ATTEMPTS)
             renew_if_long(ref)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from activities.chat.notices import notice_for
+from activities.chat.notices import Notice, notice_for
 from activities.desk import Desk
-from infra.db import runs
+from infra.db import pieces, runs
 from infra.db.database import Tx
 from infra.logs import log
 from models.citations import Source, link_citations
@@ -39,8 +39,8 @@ async def answer(desk: Desk, tx: Tx, run: Run, completion: Completion, sources: 
     await end_run(desk, tx, run, RunState.ANSWERED)
 
 
-async def fail(desk: Desk, tx: Tx, run: Run, cause: str) -> None:
-    notice = notice_for(cause)
+async def fail(desk: Desk, tx: Tx, run: Run, cause: str, notice: Notice | None = None) -> None:
+    notice = notice or notice_for(cause)
     retry = Button(label="Retry", data=f"{RETRY}:{run.id.hex}")
     await desk.outbox.post(
         tx,
@@ -59,6 +59,8 @@ async def fail(desk: Desk, tx: Tx, run: Run, cause: str) -> None:
 async def end_run(desk: Desk, tx: Tx, run: Run, state: RunState, cause: str | None = None) -> None:
     run.state, run.cause, run.ended_at = state, cause, now()
     await desk.ledger.forget(tx, run.id)
+    if run.has_pieces:
+        await pieces.drop_images(tx, run.question_id)
     for feature in desk.catalog.features:
         if feature.run_ended:
             await feature.run_ended(desk, tx, run)

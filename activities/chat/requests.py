@@ -1,8 +1,9 @@
-"""Accepting a request, retrying it and stopping it: what a person can do to a run."""
+"""Accepting a request, retrying it, and saying where it stands."""
 
 from collections.abc import Sequence
 
-from activities.chat.endings import end_run
+from activities.attachments.reading import refusal_for
+from activities.chat import questions
 from activities.chat.threads import thread_for
 from activities.desk import Desk
 from activities.exchange import Said, Tapped
@@ -10,23 +11,28 @@ from infra.db import runs
 from infra.db.database import Tx
 from models.markdown import literal
 from models.rows import columns_of, now
-from models.runs import Run, RunCause, RunState
+from models.runs import Run, RunState
 from models.threads import Message, Speaker
 
 _PREVIEW_LENGTH = 60
 
 
 async def listen(said: Said) -> bool:
-    if said.addressed:
-        await ask(said)
+    if await questions.join(said):
+        return True
+    await (ask(said) if said.addressed else questions.keep_loose(said))
     return said.addressed
 
 
 async def ask(said: Said) -> None:
-    if not said.argument:
-        await said.reply(
-            "What would you like to know? Write it as text, for example `/ask where is sign-in?`"
-        )
+    message = said.message
+    if message.attachment and not message.album_id and (refusal := refusal_for(message.attachment)):
+        await said.reply(refusal)
+        return
+    context = await questions.context_of(said)
+    has_file = message.attachment or (message.replied_to and message.replied_to.attachment)
+    if not (said.argument or context or has_file):
+        await said.reply("What would you like to know? For example: `/ask where is sign-in?`")
         return
     thread = await thread_for(said)
     owner = columns_of(said.actor)
@@ -34,11 +40,14 @@ async def ask(said: Said) -> None:
         **owner,
         thread_id=thread.id,
         speaker=Speaker.PERSON,
-        text=said.argument,
+        text=questions.own_words(said),
+        context=context,
+        author=said.sender.name,
         telegram_id=said.message.message_id,
     )
     await said.tx.insert(question)
     run = Run(**owner, thread_id=thread.id, question_id=question.id, reply_to=said.reply_to)
+    await questions.open_pieces(said, run)
     await start_run(said.desk, said.tx, run)
 
 
@@ -62,36 +71,18 @@ async def retry(tapped: Tapped) -> str:
         question_id=failed.question_id,
         reply_to=failed.reply_to,
         retry_of=failed.id,
+        has_pieces=failed.has_pieces,
+        gather_until=now() if failed.has_pieces else None,
     )
     return (
         "Trying again." if await start_run(tapped.desk, tapped.tx, again) else "It has already been retried."
     )
 
 
-async def cancel(said: Said) -> None:
-    open_runs = await runs.open_for(said.tx, said.sender.id, said.address)
-    stopped = [run for run in open_runs if await stop_run(said.desk, said.tx, run)]
-    if len(stopped) > 1:
-        await said.reply(f"Stopped {len(stopped)} requests.")
-    else:
-        await said.reply("Stopped." if stopped else "Nothing of yours is running here.")
-
-
-async def stop_run(desk: Desk, tx: Tx, run: Run) -> bool:
-    """Ends it at once, on whichever worker it is. False if it had already ended."""
-    current = await tx.lock(Run, run.id)
-    if current is None or current.ended_at:
-        return False
-    await end_run(desk, tx, current, RunState.CANCELLED, RunCause.STOPPED)
-    await tx.notify(run.id)
-    await desk.jobs.nudge(tx, "chat", run.id)
-    return True
-
-
 async def status(said: Said) -> Sequence[str]:
     lines = []
     for run in await runs.open_for(said.tx, said.sender.id, said.address):
-        question = " ".join((await said.tx.get_one(Message, run.question_id)).text.split())
+        question = " ".join((await said.tx.get_one(Message, run.question_id)).content.split())
         preview = question[:_PREVIEW_LENGTH] + ("…" if len(question) > _PREVIEW_LENGTH else "")
         state = "Running" if run.state is RunState.RUNNING else "Waiting its turn"
         lines.append(

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from typing import NoReturn
@@ -11,10 +12,13 @@ from uuid import UUID
 from temporalio import activity
 
 from activities.access.check import check_access
+from activities.chat.attachments import read_attachments, take_in, with_images
 from activities.chat.endings import answer, fail
+from activities.chat.live import LiveAnswer, live_answer
 from activities.chat.prompt import Context, gather_context
+from activities.chat.window import ask_within_window
 from activities.feature import Activities
-from activities.providers.calls import ModelCall, ask_model
+from activities.providers.calls import ModelCall
 from activities.tools.calls import call_tools
 from infra.db import runs
 from infra.db.database import Tx, is_outage
@@ -31,19 +35,23 @@ class ChatActivities(Activities):
     @activity.defn
     async def think(self, ref: Ref) -> NextStep:
         """Makes one model call, if it is this run's turn, and ends the run unless the model wants tools."""
-        with self.desk.db.notifications.watch(ref.id) as changed:
+        async with contextlib.AsyncExitStack() as stack:
+            changed = stack.enter_context(self.desk.db.notifications.watch(ref.id))
             async with self._open_run(ref.id) as (tx, run):
                 if run is None:
                     return NextStep.DELIVER
                 if run.state is RunState.QUEUED and await runs.has_earlier(tx, run):
                     return NextStep.WAIT
-                try:
-                    await self._begin(tx, run)
-                except Refused as refusal:
-                    await fail(self.desk, tx, run, refusal.cause)
+                if run.gather_until:
+                    return NextStep.READ_PIECES
+                if not await self._begin(tx, run):
                     return NextStep.DELIVER
+                live = await stack.enter_async_context(live_answer(self.desk, run))
                 context = await gather_context(self.desk, tx, run)
-            outcome = await self._ask(run, context, changed)
+                if run.has_pieces:
+                    context = replace(context, turns=await with_images(tx, run, context.turns))
+            live.sources = context.sources
+            outcome = await self._ask(run, context, changed, live)
         if isinstance(outcome, Succeeded) and outcome.value.turn.tool_calls:
             return NextStep.USE_TOOLS
         async with self._open_run(ref.id) as (tx, run):
@@ -52,6 +60,21 @@ class ChatActivities(Activities):
             elif run and not isinstance(outcome, Succeeded):
                 await fail(self.desk, tx, run, outcome.cause)
         return NextStep.DELIVER
+
+    @activity.defn
+    async def read_pieces(self, ref: Ref) -> None:
+        """Waits for the rest of a paste or an album, then adds what its attachments hold to the question."""
+        # An interruption is a Stop or the deadline, which the next step will find too.
+        with self.desk.db.notifications.watch(ref.id) as changed, contextlib.suppress(Refused):
+            if (run := await self._gathered(ref.id, changed)) is None:
+                return
+            async with live_answer(self.desk, run):
+                reading = read_attachments(self.desk, run, admit=partial(_check_wanted, run))
+                readings = await unless(self._interruption(run, changed), reading)
+            async with self._open_run(ref.id) as (tx, run):
+                if run and run.gather_until:
+                    run.gather_until = None
+                    await take_in(self.desk, tx, run, readings)
 
     @activity.defn
     async def use_tools(self, ref: Ref) -> None:
@@ -65,7 +88,8 @@ class ChatActivities(Activities):
                 done = await runs.finished_calls(tx, run)
             calls = [(n, call) for n, call in enumerate(asked[0].turn.tool_calls) if n not in done]
             with contextlib.suppress(Refused):  # stopped or out of time, which `think` will find too
-                await unless(self._interruption(run, changed), call_tools(self.desk, run, tools, calls))
+                async with live_answer(self.desk, run):
+                    await unless(self._interruption(run, changed), call_tools(self.desk, run, tools, calls))
                 async with self.desk.db.transaction() as tx:
                     await runs.advance(tx, run)
 
@@ -82,23 +106,46 @@ class ChatActivities(Activities):
             run = await tx.lock(Run, run_id)
             yield tx, None if run is None or run.ended_at else run
 
-    async def _begin(self, tx: Tx, run: Run) -> None:
-        if run.state is RunState.QUEUED:
-            await check_access(tx, run.actor)
-            run.state = RunState.RUNNING
-            run.deadline = now() + timedelta(seconds=self.desk.settings.run_timeout_seconds)
+    async def _gathered(self, run_id: UUID, changed: asyncio.Event) -> Run | None:
+        """The run, begun, once no more pieces are expected. None if it has nothing left to read."""
+        while True:
+            changed.clear()
+            async with self._open_run(run_id) as (tx, run):
+                if run is None or run.gather_until is None:
+                    return None
+                if (seconds := (run.gather_until - now()).total_seconds()) <= 0:
+                    return run if await self._begin(tx, run) else None
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(changed.wait(), seconds)
 
-    async def _ask(self, run: Run, context: Context, changed: asyncio.Event) -> Outcome[Completion]:
+    async def _begin(self, tx: Tx, run: Run) -> bool:
+        """Ends the run, and returns False, if it is out of time or its sender lost access while it waited."""
+        try:
+            if run.state is RunState.QUEUED:
+                await check_access(tx, run.actor)
+                run.state = RunState.RUNNING
+                run.deadline = now() + timedelta(seconds=self.desk.settings.run_timeout_seconds)
+            if _seconds_left(run) <= 0:
+                raise Refused(RunCause.TIMEOUT)
+        except Refused as refusal:
+            await fail(self.desk, tx, run, refusal.cause)
+            return False
+        return True
+
+    async def _ask(
+        self, run: Run, context: Context, changed: asyncio.Event, live: LiveAnswer
+    ) -> Outcome[Completion]:
         call = ModelCall(
             key=run.call_key(run.step),
             actor=run.actor,
             subject_id=run.id,
             turns=context.turns,
             tools=context.tools,
+            on_text=live.add,
             admit=partial(_check_wanted, run),
             interruption=partial(self._interruption, run, changed),
         )
-        return await ask_model(self.desk, call)
+        return await ask_within_window(self.desk, run, context, call)
 
     async def _interruption(self, run: Run, changed: asyncio.Event) -> NoReturn:
         """Raises `Refused` as soon as the run is stopped or out of time."""

@@ -150,7 +150,7 @@ class BotApi:
             raise bad_request("there is no text in the message to edit")
         if keyboard == message.keyboard and content in (None, (message.text, message.entities)):
             raise bad_request("message is not modified")
-        self.flood.check(chat.id, counts=True)
+        self.flood.check(chat.id, counts=True, edit=True)
         message.replace_keyboard(keyboard)
         if content:
             (message.text, message.entities), message.blocks = content, None

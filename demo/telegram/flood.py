@@ -17,27 +17,28 @@ class Flood:
         self.enforced = False
         self.refusals = 0
         self._held: dict[int, float] = {}
-        self._in_chat: defaultdict[int, deque[float]] = defaultdict(lambda: deque(maxlen=30))
+        self._in_chat: defaultdict[tuple[int, bool], deque[float]] = defaultdict(lambda: deque(maxlen=30))
         self._in_all: deque[float] = deque(maxlen=30)
 
     def hold(self, chat_id: int, seconds: float) -> None:
         """Answers 429 to everything for this chat, for so long."""
         self._held[chat_id] = time.monotonic() + seconds
 
-    def check(self, chat_id: int, *, counts: bool) -> None:
+    def check(self, chat_id: int, *, counts: bool, edit: bool = False) -> None:
+        """Drafts and typing do not count. A chat's edits are counted apart from its new messages."""
         now = time.monotonic()
         free_at = self._held.get(chat_id, 0.0)
         if self.enforced and counts:
             limits = GROUP_LIMIT if chat_id < 0 else CHAT_LIMIT
             free_at = max(
-                free_at, _free_at(self._in_chat[chat_id], limits), _free_at(self._in_all, BOT_LIMIT)
+                free_at, _free_at(self._in_chat[chat_id, edit], limits), _free_at(self._in_all, BOT_LIMIT)
             )
         if free_at > now:
             self.refusals += 1
             wait = math.ceil(free_at - now)
             raise Rejection(429, f"Too Many Requests: retry after {wait}", retry_after=wait)
         if counts:
-            self._in_chat[chat_id].append(now)
+            self._in_chat[chat_id, edit].append(now)
             self._in_all.append(now)
 
 

@@ -1,0 +1,105 @@
+"""What a person sees while their run works: drafts in private, typing in a group. Neither holds it up."""
+
+import asyncio
+import contextlib
+import math
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from uuid import UUID
+
+from activities.delivery.pacing import Pacer, Spare
+from activities.delivery.progress import FAILURE_LIMIT, SHED_PAUSE_SECONDS, TYPING_SECONDS, alongside
+from activities.desk import Desk
+from infra.telegram.render import render_one
+from infra.telegram.settings import TelegramSettings
+from models.citations import Source, link_citations
+from models.drafts import showable
+from models.failures import CallFailed
+from models.runs import Run
+
+_REFRESH_SECONDS = 20  # Telegram shows a draft for 30
+
+
+@dataclass
+class _Screen:
+    """What this process has shown for a run, in this step and earlier ones."""
+
+    shown_at: float = -math.inf
+    has_text: bool = False
+    failures: int = 0
+
+
+def _screens(_: Desk) -> Callable[[UUID], _Screen]:
+    return lru_cache(maxsize=2048)(lambda run_id: _Screen())
+
+
+def draft_id(run: Run) -> int:
+    return run.seq
+
+
+class LiveAnswer:
+    def __init__(self, desk: Desk, run: Run) -> None:
+        self.sources: Sequence[Source] = ()
+        self._desk = desk
+        self._run = run
+        self._pacer = desk.shared(Pacer)
+        self._screen = desk.shared(_screens)(run.id)
+        self._text = self._shown = ""
+        self._grown = asyncio.Event()
+
+    def add(self, text: str) -> None:
+        if self._run.address.is_private:
+            self._text += text
+            self._grown.set()
+
+    async def follow(self) -> None:
+        while self._screen.failures < FAILURE_LIMIT and not self._run.final_only:
+            await self._until_due()
+            if not await self._get_slot():
+                await asyncio.sleep(SHED_PAUSE_SECONDS)
+                continue
+            self._screen.shown_at = time.monotonic()
+            try:
+                await self._show()
+            except CallFailed as failure:
+                self._screen.failures += 1
+                await self._pacer.note(self._run.chat_id, failure)
+
+    async def _until_due(self) -> None:
+        lasts = _REFRESH_SECONDS if self._run.address.is_private else TYPING_SECONDS
+        interval = self._desk.configured(TelegramSettings).stream_update_interval_ms / 1000
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(max(0, self._screen.shown_at + lasts - time.monotonic())):
+                if self._screen.has_text:
+                    await asyncio.sleep(max(0, self._screen.shown_at + interval - time.monotonic()))
+                while self._showable() == self._shown:
+                    self._grown.clear()
+                    await self._grown.wait()
+
+    async def _get_slot(self) -> bool:
+        if not self._text:
+            return await self._pacer.spare(Spare.STATUS, self._run.chat_id)
+        kind = Spare.STATUS if self._screen.has_text else Spare.FIRST_TEXT
+        return await self._pacer.spare(kind, self._run.chat_id, self._run.actor)
+
+    async def _show(self) -> None:
+        address = self._run.address
+        if not address.is_private:
+            await self._desk.telegram.typing(address)
+            return
+        self._shown = self._showable()
+        self._screen.has_text |= bool(self._shown)
+        part = render_one(link_citations(self._shown, self.sources)) if self._shown else None
+        await self._desk.telegram.draft(address, draft_id(self._run), part)
+
+    def _showable(self) -> str:
+        return showable(self._text).strip()
+
+
+@contextlib.asynccontextmanager
+async def live_answer(desk: Desk, run: Run) -> AsyncIterator[LiveAnswer]:
+    live = LiveAnswer(desk, run)
+    async with alongside(live.follow()):
+        yield live

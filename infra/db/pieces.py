@@ -1,0 +1,64 @@
+"""Queries about questions that come in pieces, and about edits."""
+
+from datetime import datetime
+from uuid import UUID
+
+from sqlalchemy import delete, null, update
+from sqlmodel import col, select
+
+from infra.db.database import Tx
+from models.access import Actor
+from models.pieces import Piece
+from models.runs import Run, RunState
+from models.threads import Message, Speaker
+
+
+async def lock_gathering_run(tx: Tx, actor: Actor) -> Run | None:
+    """This person's newest run here that has not yet read its question."""
+    query = select(Run).where(
+        Run.chat_id == actor.address.chat_id,
+        Run.topic_id == actor.address.topic_id,
+        Run.user_id == actor.user_id,
+        Run.workspace_id == actor.workspace_id,
+        col(Run.ended_at).is_(None),
+        Run.state == RunState.QUEUED,
+        col(Run.gather_until).is_not(None),
+    )
+    return await tx.first(query.order_by(col(Run.seq).desc()).with_for_update(key_share=True))
+
+
+async def of_question(tx: Tx, question_id: UUID) -> list[Piece]:
+    return await tx.all(select(Piece).where(Piece.question_id == question_id).order_by(col(Piece.seq)))
+
+
+async def adopt(tx: Tx, actor: Actor, album_id: str, question_id: UUID) -> None:
+    loose = update(Piece).where(
+        col(Piece.question_id).is_(None),
+        col(Piece.chat_id) == actor.address.chat_id,
+        col(Piece.user_id) == actor.user_id,
+        col(Piece.album_id) == album_id,
+    )
+    await tx.exec(loose.values(question_id=question_id))
+
+
+async def remove_loose(tx: Tx, before: datetime) -> None:
+    await tx.exec(delete(Piece).where(col(Piece.question_id).is_(None), col(Piece.created_at) < before))
+
+
+async def drop_images(tx: Tx, question_id: UUID) -> None:
+    """A retry downloads them again."""
+    pictures = update(Piece).where(col(Piece.question_id) == question_id, col(Piece.image).is_not(None))
+    await tx.exec(pictures.values(image=null(), read=False))
+
+
+async def by_telegram_id(tx: Tx, chat_id: int, telegram_id: int) -> Piece | None:
+    return await tx.first(select(Piece).where(Piece.chat_id == chat_id, Piece.telegram_id == telegram_id))
+
+
+async def reword(tx: Tx, chat_id: int, telegram_id: int, text: str) -> None:
+    written = update(Message).where(
+        col(Message.chat_id) == chat_id,
+        col(Message.telegram_id) == telegram_id,
+        col(Message.speaker) == Speaker.PERSON,
+    )
+    await tx.exec(written.values(text=text))
