@@ -18,6 +18,7 @@ from demo.model import ModelStandIn, Use
 from demo.telegram import TelegramStandIn
 from infra.embedded.supervision import free_port
 from tests import launch
+from tests.recorded import record
 
 OWNER = 1000
 MEMBERS = range(1001, 1200)
@@ -251,3 +252,5 @@ async def open_install(folder, servers, **model_options):
             yield install
         finally:
             await asyncio.gather(*(process.kill() for process in install.processes))
+            if os.environ.get("RECORD_HISTORIES"):
+                record(await install.histories())

@@ -2,13 +2,16 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Callable, Coroutine
+from functools import cache
 from typing import Any, TypeVar
 from uuid import UUID
 
 import asyncpg
-from sqlalchemy import exc, func
+from sqlalchemy import UpdateBase, exc, func
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+from sqlalchemy.orm import class_mapper, make_transient_to_detached
+from sqlalchemy.orm.attributes import set_committed_value
 from sqlmodel import SQLModel, select
 from sqlmodel.ext.asyncio.session import AsyncSession
 from sqlmodel.sql.expression import SelectOfScalar
@@ -31,6 +34,16 @@ def is_outage(error: BaseException) -> bool:
         return error.connection_invalidated or (error.orig is not None and is_outage(error.orig))
     passing = str(getattr(error, "sqlstate", "")).startswith(_PASSING_STATES)
     return passing or isinstance(error, OSError | exc.TimeoutError | asyncpg.InterfaceError)
+
+
+@cache
+def _insertion(table: type[SQLModel]) -> tuple[UpdateBase, list[str]]:
+    """Built once and for the table, not the class: the ORM's own insert costs much more."""
+    columns = class_mapper(table).columns
+    generated = [column for column in columns if column.identity or column.computed is not None]
+    statement = insert(columns[0].table).on_conflict_do_nothing()
+    given = [column.name for column in columns if column not in set(generated)]
+    return statement.returning(*generated or class_mapper(table).primary_key), given
 
 
 class Tx(AsyncSession):
@@ -61,11 +74,15 @@ class Tx(AsyncSession):
 
     async def insert_new(self, row: R) -> R | None:
         """None if a unique column says that the row is already there."""
-        table = type(row)
-        values = {name: value for name in table.model_fields if (value := getattr(row, name)) is not None}
-        statement = insert(table).on_conflict_do_nothing().returning(table)
-        inserted: R | None = (await self.exec(statement, params=values)).scalar()
-        return inserted
+        statement, given = _insertion(type(row))
+        values = {name: getattr(row, name) for name in given}
+        if (generated := (await self.exec(statement, params=values)).first()) is None:
+            return None
+        for name, value in generated._mapping.items():
+            set_committed_value(row, name, value)
+        make_transient_to_detached(row)
+        self.add(row)
+        return row
 
     async def notify(self, topic: UUID | str) -> None:
         """Wakes whoever watches the topic, in any process, once this transaction commits."""

@@ -14,19 +14,14 @@ from temporalio.worker import (
     ExecuteActivityInput,
     Interceptor,
     PollerBehaviorAutoscaling,
+    UnsandboxedWorkflowRunner,
     Worker,
 )
-from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from infra.logs import log
 
 _HEARTBEAT_SECONDS = 3
 _LULL_SECONDS = 0.4  # longer than the gap between two activities of one request
-
-# Importing the project anew for each workflow would cost 0.3 s.
-RUNNER = SandboxedWorkflowRunner(
-    restrictions=SandboxRestrictions.default.with_passthrough_modules("workflows", "activities", "models")
-)
 
 
 class _Pulse(Interceptor):
@@ -88,7 +83,8 @@ async def run_worker(
         workflows=workflows,
         activities=activities,
         interceptors=[pulse],
-        workflow_runner=RUNNER,
+        # The sandbox costs each workflow milliseconds. The tests replay histories inside it instead.
+        workflow_runner=UnsandboxedWorkflowRunner(),
         # By default a bug in a workflow is retried in silence. A failed one is logged and restarted.
         workflow_failure_exception_types=[Exception],
         max_concurrent_activities=1000,
