@@ -178,6 +178,8 @@ class Ledger:
         cause = effect.cause or EffectCause.FORGOTTEN
         if effect.state is EffectState.RELEASED:
             return Released(cause)
+        if effect.state is EffectState.SUCCEEDED and cause == EffectCause.RESOLVED:
+            return Unknown(cause)  # it happened, so nothing may stand in for it, but its result is lost
         return Unknown(cause) if effect.state is EffectState.UNKNOWN else Rejected(cause)
 
 

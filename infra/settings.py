@@ -69,7 +69,19 @@ class ModelSettings(FromEnvironment):
         return self
 
 
-class Settings(StorageSettings, ModelSettings):
+class AddressSettings(FromEnvironment):
+    api_host: str = Field("127.0.0.1", description="the address that the API listens on")
+    api_port: Port = Field(4200, description="a port number for the API")
+    public_url: Url | None = Field(None, description="the HTTPS address that a proxy gives RepoDesk")
+
+    @property
+    def base_url(self) -> str:
+        """Where a browser finds this installation."""
+        host = "127.0.0.1" if self.api_host in ("0.0.0.0", "::") else self.api_host
+        return self.public_url or f"http://{f'[{host}]' if ':' in host else host}:{self.api_port}"
+
+
+class Settings(StorageSettings, AddressSettings, ModelSettings):
     telegram_bot_token: Annotated[SecretStr, _matching(r"\d+:[\w-]+")] = Field(
         description="the token that @BotFather gave you, like 123456:ABC-DEF"
     )
@@ -88,9 +100,6 @@ class Settings(StorageSettings, ModelSettings):
     github_api_url: Url = Field("https://api.github.com", description="the http(s) address of GitHub's API")
 
     run_timeout_seconds: int = Field(300, ge=1, le=1800, description="a whole number from 1 to 1800")
-    api_host: str = Field("127.0.0.1", description="the address that the API listens on")
-    api_port: Port = Field(4200, description="a port number for the API")
-    public_url: Url | None = Field(None, description="the HTTPS address that a proxy gives RepoDesk")
 
     @model_validator(mode="after")
     def _check_github(self) -> Self:

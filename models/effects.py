@@ -47,6 +47,7 @@ class EffectCause(StrEnum):
     INTERRUPTED = "effect_interrupted"
     UNEXPECTED = "effect_unexpected"
     FORGOTTEN = "effect_forgotten"
+    RESOLVED = "effect_resolved"  # it was unknown, and an operator said what became of it
 
 
 class Effect(Row, table=True):
