@@ -32,6 +32,10 @@ class GitHubCause(StrEnum):
     GONE = "github_gone"
     INVALID = "github_invalid"
     NO_REPLY = "github_no_reply"
+    NO_TOKEN = "github_no_token"
+    NOT_INSTALLED = "github_not_installed"
+    TRANSFERRED = "github_transferred"
+    DISCONNECTED = "github_disconnected"
     DEVICE_FLOW_OFF = "github_device_flow_off"
     SIGN_IN_DENIED = "github_sign_in_denied"
     SIGN_IN_EXPIRED = "github_sign_in_expired"
@@ -44,6 +48,10 @@ class RepositoryInfo(Frozen):
     clone_url: str
     html_url: str
     private: bool
+
+    @property
+    def owner(self) -> str:
+        return self.full_name.partition("/")[0].lower()
 
 
 class Published(Frozen):

@@ -131,6 +131,11 @@ class Review(Writing):
     commit_id: str | None = None
     submitted_at: datetime | None = None
 
+    @property
+    def is_wrapper(self) -> bool:
+        """GitHub puts each lone inline comment or reply in a review that says nothing."""
+        return self.state == "commented" and not self.body
+
 
 class ReviewComment(Writing):
     """A comment on lines of a diff. `line` is None once later commits have changed those lines."""

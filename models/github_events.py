@@ -121,8 +121,7 @@ class Reviewed(Happening):
 
     @property
     def is_echo(self) -> bool:
-        """GitHub also wraps each inline reply in a review that says nothing."""
-        return is_marked(self.review.body) or (self.review.state == "commented" and not self.review.body)
+        return is_marked(self.review.body) or self.review.is_wrapper
 
 
 class ReviewCommented(Happening):

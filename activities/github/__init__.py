@@ -1,1 +1,1 @@
-"""What the assistant reads from GitHub and, once approved, writes to it."""
+"""GitHub for people and features: identities, events, and what the assistant reads and writes there."""

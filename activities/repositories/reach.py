@@ -1,39 +1,48 @@
-"""The only way from a repository's name to a token for it. A name that is not connected reaches nothing."""
+"""The only way from a repository's name to a token for it.
+
+A person reaches a repository if the workspace has it, the chat may use it, and GitHub says now that they
+may. Where a shared token stands in for GitHub's word, members read and admins write.
+"""
 
 import contextlib
 from dataclasses import dataclass
+from uuid import UUID
 
 from pydantic import SecretStr
 
+from activities.access.check import check_access
 from activities.desk import Desk
-from infra.db import repositories
+from activities.repositories.app import InstallationTokens, require_app
+from activities.repositories.causes import Unavailable, explain, problem_of
+from activities.repositories.following import follow, shared_session
+from activities.repositories.identities import ask_as
+from infra.db import github_accounts, repositories, workspaces
 from infra.db.database import Tx
 from infra.github.client import GitHubSession
-from infra.github.repositories import get_repository
+from infra.github.repositories import get_standing
 from models.access import Actor
-from models.failures import CallFailed, Problem
-from models.github import GitHubCause, RepositoryInfo
+from models.failures import CallFailed, Problem, Refused
+from models.github import GitHubCause, Permission, RepositoryInfo, Scope
+from models.github_accounts import GitHubIdentity
 from models.github_names import repository_name
 from models.repositories import Repository
 from models.source import Remote
 
-_WHY: dict[str, str] = {
-    GitHubCause.BAD_TOKEN: "GitHub does not accept the token",
-    GitHubCause.FORBIDDEN: "the GitHub token lacks the permission",
-    GitHubCause.NOT_FOUND: "GitHub has no such repository, or the token cannot see it",
-    GitHubCause.GONE: "it is turned off in that repository",
-    GitHubCause.INVALID: "GitHub refused the content",
-    GitHubCause.RATE_LIMIT: "GitHub's rate limit is used up",
-}
-
-
-def explain(cause: str) -> str:
-    """Why a call to GitHub failed, as the end of a sentence."""
-    return _WHY.get(cause, "GitHub does not answer")
+__all__ = [
+    "Reach",
+    "Unavailable",
+    "access_repository",
+    "check_repository",
+    "explain",
+    "list_repositories",
+    "reach",
+]
 
 
 @dataclass(frozen=True)
 class Reach:
+    """Good for about 20 minutes. Ask again for each step instead of keeping one."""
+
     repository: Repository
     info: RepositoryInfo
     token: SecretStr
@@ -45,48 +54,116 @@ class Reach:
 
     @property
     def remote(self) -> Remote:
-        return Remote(
-            clone_url=self.info.clone_url, token=self.token, default_branch=self.info.default_branch
-        )
+        info = self.info
+        return Remote(clone_url=info.clone_url, token=self.token, default_branch=info.default_branch)
 
 
 async def list_repositories(tx: Tx, actor: Actor) -> list[Repository]:
-    return await repositories.of_workspace(tx, actor.workspace_id)
+    """What to show the actor, in one query. Being listed grants nothing."""
+    return await repositories.listed_for(tx, actor)
 
 
-async def access_repository(desk: Desk, actor: Actor, name: str) -> Reach:
-    """Raises `Problem` unless the actor may reach it now."""
+async def check_repository(tx: Tx, actor: Actor, repository_id: UUID) -> None:
+    """For a ledger's `admit`: all of the check that needs no word from GitHub."""
+    await check_access(tx, actor)
+    if not await repositories.is_in_chat(tx, actor, repository_id):
+        raise Refused(GitHubCause.DISCONNECTED)
+
+
+async def access_repository(
+    desk: Desk,
+    actor: Actor,
+    name: str | UUID,
+    *,
+    scope: Scope = Scope.READ,
+    needs: Permission = Permission.READ,
+) -> Reach:
+    """A token for `scope`, or `Problem` unless the actor has `needs` now. `Unavailable` is worth a retry."""
     async with desk.db.transaction() as tx:
-        connected = await list_repositories(tx, actor)
-    return await reach(desk, _choose(connected, name))
+        standing = await workspaces.standing(tx, actor.workspace_id, actor.user_id)
+        in_chat = await repositories.in_chat(tx, actor) if standing else []
+        is_personal = any(not repository.is_shared for repository in in_chat)
+        identity = await github_accounts.identity_of(tx, actor.user_id) if is_personal else None
+    listed = [r for r in in_chat if r.is_shared or (identity and r.github_id in identity.seen_ids)]
+    repository = choose(listed, name) or choose(in_chat, name)
+    if repository is None or standing is None:
+        raise _not_among(listed, can_connect=is_personal and identity is None)
+    if repository.is_shared:
+        if needs is not Permission.READ and not standing[0].administers:
+            raise Problem(f"Only an admin of the workspace can change {repository.full_name}.")
+        # GitHub turns a write to an old name away, and nothing else here would notice a rename.
+        return await reach(desk, repository, scope=scope, refresh="write" in scope.permissions.values())
+    permission, has_changed = await _ask_github(desk, identity, repository) if identity else (None, False)
+    if permission is None:
+        others = [other for other in listed if other is not repository]
+        raise _not_among(others, can_connect=identity is None)
+    if not permission.allows(needs):
+        raise Problem(f"That needs {needs} access to {repository.full_name}, and GitHub says you lack it.")
+    return await reach(desk, repository, scope=scope, refresh=has_changed)
 
 
-async def reach(desk: Desk, repository: Repository, *, refresh: bool = False) -> Reach:
-    """For RepoDesk's own upkeep. Whatever a person asks for goes through `access_repository`."""
-    token = desk.settings.github_token
-    if token is None:
-        raise Problem(f"{repository.full_name} cannot be reached: GITHUB_TOKEN is not set.")
-    session = desk.github.using(token)
-    info = repository.info
-    if info is None or refresh:
-        try:
-            info = await get_repository(session, repository.full_name)
-        except CallFailed as failure:
-            raise Problem(f"{repository.full_name} cannot be reached: {explain(failure.cause)}.") from None
-        async with desk.db.transaction() as tx:
-            await repositories.save_info(tx, repository.id, info)
-    return Reach(repository, info, token, session)
+async def reach(
+    desk: Desk, repository: Repository, *, scope: Scope = Scope.READ, refresh: bool = False
+) -> Reach:
+    """For upkeep and standing policies. Whatever a person asks for goes through `access_repository`."""
+    try:
+        if not (refresh or repository.trouble or repository.stale_since):
+            with contextlib.suppress(Refused):  # it may have moved to another installation
+                return await _open(desk, repository, scope)
+        return await _open(desk, await follow(desk, repository), scope)
+    except CallFailed as failure:
+        raise problem_of(failure, f"{repository.full_name} cannot be reached") from None
 
 
-def _choose(connected: list[Repository], name: str) -> Repository:
+def choose(among: list[Repository], name: str | UUID) -> Repository | None:
     """Models leave out the owner or paste the address. Either will do if it can mean only one."""
+    if isinstance(name, UUID):
+        return next((repository for repository in among if repository.id == name), None)
     wanted = name.strip().lower()
     with contextlib.suppress(ValueError):
         wanted = repository_name(wanted)
-    matches = [
-        r for r in connected if wanted in {r.full_name.lower(), r.full_name.lower().partition("/")[2], ""}
-    ]
-    if len(matches) == 1:
-        return matches[0]
-    names = ", ".join(repository.full_name for repository in connected) or "none"
-    raise Problem(f"That is not one of the connected repositories. They are: {names}.")
+    matches = [r for r in among if wanted in {"", *r.names, *(full.partition("/")[2] for full in r.names)}]
+    matches = [repository for repository in matches if not repository.trouble] or matches
+    return matches[0] if len(matches) == 1 else None
+
+
+async def _open(desk: Desk, repository: Repository, scope: Scope) -> Reach:
+    if repository.trouble or repository.info is None:
+        raise Refused(repository.trouble or GitHubCause.NOT_FOUND)
+    if repository.installation_id is None:
+        session = await shared_session(desk, repository)
+    else:
+        app, tokens = await require_app(desk), desk.shared(InstallationTokens)
+        try:
+            session = await tokens.session(app, repository.installation_id, repository.info.id, scope)
+        except Refused as refused:  # a 422 here means that the installation lacks a permission
+            raise Refused(
+                GitHubCause.FORBIDDEN if refused.cause == GitHubCause.INVALID else refused.cause
+            ) from None
+    assert session.token
+    return Reach(repository, repository.info, session.token, session)
+
+
+async def _ask_github(
+    desk: Desk, identity: GitHubIdentity, repository: Repository
+) -> tuple[Permission | None, bool]:
+    """The person's permission, if any, and whether the repository is no longer as its row says."""
+    github_id = repository.github_id or 0
+    try:
+        standing = await ask_as(desk, identity, lambda session: get_standing(session, github_id))
+    except CallFailed as failure:
+        raise problem_of(failure, "I could not check your access") from None
+    if (standing is not None) != (github_id in identity.seen_ids):
+        async with desk.db.transaction() as tx:
+            if row := await tx.lock(GitHubIdentity, identity.id):
+                row.seen_ids = sorted(
+                    {*row.seen_ids, github_id} if standing else {*row.seen_ids} - {github_id}
+                )
+    return (standing.permission, standing.info != repository.info) if standing else (None, False)
+
+
+def _not_among(listed: list[Repository], *, can_connect: bool) -> Problem:
+    """The same words whether the workspace lacks it or the person may not see it."""
+    names = ", ".join(repository.full_name for repository in listed) or "none"
+    hint = " To reach others, send me /github connect in a private chat." if can_connect else ""
+    return Problem(f"That is not one of the connected repositories. They are: {names}.{hint}")

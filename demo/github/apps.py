@@ -126,9 +126,9 @@ class Installation:
     repositories: list[Repository]
     suspended: bool = False
 
-    def add(self, repo: Repository) -> None:
+    def add(self, repo: Repository, *, by: str | None = None) -> None:
         self.repositories.append(repo)
-        self.announce("installation_repositories", "added", repositories_added=_brief((repo,)))
+        self.announce("installation_repositories", "added", by, repositories_added=_brief((repo,)))
 
     def remove(self, repo: Repository) -> None:
         self.repositories.remove(repo)
@@ -146,8 +146,9 @@ class Installation:
             token: grant for token, grant in github.grants.items() if grant.installation is not self
         }
 
-    def announce(self, event: str, action: str, **details: object) -> None:
-        payload = {"action": action, "installation": self.json(), "sender": self.account.json(), **details}
+    def announce(self, event: str, action: str, by: str | None = None, **details: object) -> None:
+        sender = self.app.github.user(by) if by else self.account
+        payload = {"action": action, "installation": self.json(), "sender": sender.json(), **details}
         self.app.github.webhooks.send(self.app, event, payload)
 
     def json(self) -> Json:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from demo.github.accounts import User
+from demo.github.accounts import LEVELS, Grant, User
 from demo.github.gitstore import NO_COMMIT, Files, GitStore
 from demo.github.issue import Issue
 from demo.github.pull import Pull
@@ -247,6 +247,10 @@ class Repository:
             payload = {**details, **around, "installation": {"id": installation.id}}
             self.github.webhooks.send(installation.app, event, payload)
         self.github.changed()
+
+    def json_for(self, grant: Grant) -> Json:
+        level = 0 if grant.installation else LEVELS[self.role_of(grant.user.login)]
+        return self.json() | {"permissions": {"pull": level >= 1, "push": level >= 2, "admin": level >= 3}}
 
     def json(self) -> Json:
         return {

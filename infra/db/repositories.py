@@ -1,33 +1,128 @@
-"""Queries about connected repositories."""
+"""Queries about connected repositories and the groups that they are attached to."""
 
 from collections.abc import Collection
 from uuid import UUID
 
-from sqlalchemy import delete, update
+from sqlalchemy import ColumnElement, any_, delete, exists, or_, update
 from sqlmodel import col, select
+from sqlmodel.sql.expression import SelectOfScalar
 
 from infra.db.database import Tx
+from models.access import Actor
 from models.github import RepositoryInfo
-from models.repositories import Repository
+from models.github_accounts import GitHubIdentity
+from models.repositories import GroupRepository, Repository
+from models.rows import now
+from models.workspaces import Group, Workspace
+
+_SHARED = or_(col(Repository.from_settings), col(Repository.installation_id).is_(None))
+
+
+def _of(workspace_id: UUID) -> SelectOfScalar[Repository]:
+    query = select(Repository).where(Repository.workspace_id == workspace_id)
+    return query.order_by(col(Repository.full_name))
+
+
+def _in_chat(actor: Actor) -> SelectOfScalar[Repository]:
+    query = _of(actor.workspace_id)
+    return query if actor.address.is_private else query.where(usable_in(actor.address.chat_id))
+
+
+def usable_in(chat_id: int) -> ColumnElement[bool]:
+    """The group from the settings has the repositories from the settings without being given them."""
+    group = exists().where(col(Group.chat_id) == chat_id)
+    attached = group.where(
+        col(GroupRepository.group_id) == Group.id, col(GroupRepository.repository_id) == Repository.id
+    )
+    return attached | (group.where(col(Group.from_settings)) & col(Repository.from_settings))
 
 
 async def of_workspace(tx: Tx, workspace_id: UUID) -> list[Repository]:
-    query = select(Repository).where(Repository.workspace_id == workspace_id)
-    return await tx.all(query.order_by(col(Repository.full_name)))
+    return await tx.all(_of(workspace_id))
+
+
+async def in_chat(tx: Tx, actor: Actor) -> list[Repository]:
+    """In private, all of the workspace's. In a group, those attached to it."""
+    return await tx.all(_in_chat(actor))
+
+
+async def is_in_chat(tx: Tx, actor: Actor, repository_id: UUID) -> bool:
+    return await tx.first(_in_chat(actor).where(Repository.id == repository_id)) is not None
+
+
+async def listed_for(tx: Tx, actor: Actor) -> list[Repository]:
+    """Those of the chat whose names this person may be shown."""
+    seen = exists().where(
+        col(GitHubIdentity.user_id) == actor.user_id,
+        col(Repository.github_id) == any_(col(GitHubIdentity.seen_ids)),
+    )
+    return await tx.all(_in_chat(actor).where(_SHARED | (seen & col(Repository.trouble).is_(None))))
 
 
 async def from_settings(tx: Tx) -> list[Repository]:
     return await tx.all(select(Repository).where(col(Repository.from_settings)))
 
 
-async def save_info(tx: Tx, repository_id: UUID, info: RepositoryInfo) -> None:
-    await tx.exec(update(Repository).where(col(Repository.id) == repository_id).values(info=info))
+async def installed_as(tx: Tx, installation_id: int, github_id: int) -> list[Repository]:
+    """The repository in each workspace that has it through this installation."""
+    query = select(Repository).where(Repository.github_id == github_id)
+    return await tx.all(query.where(Repository.installation_id == installation_id))
+
+
+async def mark_stale(tx: Tx, github_ids: Collection[int], installation_id: int | None) -> list[Repository]:
+    """Those with these ids, and all those of the installation."""
+    changed: list[ColumnElement[bool]] = [col(Repository.github_id).in_(github_ids)]
+    if installation_id:
+        changed.append(col(Repository.installation_id) == installation_id)
+    marking = update(Repository).where(or_(*changed)).values(stale_since=now())
+    return list((await tx.exec(marking.returning(Repository))).scalars())
+
+
+async def mark_installed_stale(tx: Tx) -> None:
+    await tx.exec(
+        update(Repository).where(col(Repository.installation_id).is_not(None)).values(stale_since=now())
+    )
+
+
+async def connect(
+    tx: Tx, workspace_id: UUID, info: RepositoryInfo, installation_id: int | None, by: int | None
+) -> tuple[Repository, bool]:
+    """The row, and whether this changed it. One that the workspace has keeps its id and all tied to it."""
+    await tx.lock(Workspace, workspace_id)
+    same = or_(
+        col(Repository.github_id) == info.id,
+        col(Repository.github_id).is_(None)
+        & col(Repository.full_name).ilike(info.full_name.replace("_", r"\_")),
+    )
+    repository = await tx.first(_of(workspace_id).where(same))
+    is_news = repository is None or repository.installation_id != installation_id or bool(repository.trouble)
+    repository = repository or Repository(workspace_id=workspace_id, full_name=info.full_name)
+    repository.describe_as(info, installation_id)
+    if is_news:
+        repository.connected_by = by
+    return await tx.insert(repository), is_news
+
+
+async def attach(tx: Tx, group: Group, repository: Repository) -> GroupRepository | None:
+    """None if it was attached already."""
+    row = GroupRepository(workspace_id=group.workspace_id, group_id=group.id, repository_id=repository.id)
+    return await tx.insert_new(row)
+
+
+async def detach(tx: Tx, group: Group, repository: Repository) -> bool:
+    link = col(GroupRepository.group_id) == group.id, col(GroupRepository.repository_id) == repository.id
+    return (await tx.exec(delete(GroupRepository).where(*link))).rowcount > 0
 
 
 async def mirror_settings(tx: Tx, workspace_id: UUID, names: Collection[str]) -> None:
-    """Makes the repositories that came from the settings be exactly these."""
-    await tx.exec(
-        delete(Repository).where(col(Repository.from_settings), col(Repository.full_name).not_in(names))
-    )
-    for name in names:
-        await tx.insert_new(Repository(workspace_id=workspace_id, full_name=name, from_settings=True))
+    """Makes the repositories from the settings be exactly these. The App keeps those that it has."""
+    missing = {name.lower(): name for name in names}
+    for repository in await of_workspace(tx, workspace_id):
+        if named := [missing.pop(name) for name in sorted(repository.names) if name in missing]:
+            repository.full_name, repository.from_settings = named[0], True
+        elif repository.from_settings and repository.installation_id is None:
+            await tx.delete(repository)
+        else:
+            repository.from_settings = False
+    for name in missing.values():
+        await tx.insert(Repository(workspace_id=workspace_id, full_name=name, from_settings=True))

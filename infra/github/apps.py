@@ -12,10 +12,10 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from pydantic import SecretStr
 
 from infra.github.client import GitHub, GitHubSession
-from infra.github.repositories import repository_path, segment
+from infra.github.repositories import Standing, repository_path, segment
 from models.failures import Refused
 from models.frozen import Frozen
-from models.github import Account, GitHubCause, RepositoryInfo, Scope
+from models.github import Account, GitHubCause, Permission, RepositoryInfo, Scope
 
 
 class AppInfo(Frozen):
@@ -36,6 +36,12 @@ class Installation(Frozen):
     id: int
     account: Account
     suspended_at: datetime | None = None
+
+
+class Installed(Frozen):
+    installation_id: int
+    info: RepositoryInfo
+    permission: Permission
 
 
 class InstallationToken(Frozen):
@@ -71,10 +77,6 @@ async def get_app(app: GitHubSession) -> AppInfo:
     return await app.get("/app", AppInfo)
 
 
-def list_installations(app: GitHubSession) -> AsyncIterator[Installation]:
-    return app.pages("/app/installations", Installation)
-
-
 async def get_installation_of(app: GitHubSession, full_name: str) -> Installation:
     return await app.get(f"{repository_path(full_name)}/installation", Installation, follow=True)
 
@@ -92,14 +94,22 @@ async def create_installation_token(
     return (await app.write("POST", path, request, repeatable=True)).parse(InstallationToken)
 
 
-def list_installed_repositories(installation: GitHubSession) -> AsyncIterator[RepositoryInfo]:
-    return installation.pages("/installation/repositories", RepositoryInfo, key="repositories")
+async def list_installed(app: GitHubSession) -> AsyncIterator[Installed]:
+    """Every repository that the App reaches."""
+    async for installation in app.pages("/app/installations", Installation):
+        if installation.suspended_at is None:
+            minted = await create_installation_token(app, installation.id, None, Scope.METADATA)
+            session = app.github.using(minted.token)
+            async for info in session.pages("/installation/repositories", RepositoryInfo, key="repositories"):
+                yield Installed(installation_id=installation.id, info=info, permission=Permission.WRITE)
 
 
-async def list_user_repositories(user: GitHubSession) -> AsyncIterator[tuple[int, RepositoryInfo]]:
-    """Each repository that both the person and the App reach, after its installation's id."""
+async def list_user_repositories(user: GitHubSession) -> AsyncIterator[Installed]:
+    """Each repository that both the person and the App reach."""
     async for installation in user.pages("/user/installations", Installation, key="installations"):
         if installation.suspended_at is None:
             path = f"/user/installations/{installation.id}/repositories"
-            async for repository in user.pages(path, RepositoryInfo, key="repositories"):
-                yield installation.id, repository
+            async for standing in user.pages(path, Standing, key="repositories"):
+                yield Installed(
+                    installation_id=installation.id, info=standing.info, permission=standing.permission
+                )

@@ -1,6 +1,7 @@
 """Repositories, their branches, and what a person may do in them."""
 
 import re
+from collections.abc import AsyncIterator
 from urllib.parse import quote
 
 from infra.github.client import GitHubSession
@@ -25,6 +26,26 @@ class BranchTip(Frozen):
     commit: _Tip
 
 
+class _Rights(Frozen):
+    admin: bool = False
+    push: bool = False
+
+
+class Standing(RepositoryInfo):
+    """A repository as one person sees it."""
+
+    permissions: _Rights = _Rights()
+
+    @property
+    def info(self) -> RepositoryInfo:
+        return RepositoryInfo.model_validate(self.model_dump())
+
+    @property
+    def permission(self) -> Permission:
+        rights = self.permissions
+        return Permission.ADMIN if rights.admin else Permission.WRITE if rights.push else Permission.READ
+
+
 def repository_path(full_name: str) -> str:
     """The API path of a repository. A name can never lead to another one."""
     if not _FULL_NAME.fullmatch(full_name):
@@ -42,6 +63,25 @@ def segment(text: str) -> str:
 async def get_repository(session: GitHubSession, full_name: str) -> RepositoryInfo:
     """The repository under its present name, if it was renamed or transferred."""
     return await session.get(repository_path(full_name), RepositoryInfo, follow=True)
+
+
+async def get_repository_by_id(session: GitHubSession, github_id: int) -> RepositoryInfo:
+    return await session.get(f"/repositories/{github_id:d}", RepositoryInfo)
+
+
+def list_own_repositories(session: GitHubSession) -> AsyncIterator[RepositoryInfo]:
+    """Those on which a personal token's owner has a role."""
+    return session.pages("/user/repos", RepositoryInfo)
+
+
+async def get_standing(person: GitHubSession, github_id: int) -> Standing | None:
+    """None if the token's owner cannot see the repository, or their organization shuts them out."""
+    try:
+        return await person.get(f"/repositories/{github_id:d}", Standing)
+    except Refused as refused:
+        if refused.cause in (GitHubCause.NOT_FOUND, GitHubCause.FORBIDDEN):
+            return None
+        raise
 
 
 async def get_branch_head(session: GitHubSession, full_name: str, branch: str) -> str | None:

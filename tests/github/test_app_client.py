@@ -51,8 +51,8 @@ async def test_the_device_flow_waits_slows_down_and_refreshes_once(hub, repo, cl
     second = await refresh_tokens(client, app.client_id, first.refresh_token)
 
     reached = [
-        (where, found.full_name)
-        async for where, found in list_user_repositories(client.using(second.access_token))
+        (found.installation_id, found.info.full_name)
+        async for found in list_user_repositories(client.using(second.access_token))
     ]
     assert reached == [(installation.id, "acme/shop")]
     with pytest.raises(Refused, match=GitHubCause.SIGN_IN_EXPIRED):

@@ -117,5 +117,7 @@ def list_user_installations(call: Call) -> web.Response:
 def list_user_repositories(call: Call) -> web.Response:
     for installation in _authorized(call):
         if installation.id == call.number():
-            return call.page(_shared(call, installation), Repository.json, key="repositories")
+            return call.page(
+                _shared(call, installation), lambda repo: repo.json_for(call.grant), key="repositories"
+            )
     raise not_found()

@@ -16,11 +16,15 @@ def get_user(call: Call) -> web.Response:
     return call.reply(call.grant.user.json())
 
 
+@routes("GET", "/user/repos")
+def list_own_repositories(call: Call) -> web.Response:
+    own = [repo for repo in call.github.repositories if call.login in repo.collaborators]
+    return call.page(list(filter(call.grant.sees, own)), lambda repo: repo.json_for(call.grant))
+
+
 @routes("GET", REPO, needs="metadata:read")
 def get_repository(call: Call) -> web.Response:
-    level = 0 if call.grant.installation else LEVELS[call.repo.role_of(call.login)]
-    permissions = {"pull": level >= 1, "push": level >= 2, "admin": level >= 3}
-    return call.reply(call.repo.json() | {"permissions": permissions})
+    return call.reply(call.repo.json_for(call.grant))
 
 
 @routes("GET", REPO + "/branches", needs="contents:read")

@@ -1,0 +1,52 @@
+"""How a feature hears of GitHub: by `LISTENER = Listener(...)` in a file `on_github.py` of its package."""
+
+import importlib
+import importlib.util
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+import activities
+from activities.desk import Desk
+from infra.db.database import Tx
+from infra.discovery import modules_of
+from models.github_events import Event, EventKind
+from models.repositories import Repository
+
+
+@dataclass(frozen=True)
+class Heard:
+    """All that a listener writes or posts in `tx` commits with the event, exactly once."""
+
+    desk: Desk
+    tx: Tx
+    key: str  # unique to the event and the listener, and the same if it is heard again after a crash
+    repository: Repository
+    event: Event
+
+
+@dataclass(frozen=True)
+class Listener:
+    """`hear` gets a repository's events one at a time, in the order in which they arrived.
+
+    It may read GitHub: `NotSent` or `Unavailable` has it called again later, and any other error parks the
+    event. It gets no echo of RepoDesk's marked comments, and no authority: anyone can write on GitHub.
+
+    `watched` yields the id of each repository to poll, with the time from which its events matter. Webhooks
+    also bring the events of repositories that nobody watches.
+    """
+
+    kinds: Sequence[EventKind]
+    hear: Callable[[Heard], Awaitable[object]]
+    watched: Callable[[Tx], Awaitable[Iterable[tuple[UUID, datetime]]]] | None = None
+
+
+def discover_listeners(desk: Desk) -> dict[str, Listener]:
+    """By the name of their feature."""
+    packages = [module.__name__ for module in modules_of(activities) if hasattr(module, "__path__")]
+    return {
+        package.rpartition(".")[2]: importlib.import_module(f"{package}.on_github").LISTENER
+        for package in packages
+        if importlib.util.find_spec(f"{package}.on_github")
+    }

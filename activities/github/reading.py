@@ -1,0 +1,155 @@
+"""The model's view of issues, pull requests, commits and releases. Whatever is left out is said to be."""
+
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from datetime import UTC, date, datetime, time
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import Field
+
+from activities.github import showing
+from activities.repositories.causes import explain, problem_of
+from activities.repositories.reach import access_repository
+from activities.tools.tool import ToolUse, tool
+from infra.github import comments, history, issues, pulls, reviews
+from infra.github.client import GitHubSession
+from models.failures import CallFailed, Refused
+from models.frozen import Frozen
+
+T = TypeVar("T")
+
+LISTED = 40
+_READ_AT_MOST = 1_000  # items of one list, for a filter that GitHub does not offer
+
+Number = Annotated[int, Field(gt=0, lt=2**31)]
+
+
+class InRepository(Frozen):
+    repo: str = Field(description="owner/name")
+
+
+class Tickets(InRepository):
+    state: Literal["open", "closed", "all"] = "open"
+    query: str = Field("", description="words that the title, text, labels or author must hold")
+    since: date | None = Field(None, description="changed on or after this day")
+
+
+class Numbered(InRepository):
+    number: Number
+
+
+class Changes(Numbered):
+    path: str = Field("", description="only this file or folder")
+
+
+class Commits(InRepository):
+    ref: str = Field("", description="a branch, tag or commit; empty means the default branch")
+    since: date | None = None
+
+
+@tool
+async def list_issues(use: ToolUse, wanted: Tickets) -> str:
+    """Lists GitHub issues, newest first."""
+    async with _github(use, wanted) as (session, name):
+        found = issues.list_issues(session, name, state=wanted.state, since=_midnight(wanted.since))
+        return await _listing(found, showing.ticket_line, lambda issue: showing.matches(issue, wanted.query))
+
+
+@tool
+async def list_pull_requests(use: ToolUse, wanted: Tickets) -> str:
+    """Lists pull requests, latest change first."""
+    async with _github(use, wanted) as (session, name):
+        found = pulls.list_pulls(session, name, state=wanted.state, since=_midnight(wanted.since))
+        return await _listing(found, showing.ticket_line, lambda pull: showing.matches(pull, wanted.query))
+
+
+@tool
+async def read_issue(use: ToolUse, wanted: Numbered) -> str:
+    """Reads an issue or a pull request: its discussion, and any reviews, checks and changed files."""
+    async with _github(use, wanted) as (session, name):
+        issue = await issues.get_issue(session, name, wanted.number)
+        said = [comment async for comment in comments.list_comments(session, name, issue.number)]
+        if not issue.is_pull:
+            return showing.sections(showing.ticket(issue), showing.discussion(said))
+        pull = await pulls.get_pull(session, name, issue.number)
+        verdicts = [review async for review in reviews.list_reviews(session, name, pull.number)]
+        inline = [comment async for comment in reviews.list_review_comments(session, name, pull.number)]
+        files = await _listing(pulls.list_pull_files(session, name, pull.number), showing.file_line)
+        return showing.sections(
+            showing.ticket(pull),
+            f"Checks on {pull.head.sha[:12]}:\n{await _checks(session, name, pull.head.sha)}",
+            f"Changed files:\n{files}",
+            showing.discussion([*said, *verdicts, *inline]),
+        )
+
+
+@tool
+async def read_pull_request_diff(use: ToolUse, wanted: Changes) -> str:
+    """Reads what a pull request changes."""
+    async with _github(use, wanted) as (session, name):
+        files = [file async for file in pulls.list_pull_files(session, name, wanted.number)]
+    path = wanted.path.strip().removeprefix("./").strip("/")
+    chosen = [file for file in files if not path or f"{file.filename}/".startswith(f"{path}/")]
+    more = f"[GitHub lists only the first {len(files)} files.]" if len(files) >= pulls.LISTED_FILES else ""
+    return showing.sections(showing.patches(chosen), more)
+
+
+@tool
+async def list_commits(use: ToolUse, wanted: Commits) -> str:
+    """Lists the latest commits, and the checks on the newest of them."""
+    async with _github(use, wanted) as (session, name):
+        ref = wanted.ref.strip() or None
+        found = history.list_commits(session, name, ref=ref, since=_midnight(wanted.since))
+        listed = await _listing(found, showing.commit_line)
+        checks = await _checks(session, name, ref or "HEAD")
+        return showing.sections(listed, f"Checks on {ref or 'the default branch'}:\n{checks}")
+
+
+@tool
+async def list_releases(use: ToolUse, wanted: InRepository) -> str:
+    """Lists published releases with their notes, newest first."""
+    async with _github(use, wanted) as (session, name):
+        return await _listing(history.list_releases(session, name), showing.release, limit=10)
+
+
+@contextlib.asynccontextmanager
+async def _github(use: ToolUse, wanted: InRepository) -> AsyncIterator[tuple[GitHubSession, str]]:
+    reach = await access_repository(use.desk, use.run.actor, wanted.repo)
+    try:
+        yield reach.session, reach.info.full_name
+    except CallFailed as failure:
+        raise problem_of(failure, "That cannot be read") from None
+
+
+async def _listing(
+    items: AsyncIterator[T],
+    show: Callable[[T], str],
+    keep: Callable[[T], bool] = lambda _: True,
+    limit: int = LISTED,
+) -> str:
+    lines: list[str] = []
+    read = 0
+    async for item in items:
+        if (read := read + 1) > _READ_AT_MOST:
+            return "\n".join([*lines, f"[Only the first {_READ_AT_MOST} were looked through.]"])
+        if keep(item):
+            if len(lines) == limit:
+                return "\n".join([*lines, f"[Only the first {limit} are shown; there are more.]"])
+            lines.append(show(item))
+    return "\n".join(lines) or "None."
+
+
+async def _checks(session: GitHubSession, name: str, ref: str) -> str:
+    """A token can lack this one permission, which should not hide the rest."""
+    try:
+        runs = [run async for run in history.list_check_runs(session, name, ref)]
+    except Refused as refused:
+        return f"Unknown: {explain(refused.cause)}."
+    return showing.checks(runs)
+
+
+def _midnight(day: date | None) -> datetime | None:
+    return datetime.combine(day, time(), UTC) if day else None
+
+
+TOOLS = [list_issues, list_pull_requests, read_issue, read_pull_request_diff, list_commits, list_releases]

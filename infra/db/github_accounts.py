@@ -1,0 +1,64 @@
+"""Queries about the App, workspaces' tokens and people's GitHub identities."""
+
+from uuid import UUID
+
+from sqlalchemy import delete, or_
+from sqlmodel import col, select
+from sqlmodel.sql.expression import SelectOfScalar
+
+from infra.db.database import Tx
+from models.github_accounts import AppSetup, GitHubApp, GitHubIdentity, GitHubSignIn, GitHubToken
+from models.workspaces import Member
+
+
+async def app(tx: Tx) -> GitHubApp | None:
+    return await tx.first(select(GitHubApp))
+
+
+async def replace_setup(tx: Tx, setup: AppSetup) -> None:
+    await tx.exec(delete(AppSetup))
+    await tx.insert(setup)
+
+
+async def lock_setup(tx: Tx, digest: bytes) -> AppSetup | None:
+    return await tx.first(select(AppSetup).where(AppSetup.digest == digest).with_for_update())
+
+
+async def token_of(tx: Tx, workspace_id: UUID) -> GitHubToken | None:
+    return await tx.first(select(GitHubToken).where(GitHubToken.workspace_id == workspace_id))
+
+
+async def identity_of(tx: Tx, user_id: int) -> GitHubIdentity | None:
+    return await tx.first(select(GitHubIdentity).where(GitHubIdentity.user_id == user_id))
+
+
+async def identity_behind(tx: Tx, account_id: int) -> GitHubIdentity | None:
+    return await tx.first(select(GitHubIdentity).where(GitHubIdentity.account_id == account_id))
+
+
+def of_members(workspace_id: UUID) -> SelectOfScalar[GitHubIdentity]:
+    query = select(GitHubIdentity).join(Member, col(Member.user_id) == GitHubIdentity.user_id)
+    return query.where(Member.workspace_id == workspace_id)
+
+
+async def memberships(tx: Tx, user_id: int) -> list[Member]:
+    return await tx.all(select(Member).where(Member.user_id == user_id))
+
+
+async def replace_identity(tx: Tx, identity: GitHubIdentity) -> None:
+    """A GitHub account stands for one Telegram user: the last who proved to hold it."""
+    either = or_(
+        col(GitHubIdentity.user_id) == identity.user_id, col(GitHubIdentity.account_id) == identity.account_id
+    )
+    await tx.exec(delete(GitHubIdentity).where(either))
+    await tx.insert(identity)
+
+
+async def cancel_sign_ins(tx: Tx, user_id: int) -> bool:
+    return (await tx.exec(delete(GitHubSignIn).where(col(GitHubSignIn.user_id) == user_id))).rowcount > 0
+
+
+async def forget_identities(tx: Tx) -> None:
+    """Their tokens belong to one App, and are of no use with another."""
+    await tx.exec(delete(GitHubSignIn))
+    await tx.exec(delete(GitHubIdentity))
