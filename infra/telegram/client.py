@@ -1,16 +1,13 @@
 """The Bot API in RepoDesk's terms. No call is ever retried, and no failure carries the token."""
 
 import json
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
-from aiogram import methods
-from aiogram.types import BotCommand, BufferedInputFile
-
-from infra.telegram.session import CALL_SECONDS, NotModified, Session, plain
+from infra.telegram.library import BufferedInputFile
+from infra.telegram.session import CALL_SECONDS, NotModified, Session
 from infra.telegram.updates import UPDATE_KINDS
-from models.failures import Refused, Uncertain
+from models.failures import Uncertain
 from models.parts import FilePart, Part, RichPart, TextPart
 from models.telegram import Address, BotIdentity, Keyboard, RawUpdate, TelegramCause, Webhook
 
@@ -31,36 +28,38 @@ class Telegram:
         await self._session.close()
 
     async def me(self) -> BotIdentity:
-        me = await self._call(methods.GetMe())
-        return BotIdentity(
-            id=me.id, username=me.username or "", reads_all_messages=bool(me.can_read_all_group_messages)
-        )
+        me = await self._call("getMe")
+        with _reading():
+            reads_all = me.get("can_read_all_group_messages", False)
+            return BotIdentity(id=me["id"], username=me["username"], reads_all_messages=reads_all)
 
     async def set_commands(self, commands: Sequence[tuple[str, str]]) -> None:
-        menu = [BotCommand(command=name, description=description) for name, description in commands]
-        await self._call(methods.SetMyCommands(commands=menu))
+        menu = [{"command": name, "description": description} for name, description in commands]
+        await self._call("setMyCommands", commands=menu)
 
     async def updates(self, offset: int | None, wait: int) -> list[RawUpdate]:
         """Confirms every update before `offset`. A poll that hangs ends in Uncertain."""
-        poll = plain("getUpdates", offset=offset, timeout=wait, allowed_updates=list(UPDATE_KINDS))
-        updates = await self._call(poll, wait + POLL_GRACE_SECONDS)
-        return [RawUpdate(id=update["update_id"], body=json.dumps(update)) for update in updates]
+        updates = await self._call(
+            "getUpdates", wait + POLL_GRACE_SECONDS, offset=offset, timeout=wait, allowed_updates=UPDATE_KINDS
+        )
+        with _reading():
+            return [RawUpdate(id=update["update_id"], body=json.dumps(update)) for update in updates]
 
     async def webhook(self) -> Webhook:
-        info = await self._call(methods.GetWebhookInfo())
-        return Webhook(url=info.url, pending=info.pending_update_count, last_error=info.last_error_message)
+        info = await self._call("getWebhookInfo")
+        with _reading():
+            error = info.get("last_error_message")
+            return Webhook(url=info["url"], pending=info["pending_update_count"], last_error=error)
 
     async def set_webhook(self, url: str, secret: str) -> None:
         # One connection, because Telegram keeps updates in order only within one.
         await self._call(
-            methods.SetWebhook(
-                url=url, secret_token=secret, allowed_updates=list(UPDATE_KINDS), max_connections=1
-            )
+            "setWebhook", url=url, secret_token=secret, allowed_updates=UPDATE_KINDS, max_connections=1
         )
 
     async def delete_webhook(self) -> None:
         """Updates that are waiting stay, for the next poll."""
-        await self._call(methods.DeleteWebhook())
+        await self._call("deleteWebhook")
 
     async def send(
         self,
@@ -72,92 +71,95 @@ class Telegram:
         silent: bool = False,
     ) -> int:
         """The id of the new message."""
-        name, content = _content(part)
+        method, content = _content(part)
         reply = {"message_id": reply_to, "allow_sending_without_reply": True} if reply_to else None
-        call = plain(
-            name,
+        message = await self._call(
+            method,
             **_place(address),
             **content,
             reply_markup=_markup(keyboard),
             reply_parameters=reply,
             disable_notification=silent or None,
         )
-        match await self._call(call):
-            case {"message_id": int(message_id)}:
-                return message_id
-        raise Uncertain(TelegramCause.NO_REPLY)
+        with _reading():
+            return int(message["message_id"])
 
     async def edit(
         self, chat_id: int, message_id: int, part: TextPart, *, keyboard: Keyboard = (), quick: bool = False
     ) -> None:
-        await self._change(
-            plain(
+        with suppress(NotModified):
+            await self._call(
                 "editMessageText",
+                BEST_EFFORT_SECONDS if quick else CALL_SECONDS,
                 chat_id=chat_id,
                 message_id=message_id,
                 **_text(part),
                 link_preview_options=NO_PREVIEW,
                 reply_markup=_markup(keyboard),
-            ),
-            BEST_EFFORT_SECONDS if quick else CALL_SECONDS,
-        )
+            )
 
     async def edit_keyboard(self, chat_id: int, message_id: int, keyboard: Keyboard = ()) -> None:
-        await self._change(
-            plain(
-                "editMessageReplyMarkup",
-                chat_id=chat_id,
-                message_id=message_id,
-                reply_markup=_markup(keyboard),
+        markup = _markup(keyboard)
+        with suppress(NotModified):
+            await self._call(
+                "editMessageReplyMarkup", chat_id=chat_id, message_id=message_id, reply_markup=markup
             )
-        )
 
     async def delete(self, chat_id: int, message_id: int) -> None:
-        await self._call(methods.DeleteMessage(chat_id=chat_id, message_id=message_id))
+        await self._call("deleteMessage", chat_id=chat_id, message_id=message_id)
 
     async def draft(self, address: Address, draft_id: int, part: TextPart | None = None) -> None:
         """Shows an answer in the making, with Stop. Without a part, Telegram's thinking placeholder."""
-        content = _text(part) if part else {}
-        call = plain("sendMessageDraft", **_place(address), draft_id=draft_id, can_stop=True, **content)
-        await self._call(call, BEST_EFFORT_SECONDS)
+        content = _place(address) | (_text(part) if part else {})
+        await self._call("sendMessageDraft", BEST_EFFORT_SECONDS, draft_id=draft_id, can_stop=True, **content)
 
     async def typing(self, address: Address) -> None:
-        await self._call(plain("sendChatAction", **_place(address), action="typing"), BEST_EFFORT_SECONDS)
+        await self._call("sendChatAction", BEST_EFFORT_SECONDS, **_place(address), action="typing")
 
     async def answer_tap(self, tap_id: str, text: str = "", *, alert: bool = False) -> None:
         await self._call(
-            methods.AnswerCallbackQuery(callback_query_id=tap_id, text=text[:TOAST_LIMIT], show_alert=alert)
+            "answerCallbackQuery", callback_query_id=tap_id, text=text[:TOAST_LIMIT], show_alert=alert
         )
 
     async def download(self, file_id: str) -> bytes:
-        file = await self._call(methods.GetFile(file_id=file_id))
-        if not file.file_path:
-            raise Refused(TelegramCause.BAD_REQUEST)
-        return await self._session.download(file.file_path)
+        file = await self._call("getFile", file_id=file_id)
+        with _reading():
+            path = str(file["file_path"])
+        return await self._session.download(path)
 
     async def is_chat_admin(self, chat_id: int, user_id: int) -> bool:
-        member = await self._call(plain("getChatMember", chat_id=chat_id, user_id=user_id))
-        return member["status"] in ("creator", "administrator")
+        member = await self._call("getChatMember", chat_id=chat_id, user_id=user_id)
+        with _reading():
+            return member["status"] in ("creator", "administrator")
 
     async def create_topic(self, chat_id: int, name: str) -> int:
-        topic = await self._call(methods.CreateForumTopic(chat_id=chat_id, name=name[:TOPIC_NAME_LIMIT]))
-        return topic.message_thread_id
+        topic = await self._call("createForumTopic", chat_id=chat_id, name=name[:TOPIC_NAME_LIMIT])
+        with _reading():
+            return int(topic["message_thread_id"])
 
     async def rename_topic(self, address: Address, name: str) -> None:
-        await self._change(plain("editForumTopic", **_place(address), name=name[:TOPIC_NAME_LIMIT]))
+        with suppress(NotModified):
+            await self._call("editForumTopic", **_place(address), name=name[:TOPIC_NAME_LIMIT])
 
     async def close_topic(self, address: Address) -> None:
-        await self._change(plain("closeForumTopic", **_place(address)))
+        with suppress(NotModified):
+            await self._call("closeForumTopic", **_place(address))
 
     async def reopen_topic(self, address: Address) -> None:
-        await self._change(plain("reopenForumTopic", **_place(address)))
+        with suppress(NotModified):
+            await self._call("reopenForumTopic", **_place(address))
 
     async def delete_topic(self, address: Address) -> None:
-        await self._call(plain("deleteForumTopic", **_place(address)))
+        await self._call("deleteForumTopic", **_place(address))
 
-    async def _change(self, call: methods.TelegramMethod[Any], seconds: float = CALL_SECONDS) -> None:
-        with suppress(NotModified):
-            await self._call(call, seconds)
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    """A result of the wrong shape says nothing about what Telegram did."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError):
+        raise Uncertain(TelegramCause.NO_REPLY) from None
 
 
 def _place(address: Address) -> dict[str, object]:

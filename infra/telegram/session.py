@@ -1,17 +1,19 @@
 """Makes one Bot API call, once, and says which of the three ways it failed without Telegram's words."""
 
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import aiohttp
-from aiogram import Bot, exceptions
-from aiogram.client.session.aiohttp import AiohttpSession
-from aiogram.client.telegram import PRODUCTION, TelegramAPIServer
-from aiogram.methods import TelegramMethod
 
+from infra.telegram.library import (
+    PRODUCTION,
+    AiohttpSession,
+    Bot,
+    TelegramAPIServer,
+    TelegramMethod,
+    exceptions,
+)
 from models.failures import CallFailed, NotSent, Refused, Uncertain
 from models.telegram import DOWNLOAD_LIMIT, ChatMigrated, TelegramCause
-
-T = TypeVar("T")
 
 CALL_SECONDS = 20.0
 CONNECT_SECONDS = 5.0
@@ -55,12 +57,6 @@ class PlainCall(TelegramMethod[Any]):
         return self._name
 
 
-def plain(name: str, /, **parameters: object) -> PlainCall:
-    call = PlainCall.model_validate(parameters)
-    call._name = name
-    return call
-
-
 class Session:
     def __init__(self, token: str, api_root: str | None) -> None:
         server = TelegramAPIServer.from_base(api_root) if api_root else PRODUCTION
@@ -70,7 +66,9 @@ class Session:
     async def close(self) -> None:
         await self._bot.session.close()
 
-    async def call(self, method: TelegramMethod[T], seconds: float = CALL_SECONDS) -> T:
+    async def call(self, name: str, seconds: float = CALL_SECONDS, /, **parameters: object) -> Any:
+        method = PlainCall.model_validate(parameters)
+        method._name = name
         # A limit of its own for connecting is what proves that a call which timed out never left.
         # aiogram hands the value to aiohttp untouched.
         timeout = aiohttp.ClientTimeout(total=seconds, connect=CONNECT_SECONDS)
