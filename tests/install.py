@@ -154,6 +154,7 @@ class Install:
             "GITHUB_TOKEN": github.token,
             "GITHUB_API_URL": github.url,
             "GITHUB_REPOS": REPO,
+            "GITHUB_POLL_SECONDS": "0.5",
             "MEMORY_QUIET_SECONDS": "86400",  # so that no test meets another's background model call
         }
 
