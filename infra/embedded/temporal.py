@@ -22,6 +22,9 @@ _ENVIRONMENT = {"GOGC": "200", "GOMEMLIMIT": "150MiB"}
 
 _DYNAMIC_CONFIG = {
     "frontend.enableServerVersionCheck": "false",
+    # Drop a frozen worker's connection, or each poll that it left open swallows a task for ten seconds.
+    "frontend.keepAliveTime": '"3s"',
+    "frontend.keepAliveTimeout": '"6s"',
     "system.enableEagerWorkflowStart": "true",
     # An activity goes straight back to the worker that asked for it, without a trip through its queue.
     "system.enableActivityEagerExecution": "true",
