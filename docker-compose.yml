@@ -164,6 +164,8 @@ configs:
   temporal-settings:
     content: |
       frontend.enableServerVersionCheck: [{value: false}]
+      frontend.keepAliveTime: [{value: 3s}]
+      frontend.keepAliveTimeout: [{value: 6s}]
       system.enableEagerWorkflowStart: [{value: true}]
       system.enableActivityEagerExecution: [{value: true}]
       matching.numTaskqueueReadPartitions: [{value: 1}]
