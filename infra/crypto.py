@@ -1,52 +1,87 @@
-"""Seals stored secrets with AES-256-GCM, each bound to the place where it belongs."""
+"""Seals stored secrets with AES-256-GCM, each bound to the place where it belongs.
+
+A sealed value is: key id (8 bytes), nonce (12), length of the place (2), place, ciphertext with its tag.
+It names its key and place so that rotation can re-encrypt any table's values without knowing the table.
+"""
 
 import os
-import secrets
-import tempfile
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
+from infra.keyfile import KeyFile, KeySettings
 from infra.settings import StorageSettings
 from models.failures import Problem
 
-_NONCE_BYTES = 12
+KEY_ID_BYTES = 8
+_NONCE = slice(KEY_ID_BYTES, KEY_ID_BYTES + 12)
+_PLACE_AT = _NONCE.stop + 2
+
+
+class WrongKey(Problem):
+    def __init__(self) -> None:
+        super().__init__(
+            "The secret key is wrong: stored secrets were encrypted with another. Put back the right "
+            "REPODESK_SECRET_KEY, or secret.key in REPODESK_HOME. If you are changing the key, also set "
+            "REPODESK_OLD_SECRET_KEY until `repodesk key rotate` has finished. If it is lost for good, "
+            "`repodesk key reset` deletes the stored secrets so that they can be entered again."
+        )
+
+
+class _Key(NamedTuple):
+    id: bytes
+    cipher: AESGCM
+
+
+@lru_cache(maxsize=16)
+def _key(secret: str) -> _Key:
+    derived = HKDF(SHA256(), 32 + KEY_ID_BYTES, salt=None, info=b"repodesk vault").derive(secret.encode())
+    return _Key(derived[32:], AESGCM(derived[:32]))
 
 
 class Vault:
-    def __init__(self, secret: str) -> None:
-        self._cipher = AESGCM(HKDF(SHA256(), 32, salt=None, info=b"repodesk vault").derive(secret.encode()))
+    def __init__(self, secrets: Callable[[], Sequence[str]]) -> None:
+        """The first of `secrets` seals and any opens. They are asked for each time, to follow a rotation."""
+        self._secrets = secrets
+
+    @property
+    def key_ids(self) -> list[bytes]:
+        return [_key(secret).id for secret in self._secrets()]
 
     def seal(self, text: str, place: str) -> bytes:
-        nonce = os.urandom(_NONCE_BYTES)
-        return nonce + self._cipher.encrypt(nonce, text.encode(), place.encode())
+        key, nonce, bound = _key(self._secrets()[0]), os.urandom(12), place.encode()
+        return (
+            key.id + nonce + len(bound).to_bytes(2) + bound + key.cipher.encrypt(nonce, text.encode(), bound)
+        )
 
     def open(self, sealed: bytes, place: str) -> str:
+        key = next((key for key in map(_key, self._secrets()) if sealed.startswith(key.id)), None)
+        if key is None:
+            raise WrongKey
         try:
-            return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], place.encode()).decode()
-        except InvalidTag:
-            raise Problem("REPODESK_SECRET_KEY is not the key that this data was stored with.") from None
+            return key.cipher.decrypt(sealed[_NONCE], sealed[_place_end(sealed) :], place.encode()).decode()
+        except (InvalidTag, ValueError):
+            raise Problem("A stored secret is damaged, or belongs elsewhere. Enter it again.") from None
+
+    def reseal(self, sealed: bytes) -> bytes:
+        place = sealed[_PLACE_AT : _place_end(sealed)].decode(errors="replace")
+        return self.seal(self.open(sealed, place), place)
 
 
 def open_vault(settings: StorageSettings) -> Vault:
-    if settings.repodesk_secret_key:
-        return Vault(settings.repodesk_secret_key.get_secret_value())
-    path = settings.repodesk_home / "secret.key"
-    if not path.exists():
-        _generate_key(path)
-    return Vault(path.read_text().strip())
+    old = KeySettings.load().repodesk_old_secret_key
+    others = [old.get_secret_value()] if old else []
+    if key := settings.repodesk_secret_key:
+        return Vault(lambda: [key.get_secret_value(), *others])
+    file = KeyFile(settings.repodesk_home)
+    file.create()
+    return Vault(lambda: [*file.read(), *others])
 
 
-def _generate_key(path: Path) -> None:
-    """The file appears whole or not at all, and of two processes that race, the first one wins."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
-        print(secrets.token_urlsafe(32), file=draft, flush=True)
-        os.fsync(draft.fileno())
-        try:
-            path.hardlink_to(draft.name)
-        except FileExistsError:
-            return
+def _place_end(sealed: bytes) -> int:
+    return _PLACE_AT + int.from_bytes(sealed[_NONCE.stop : _PLACE_AT])
