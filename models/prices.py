@@ -4,7 +4,7 @@ from decimal import ROUND_CEILING, Decimal
 from enum import StrEnum
 from typing import Annotated, Generic, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer, model_validator
 
 from models.completions import Usage
 from models.frozen import Frozen
@@ -28,6 +28,8 @@ Currency = Annotated[
 
 class Rates(Frozen):
     """Prices of a million tokens."""
+
+    model_config = ConfigDict(extra="forbid")  # a misspelt price would be counted as another
 
     input: Price
     output: Price

@@ -11,7 +11,7 @@ from models.completions import ModelApi
 from models.frozen import Frozen
 from models.prices import Facts
 from models.resources import Versioned
-from models.rows import Row, TenantRow, choice, document, now, parent, prose
+from models.rows import Row, TenantRow, choice, document, parent, prose
 
 
 class Purpose(StrEnum):
@@ -62,7 +62,11 @@ class Provider(Row, Versioned, table=True):
     off_peak: bool = False
     from_settings: bool = False
     discovered_at: datetime | None = None
-    discover_at: datetime = Field(default_factory=now, index=True)
+    discover_at: datetime | None = Field(default=None, index=True)  # None until someone first asks
+
+    @property
+    def has_key(self) -> bool:
+        return self.sealed_key is not None
 
     @property
     def key_place(self) -> str:

@@ -30,13 +30,13 @@ def endpoint_of(desk: Desk, provider: Provider) -> Endpoint:
 async def point_at(desk: Desk, tx: Tx, provider: Provider, base_url: str, key: SecretStr | None) -> None:
     """The address and the key change together, so that no key goes to a server that it was not given for."""
     if base_url != provider.base_url:
-        provider.base_url = base_url
+        provider.base_url, provider.discover_at = base_url, None
         await forget_models(tx, provider)
     provider.sealed_key = desk.vault.seal(key.get_secret_value(), provider.key_place) if key else None
 
 
 async def forget_models(tx: Tx, provider: Provider) -> None:
-    provider.discovered_at, provider.discover_at = None, now()
+    provider.discovered_at, provider.discover_at = None, provider.discover_at and now()
     await providers.store_stated(tx, provider.id, {})
 
 
@@ -57,7 +57,7 @@ async def list_models(desk: Desk, provider: Provider) -> dict[str, Facts]:
 
 async def keep_models(tx: Tx, asked: Provider, stated: dict[str, Facts]) -> None:
     """Keeps nothing if the provider was changed while it was being asked."""
-    question = (asked.base_url, asked.billing_group)
+    question = (asked.base_url, asked.billing_group)  # read first: locking refreshes the same object
     provider = await tx.lock(Provider, asked.id)
     if provider and (provider.base_url, provider.billing_group) == question:
         await providers.store_stated(tx, provider.id, stated)

@@ -10,6 +10,7 @@ from infra.db import providers, workspaces
 from infra.environment import AnyCase, FromEnvironment
 from models.prices import Facts, TokenCount
 from models.providers import Provider, Purpose, Selection, Thinking
+from models.rows import now
 
 
 class ProviderSettings(FromEnvironment):
@@ -40,6 +41,7 @@ async def mirror_settings(desk: Desk) -> None:
         provider = provider or await tx.insert(Provider(name="", base_url=url, api=api, from_settings=True))
         provider.name, provider.api = urlsplit(url).hostname or url, api
         await point_at(desk, tx, provider, url, settings.openai_api_key)
+        provider.discover_at = provider.discover_at or now()
         chat = await providers.selection(tx, workspace.id, Purpose.CHAT) or Selection(
             workspace_id=workspace.id, purpose=Purpose.CHAT, provider_id=provider.id, model=""
         )

@@ -7,15 +7,28 @@ from functools import cache
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Executable, Uuid, and_, bindparam, case, delete, func, select, true, update
+from sqlalchemy import (
+    ColumnElement,
+    Executable,
+    Uuid,
+    and_,
+    bindparam,
+    case,
+    delete,
+    func,
+    select,
+    true,
+    update,
+)
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import aliased
 from sqlmodel import col
 from sqlmodel import select as select_rows
 
 from infra.db.database import Tx
+from models.operators import Operator, WorkspaceGrant
 from models.prices import Facts
-from models.providers import Provider, ProviderModel, Purpose, Selection, Terms
+from models.providers import Provider, ProviderGrant, ProviderModel, Purpose, Selection, Terms
 from models.rows import new_id, now
 from models.spending import Allotment, Budget, Charge, ChargeState
 from models.workspaces import Workspace
@@ -73,6 +86,31 @@ def _setup_query(purpose: Purpose) -> Executable:
     )
 
 
+def owned_by(operator: Operator) -> ColumnElement[bool]:
+    owns = col(Provider.owner_id) == operator.id
+    return owns | col(Provider.owner_id).is_(None) if operator.manages_deployment else owns
+
+
+def visible_to(operator: Operator) -> ColumnElement[bool]:
+    given = select_rows(ProviderGrant.provider_id).where(ProviderGrant.operator_id == operator.id)
+    return owned_by(operator) | col(Provider.id).in_(given)
+
+
+async def drop_orphaned_selections(tx: Tx, provider: Provider) -> list[Selection]:
+    """Those of the workspaces in which no operator has the provider any longer."""
+    given = select_rows(ProviderGrant.operator_id).where(ProviderGrant.provider_id == provider.id)
+    owner = col(Operator.id) == provider.owner_id if provider.owner_id else col(Operator.manages_deployment)
+    served = (
+        select_rows(WorkspaceGrant.workspace_id).join(Operator).where(owner | col(Operator.id).in_(given))
+    )
+    orphaned = delete(Selection).where(
+        col(Selection.provider_id) == provider.id,
+        col(Selection.workspace_id).not_in(served),
+        ~col(Selection.from_settings),
+    )
+    return list((await tx.exec(orphaned.returning(Selection))).scalars())
+
+
 async def from_settings(tx: Tx) -> Provider | None:
     return await tx.first(select_rows(Provider).where(col(Provider.from_settings)))
 
@@ -110,7 +148,7 @@ async def store_stated(tx: Tx, provider_id: UUID, stated: Mapping[str, Facts]) -
     await tx.exec(update(ProviderModel).where(gone).values(stated=None))
     rows = [
         {"id": new_id(), "created_at": now(), "provider_id": provider_id, "model": model, "stated": facts}
-        for model, facts in sorted(stated.items())
+        for model, facts in sorted(stated.items(), reverse=True)  # so that newest first is alphabetical
     ]
     if rows:
         adding = insert(ProviderModel)
@@ -122,7 +160,7 @@ async def store_stated(tx: Tx, provider_id: UUID, stated: Mapping[str, Facts]) -
 
 async def claim_stale(tx: Tx, *, retry_in: timedelta) -> Provider | None:
     """A provider whose models are due to be listed again, which no other worker will take meanwhile."""
-    due = select_rows(Provider).where(Provider.discover_at <= now())
+    due = select_rows(Provider).where(col(Provider.discover_at) <= now())
     provider = await tx.first(due.with_for_update(key_share=True, skip_locked=True))
     if provider:
         provider.discover_at = now() + retry_in

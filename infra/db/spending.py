@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, bindparam, delete, exists, func, insert, update
+from sqlalchemy import ColumnElement, bindparam, delete, exists, func, insert, literal_column, update
 from sqlalchemy import select as select_columns
 from sqlmodel import col, select
 
@@ -82,6 +82,10 @@ async def totals_by(tx: Tx, group: Any, charges: Condition) -> dict[str, Totals]
     query = select_columns(group, *_TOTALS.values()).where(charges).group_by(group).order_by(group)
     found = await (await tx.connection()).execute(query)
     return {str(name): Totals(**dict(zip(_TOTALS, sums, strict=True))) for name, *sums in found}
+
+
+async def totals_by_day(tx: Tx, charges: Condition) -> dict[str, Totals]:
+    return await totals_by(tx, func.date(func.timezone(literal_column("'UTC'"), Charge.created_at)), charges)
 
 
 async def reserve(tx: Tx, charge: Charge, user_id: int) -> None:

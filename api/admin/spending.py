@@ -1,0 +1,74 @@
+"""The models that a workspace uses, its budget, and what it has spent."""
+
+from datetime import date
+from typing import Annotated
+from uuid import UUID
+
+from fastapi import APIRouter, Query
+
+from activities.providers import accounts, offering
+from api.dependencies import InWorkspace, Paged, ReadVersion
+from models.provider_views import (
+    BudgetChange,
+    BudgetView,
+    ChargeView,
+    SelectionChange,
+    SelectionView,
+    UsageView,
+    Verification,
+)
+from models.providers import Purpose
+from models.resources import Page
+from models.spending import ChargeState
+
+router = APIRouter(prefix="/workspaces/{workspace_id}", tags=["spending"])
+Month = Annotated[
+    str | None, Query(pattern=r"^2[0-9]{3}-(0[1-9]|1[0-2])$", description="Like 2026-12, in UTC.")
+]
+
+
+@router.get("/models")
+async def list_selections(scope: InWorkspace, paging: Paged) -> Page[SelectionView]:
+    return await offering.list_selections(scope, paging)
+
+
+@router.get("/models/{purpose}")
+async def show_selection(scope: InWorkspace, purpose: Purpose) -> SelectionView:
+    return await offering.show_selection(scope, purpose)
+
+
+@router.put("/models/{purpose}")
+async def select_model(scope: InWorkspace, purpose: Purpose, change: SelectionChange) -> SelectionView:
+    return await offering.select_model(scope, purpose, change)
+
+
+@router.delete("/models/{purpose}", status_code=204)
+async def deselect_model(scope: InWorkspace, purpose: Purpose, version: ReadVersion) -> None:
+    await offering.deselect_model(scope, purpose, version)
+
+
+@router.get("/budget")
+async def show_budget(scope: InWorkspace) -> BudgetView:
+    return await accounts.show_budget(scope)
+
+
+@router.put("/budget")
+async def change_budget(scope: InWorkspace, change: BudgetChange) -> BudgetView:
+    return await accounts.change_budget(scope, change)
+
+
+@router.get("/usage")
+async def show_usage(scope: InWorkspace, month: Month = None) -> UsageView:
+    return await accounts.show_usage(scope, date.fromisoformat(f"{month}-01") if month else None)
+
+
+@router.get("/charges")
+async def list_charges(
+    scope: InWorkspace, paging: Paged, state: ChargeState | None = None, subject_id: UUID | None = None
+) -> Page[ChargeView]:
+    return await accounts.list_charges(scope, paging, state, subject_id)
+
+
+@router.post("/charges/{charge_id}/verify")
+async def verify_charge(scope: InWorkspace, charge_id: UUID, verification: Verification) -> ChargeView:
+    return await accounts.verify_charge(scope, charge_id, verification)
