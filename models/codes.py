@@ -2,9 +2,11 @@
 
 from uuid import UUID
 
+CODE_LENGTH = 6
+
 
 def code_of(row_id: UUID) -> str:
-    return row_id.hex[-6:]  # an id begins with its time, and ends in random digits
+    return row_id.hex[-CODE_LENGTH:]  # an id begins with its time, and ends in random digits
 
 
 def as_code(typed: str) -> str:

@@ -7,7 +7,8 @@ from uuid import UUID
 from sqlalchemy import Index
 
 from models.codes import code_of
-from models.rows import ActorRow, Row, big, choice, parent, prose
+from models.rows import ActorRow, Row, big, choice, document, parent, prose
+from models.threads import Scoped
 from models.words import words_column
 
 NOTE_LENGTH = 500
@@ -41,7 +42,7 @@ class Origin(StrEnum):
     EXTRACTED = "extracted"  # after a conversation went quiet
 
 
-class Note(ActorRow, table=True):
+class Note(Scoped, table=True):
     """Its scope is the private chat or the group's topic that it came from, unless it was shared."""
 
     __tablename__ = "notes"
@@ -63,10 +64,16 @@ class Note(ActorRow, table=True):
     def code(self) -> str:
         return code_of(self.id)
 
+    @property
+    def line(self) -> str:
+        """What a model is shown."""
+        return f"- {self.kind} {self.code}, {self.created_at:%Y-%m-%d}: {self.text}"
+
 
 class Batch(ActorRow, table=True):
     """One person's answered requests in one place, while their lasting facts are being extracted."""
 
     __tablename__ = "batches"
 
+    run_ids: tuple[UUID, ...] = document(tuple[UUID, ...], default=())
     prompt_digest: str | None = None  # a reply is used only with the prompt that it answered

@@ -1,5 +1,6 @@
 """A run is one request to the assistant, from its question to its answer or notice."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
@@ -10,6 +11,7 @@ from sqlmodel import Field
 from models.citations import Source
 from models.completions import Turn
 from models.rows import ActorRow, TenantRow, big, choice, document, parent, prose, sequence
+from models.threads import Message
 
 # Queries spell it the same way: a prepared plan cannot match a parameter against a partial index.
 UNBATCHED = "state = 'answered' AND batch_id IS NULL"
@@ -36,7 +38,7 @@ class Run(ActorRow, table=True):
     __table_args__ = (
         Index("ix_runs_open", "chat_id", "seq", postgresql_where=text("ended_at IS NULL")),
         Index("ix_runs_unbatched", "ended_at", postgresql_where=text(UNBATCHED)),
-        Index(None, "chat_id", "topic_id", "seq"),
+        Index(None, "chat_id", "topic_id", "created_at"),
         Index(None, "thread_id", "seq"),
     )
 
@@ -67,6 +69,19 @@ class Run(ActorRow, table=True):
         return f"run:{self.id}:{step}" + ":shorter" * self.overflows.count(step)
 
 
+@dataclass(frozen=True)
+class Round:
+    """A run that has ended, with what was said in it."""
+
+    run: Run
+    question: Message
+    answer: Message | None
+
+    @property
+    def messages(self) -> list[Message]:
+        return [self.question, self.answer] if self.answer else [self.question]
+
+
 class ToolResult(TenantRow, table=True):
     __tablename__ = "tool_results"
     __table_args__ = (UniqueConstraint("run_id", "step", "position"),)
@@ -89,3 +104,4 @@ class Pin(TenantRow, table=True):
     repository_id: UUID = parent("repositories")
     ref: str = prose(default="")  # empty for the default branch
     commit: str
+    guided: bool = False  # the model has been shown the commit's AGENTS.md, if it has one

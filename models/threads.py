@@ -1,5 +1,6 @@
 """Conversations: a thread, what was said in it, and the groups whose other talk is kept."""
 
+from datetime import datetime, timedelta
 from enum import StrEnum
 from uuid import UUID
 
@@ -7,6 +8,7 @@ from sqlalchemy import Index
 from sqlmodel import Field
 
 from models.rows import ActorRow, TenantRow, big, choice, parent, prose, sequence
+from models.telegram import Address
 from models.words import words_column
 
 
@@ -18,6 +20,11 @@ class Thread(ActorRow, table=True):
 
     with_digest: bool = False  # it opens with the end of that person's recent threads
     token_limit: int | None = None  # learned when the model refused a prompt as too long
+    limited_at: datetime | None = None
+
+    def learned_limit(self, moment: datetime) -> int | None:
+        """It lapses, because the model may be changed and its refusal may have been a fluke."""
+        return self.token_limit if self.limited_at and moment - self.limited_at < timedelta(days=1) else None
 
 
 class Speaker(StrEnum):
@@ -25,7 +32,14 @@ class Speaker(StrEnum):
     ASSISTANT = "assistant"
 
 
-class Message(ActorRow, table=True):
+class Scoped(ActorRow):
+    """Content that stays where it came from: in a person's private chats, or in one topic of a group."""
+
+    def is_from(self, address: Address) -> bool:
+        return self.chat_id == address.chat_id and (address.is_private or self.topic_id == address.topic_id)
+
+
+class Message(Scoped, table=True):
     """`user_id` is the person who wrote it, or to whom the assistant wrote."""
 
     __tablename__ = "messages"

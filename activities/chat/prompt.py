@@ -1,64 +1,93 @@
 """What the model is shown at each step, rebuilt from PostgreSQL so that any worker can take the step."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from uuid import UUID
 
+from activities.chat.past import Past, with_distinct_ids, with_results
 from activities.desk import Desk
-from infra.db import runs, threads
+from infra.db import notes, runs, threads
 from infra.db.database import Tx
 from models.citations import Source
 from models.completions import Completion, ToolSpec, Turn
-from models.runs import Run, ToolResult
-from models.threads import Message
+from models.runs import Round, Run, ToolResult
 
 _SYSTEM = Path(__file__).with_name("system.md").read_text(encoding="utf-8")
-_EARLIER_EXCHANGES = 20
 
 
 @dataclass(frozen=True)
 class Context:
     turns: tuple[Turn, ...]
     tools: tuple[ToolSpec, ...]
-    sources: tuple[Source, ...]  # all that the run has read so far
+    sources: tuple[Source, ...]  # all that an answer may cite
+    past: Past
+    question_at: int  # the turns before this one are those of `past`
 
 
 async def gather_context(desk: Desk, tx: Tx, run: Run) -> Context:
-    results = await runs.tool_results(tx, run.id) if run.step else []
-    turns = [
-        await _system(desk, tx, run),
-        *await _earlier(tx, run),
-        Turn(role="user", text=(await tx.get_one(Message, run.question_id)).content),
-        *await _steps(desk, tx, run, results),
-    ]
+    thread, question, summary, any_note = await threads.opening(tx, run)
+    earlier = _without_retried(await threads.rounds_before(tx, run, thread, summary), run)
+    rounds = [each for each in earlier if each.run.thread_id == thread.id]
+    results = await _results(tx, run, rounds)
+    past = Past(
+        run=run,
+        thread=thread,
+        system=await _system(desk, tx, run),
+        summary=summary,
+        notes=await notes.visible(tx, run.actor) if any_note else (),
+        digest=[each for each in earlier if each.run.thread_id != thread.id],
+        rounds=rounds,
+        results=results,
+    )
+    before = past.turns()
+    steps = with_results(await _calls(desk, tx, run), results[run.id])
     tools = await desk.catalog.tools_for(desk, tx, run)
     return Context(
-        turns=tuple(turns),
+        turns=tuple(with_distinct_ids([*before, past.asked(question), *steps])),
         tools=tuple(tool.spec for tool in tools.values()),
-        sources=tuple(source for result in results for source in result.sources),
+        sources=_citable([results[each.run.id] for each in rounds] + [results[run.id]]),
+        past=past,
+        question_at=len(before),
     )
 
 
-async def _system(desk: Desk, tx: Tx, run: Run) -> Turn:
+async def _system(desk: Desk, tx: Tx, run: Run) -> str:
     briefings = [
         await feature.briefing(desk, tx, run) for feature in desk.catalog.features if feature.briefing
     ]
-    return Turn(role="system", text="\n\n".join([_SYSTEM.strip(), *filter(None, briefings)]))
+    return "\n\n".join([_SYSTEM.strip(), *filter(None, briefings)])
 
 
-async def _earlier(tx: Tx, run: Run) -> list[Turn]:
-    turns = []
-    for question, answer in await threads.exchanges_before(tx, run, _EARLIER_EXCHANGES):
-        turns += [Turn(role="user", text=question), Turn(role="assistant", text=answer)]
-    return turns
+def _without_retried(rounds: Sequence[Round], run: Run) -> list[Round]:
+    retried = {run.retry_of, *(each.run.retry_of for each in rounds)}
+    return [each for each in rounds if each.run.id not in retried]
 
 
-async def _steps(desk: Desk, tx: Tx, run: Run, results: list[ToolResult]) -> list[Turn]:
+async def _results(tx: Tx, run: Run, rounds: Sequence[Round]) -> defaultdict[UUID, list[ToolResult]]:
+    own = [each.run for each in rounds if each.run.user_id == run.user_id]
+    with_tools = [each.id for each in [*own, run] if each.step]
+    results = defaultdict(list)
+    for result in await runs.tool_results(tx, *with_tools) if with_tools else ():
+        results[result.run_id].append(result)
+    return results
+
+
+async def _calls(desk: Desk, tx: Tx, run: Run) -> list[Turn]:
     """The model's own turns come from the ledger, where their reasoning is kept encrypted."""
     completions = await desk.ledger.recall(tx, Completion, [run.call_key(step) for step in range(run.step)])
-    texts = {(result.step, result.position): result.text for result in results}
-    turns = []
-    for step, completion in enumerate(completions):
-        turns.append(completion.turn)
-        for position, call in enumerate(completion.turn.tool_calls):
-            turns.append(Turn(role="tool", text=texts[step, position], tool_call_id=call.id))
-    return turns
+    if completions:
+        run.calls = tuple(each.turn.model_copy(update={"reasoning": None}) for each in completions)
+    return [completion.turn for completion in completions]
+
+
+def _citable(results_by_run: Sequence[Sequence[ToolResult]]) -> tuple[Source, ...]:
+    """Of each file, what the last run to read it was shown: two commits would make a citation ambiguous."""
+    latest: dict[tuple[str, str], list[Source]] = {}
+    for results in results_by_run:
+        read = defaultdict(list)
+        for source in (source for result in results for source in result.sources):
+            read[source.repository_url, source.path].append(source)
+        latest |= read
+    return tuple(source for sources in latest.values() for source in sources)

@@ -1,13 +1,30 @@
 """Which thread a message belongs to."""
 
+from datetime import timedelta
+
 from activities.exchange import Said
+from activities.workspaces.options import Switch
 from infra.db import threads
-from models.rows import columns_of
+from models.rows import columns_of, now
 from models.threads import Thread
+
+DIGEST = Switch("digest", "Follow-ups see my recent threads")
+FOLLOW_UP_WITHIN = timedelta(minutes=3)
 
 
 async def thread_for(said: Said) -> Thread:
-    """Each person has one thread in each chat or topic."""
-    return await threads.latest_of(said.tx, said.actor) or await said.tx.insert(
-        Thread(**columns_of(said.actor))
-    )
+    """A private topic is one thread. Elsewhere a reply joins what it answers, and the rest begin anew."""
+    in_private_topic = said.address.is_private and bool(said.address.topic_id)
+    joined = await (threads.latest_at(said.tx, said.actor) if in_private_topic else _answered(said))
+    with_digest = not in_private_topic and said.member is not None and DIGEST.is_on(said.member)
+    return joined or await said.tx.insert(Thread(**columns_of(said.actor), with_digest=with_digest))
+
+
+async def _answered(said: Said) -> Thread | None:
+    if replied_to := said.message.replied_to:
+        run = await threads.run_of_message(said.tx, said.actor, replied_to.message_id)
+    elif not said.addressed:  # the classifier took it for a reply, which may have taken a while
+        run = await threads.answered_since(said.tx, said.actor, now() - 2 * FOLLOW_UP_WITHIN)
+    else:
+        return None
+    return await said.tx.get(Thread, run.thread_id) if run else None

@@ -7,6 +7,7 @@ from sqlmodel import col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from infra.db.database import Tx
+from models.repositories import Repository
 from models.runs import Pin, Run, ToolResult
 from models.telegram import Address
 
@@ -53,11 +54,22 @@ async def finished_calls(tx: Tx, run: Run) -> list[int]:
     return await tx.all(query)
 
 
-async def tool_results(tx: Tx, run_id: UUID) -> list[ToolResult]:
-    query = select(ToolResult).where(ToolResult.run_id == run_id)
+async def tool_results(tx: Tx, *run_ids: UUID) -> list[ToolResult]:
+    query = select(ToolResult).where(col(ToolResult.run_id).in_(run_ids))
     return await tx.all(query.order_by(col(ToolResult.step), col(ToolResult.position)))
 
 
 async def pinned_commit(tx: Tx, run_id: UUID, repository_id: UUID, ref: str = "") -> str | None:
     query = select(Pin.commit).where(Pin.run_id == run_id, Pin.repository_id == repository_id)
     return await tx.first(query.where(Pin.ref == ref))
+
+
+async def unguided_pins(tx: Tx, run_id: UUID) -> list[tuple[UUID, str]]:
+    """The pins of default branches whose guidance the run has not seen, with their repositories' names."""
+    query = select(Pin.id, Repository.full_name).join(Repository).order_by(col(Pin.id))
+    return list(await tx.exec(query.where(Pin.run_id == run_id, Pin.ref == "", ~col(Pin.guided))))
+
+
+async def last_result(tx: Tx, run: Run) -> ToolResult | None:
+    query = select(ToolResult).where(ToolResult.run_id == run.id, ToolResult.step == run.step)
+    return await tx.first(query.order_by(col(ToolResult.position).desc()).with_for_update())

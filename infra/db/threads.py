@@ -1,33 +1,144 @@
-"""Queries about threads and what was said in them."""
+"""Queries about threads and their rounds. Those on every request's path are built once."""
 
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, Text, and_, bindparam, cast, exists, func, or_, union_all
 from sqlalchemy.orm import aliased
 from sqlmodel import col, select
 
 from infra.db.database import Tx
 from models.access import Actor
-from models.runs import Run
+from models.approvals import Approval
+from models.codes import CODE_LENGTH
+from models.deliveries import Delivery, SentMessage
+from models.notes import Note, NoteKind
+from models.runs import Round, Run
 from models.threads import Message, Thread
 
+MOST_ROUNDS = 400
+_DIGEST_ROUNDS = 6
+_DIGEST_AGE = timedelta(days=7)
+_LONGEST_RUN = timedelta(hours=1)
 
-async def latest_of(tx: Tx, actor: Actor) -> Thread | None:
-    query = select(Thread).where(
-        Thread.workspace_id == actor.workspace_id,
-        Thread.user_id == actor.user_id,
-        Thread.chat_id == actor.address.chat_id,
-        Thread.topic_id == actor.address.topic_id,
+_question, _answer, _other = aliased(Message), aliased(Message), aliased(Run)
+_summaries = aliased(Note)
+ROUNDS = (
+    select(Run, _question, _answer)
+    .join(_question, col(_question.id) == Run.question_id)
+    .outerjoin(_answer, col(_answer.id) == Run.answer_id)
+)
+
+_latest_summary = (
+    select(_summaries.id)
+    .where(_summaries.thread_id == Thread.id, _summaries.kind == NoteKind.SUMMARY)
+    .where(or_(col(_summaries.staged_by).is_(None), col(_summaries.staged_by) == bindparam("run")))
+    .order_by(col(_summaries.through_seq).desc())
+    .limit(1)
+    .correlate(Thread)
+    .scalar_subquery()
+)
+_any_note = exists().where(col(_summaries.workspace_id) == Thread.workspace_id).correlate(Thread)
+_OPENING = (
+    select(Thread, Message, Note, _any_note)
+    .select_from(Thread)
+    .join(Message, col(Message.id) == bindparam("question"))
+    .outerjoin(Note, col(Note.id) == _latest_summary)
+    .where(Thread.id == bindparam("thread"))
+)
+
+_in_thread = (
+    select(_other.id)
+    .where(_other.thread_id == bindparam("thread"))
+    .where(_other.seq > bindparam("after"), _other.seq < bindparam("before"))
+    .order_by(col(_other.seq).desc())
+    .limit(MOST_ROUNDS)
+)
+_in_digest = (
+    select(_other.id)
+    .where(_other.workspace_id == bindparam("workspace"), _other.user_id == bindparam("user"))
+    .where(_other.chat_id == bindparam("chat"), _other.topic_id == bindparam("topic"))
+    .where(_other.created_at > bindparam("since"), _other.created_at < bindparam("began"))
+    .where(_other.thread_id != bindparam("thread"), col(_other.ended_at).is_not(None))
+    .order_by(col(_other.created_at).desc())
+    .limit(bindparam("digest"))
+)
+_EARLIER = ROUNDS.where(col(Run.id).in_(union_all(_in_thread, _in_digest))).order_by(col(Run.seq))
+
+
+def as_rounds(rows: Iterable[tuple[Run, Message, Any]]) -> list[Round]:
+    return [Round(*row) for row in rows]
+
+
+def _at(table: type[Thread] | type[Run], actor: Actor) -> ColumnElement[bool]:
+    return and_(
+        col(table.workspace_id) == actor.workspace_id,
+        col(table.chat_id) == actor.address.chat_id,
+        col(table.topic_id) == actor.address.topic_id,
     )
-    return await tx.first(query.order_by(col(Thread.id).desc()))
 
 
-async def exchanges_before(tx: Tx, run: Run, limit: int) -> list[tuple[str, str]]:
-    """The thread's latest questions with their answers, oldest first."""
-    question, answer = aliased(Message), aliased(Message)
-    query = (
-        select(question, answer.text)
-        .select_from(Run)
-        .join(question, col(question.id) == Run.question_id)
-        .join(answer, col(answer.id) == Run.answer_id)
-        .where(Run.thread_id == run.thread_id, Run.seq < run.seq)
-    )
-    latest = await tx.exec(query.order_by(col(Run.seq).desc()).limit(limit))
-    return [(asked.content, answered) for asked, answered in latest][::-1]
+async def opening(tx: Tx, run: Run) -> tuple[Thread, Message, Note | None, bool]:
+    """The run's thread, its question, the latest summary, and whether the workspace has any note."""
+    values = {"thread": run.thread_id, "question": run.question_id, "run": run.id}
+    thread, question, summary, any_note = (await tx.exec(_OPENING, params=values)).one()
+    return thread, question, summary, bool(any_note)
+
+
+async def rounds_before(tx: Tx, run: Run, thread: Thread, summary: Note | None) -> list[Round]:
+    """The thread's rounds that its summary does not cover, and those of its digest, oldest first."""
+    values = {
+        "thread": thread.id,
+        "after": summary.through_seq if summary else 0,
+        "before": run.seq,
+        "workspace": thread.workspace_id,
+        "user": thread.user_id,
+        "chat": thread.chat_id,
+        "topic": thread.topic_id,
+        "since": thread.created_at - _DIGEST_AGE,
+        "began": thread.created_at,
+        "digest": _DIGEST_ROUNDS if thread.with_digest and not summary else 0,
+    }
+    return as_rounds(await tx.exec(_EARLIER, params=values))
+
+
+async def latest_at(tx: Tx, actor: Actor) -> Thread | None:
+    return await tx.first(select(Thread).where(_at(Thread, actor)).order_by(col(Thread.id).desc()))
+
+
+async def run_of_message(tx: Tx, actor: Actor, telegram_id: int) -> Run | None:
+    """The run that a message here asked for or came from: as its answer, its notice or its card."""
+    chat_id = actor.address.chat_id
+    subject = select(Delivery.subject_id).join(SentMessage)
+    subject = subject.where(SentMessage.chat_id == chat_id, SentMessage.message_id == telegram_id)
+    proposed = select(Approval.subject_id).where(col(Approval.id).in_(subject))
+    asked = select(_other.id).join(Message, col(Message.id) == _other.question_id)
+    asked = asked.where(Message.chat_id == chat_id, Message.telegram_id == telegram_id)
+    query = select(Run).where(col(Run.id).in_(union_all(subject, proposed, asked)), _at(Run, actor))
+    return await tx.first(query.order_by(col(Run.seq).desc()))
+
+
+async def answered_since(tx: Tx, actor: Actor, since: datetime) -> Run | None:
+    """The last run that was answered here, for anyone."""
+    query = select(Run).where(_at(Run, actor), Run.created_at > since - _LONGEST_RUN)
+    query = query.where(col(Run.answer_id).is_not(None), col(Run.ended_at) > since)
+    return await tx.first(query.order_by(col(Run.ended_at).desc()))
+
+
+async def last_answered_for(tx: Tx, actor: Actor) -> Run | None:
+    query = select(Run).where(_at(Run, actor), Run.user_id == actor.user_id, col(Run.answer_id).is_not(None))
+    return await tx.first(query.order_by(col(Run.created_at).desc()))
+
+
+async def round_of(tx: Tx, run_id: UUID) -> Round:
+    return Round(*(await tx.exec(ROUNDS.where(Run.id == run_id))).one())
+
+
+async def by_code(tx: Tx, actor: Actor, code: str) -> Thread | None:
+    """One of the threads that a search here can find."""
+    address = actor.address
+    query = select(Thread).where(Thread.workspace_id == actor.workspace_id, Thread.chat_id == address.chat_id)
+    query = query if address.is_private else query.where(Thread.topic_id == address.topic_id)
+    return await tx.first(query.where(func.right(cast(col(Thread.id), Text), CODE_LENGTH) == code))
