@@ -1,0 +1,76 @@
+"""A group's other talk is kept only while an admin has turned that on, and the group is always told."""
+
+from activities.access.audit import audit
+from activities.desk import Desk
+from activities.exchange import Said
+from activities.intake.routing import Router
+from infra.db import history, workspaces
+from infra.db.database import Tx
+from models.codes import split_word
+from models.failures import Problem
+from models.rows import columns_of
+from models.telegram import Address
+from models.threads import Capture, Message, Speaker
+from models.workspaces import Group
+
+_STANDING = {
+    True: "Capture is on: I keep what members write in this group, for search and recaps. "
+    "Each topic's messages stay in that topic. An admin can stop it with `/capture off`.",
+    False: "Capture is off: I keep only messages that are for me. Those kept before stay until they expire.",
+}
+_UNSEEN = (
+    "Telegram's privacy mode hides other messages from me. Make me an admin of the group, "
+    "or turn it off with /setprivacy at @BotFather and add me again."
+)
+
+
+async def command(said: Said) -> None:
+    group = await workspaces.group(said.tx, said.address.chat_id)
+    if group is None:
+        raise Problem("Capture is for groups. Send /capture on or /capture off in one.")
+    choice, rest = split_word(said.argument)
+    if not choice:
+        await said.reply(_STANDING[await history.capture_of(said.tx, group.chat_id) is not None])
+        return
+    if choice not in {"on", "off"} or rest:
+        raise Problem("Use /capture on or /capture off.")
+    if not said.by_admin:
+        raise Problem("Only an admin of the workspace can change that.")
+    on = choice == "on"
+    if await switch(said.tx, group, on):
+        audit(said.tx, said.actor, "capture.changed", group, on=on)
+        if said.address.topic_id:
+            await announce(said.desk, said.tx, f"{said.key}:capture", group, on)
+    hidden = on and not said.desk.shared(Router).bot.reads_all_messages
+    await said.reply(f"{_STANDING[on]}\n\n{_UNSEEN}" if hidden else _STANDING[on])
+
+
+async def switch(tx: Tx, group: Group, on: bool) -> bool:
+    """Whether that changed anything."""
+    if on:
+        return await tx.insert_new(Capture(workspace_id=group.workspace_id, group_id=group.id)) is not None
+    if capture := await history.capture_of(tx, group.chat_id):
+        await tx.delete(capture)
+    return capture is not None
+
+
+async def announce(desk: Desk, tx: Tx, key: str, group: Group, on: bool) -> None:
+    """In the General topic, which everyone sees."""
+    await desk.outbox.post(tx, key, Address(chat_id=group.chat_id), _STANDING[on])
+
+
+async def keep_if_wanted(said: Said) -> None:
+    if said.argument and await history.capture_of(said.tx, said.address.chat_id):
+        await keep(said, said.argument)
+
+
+async def keep(said: Said, text: str) -> Message:
+    """Stores words that belong to no thread."""
+    message = Message(
+        **columns_of(said.actor),
+        speaker=Speaker.PERSON,
+        author=said.sender.name,
+        text=text,
+        telegram_id=said.message.message_id,
+    )
+    return await said.tx.insert(message)

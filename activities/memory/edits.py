@@ -1,0 +1,22 @@
+"""When a message's words change, all that was derived from the old ones is deleted."""
+
+from activities.exchange import Observed
+from activities.intake.routing import Router
+from infra.db import history, notes, pieces
+from models.telegram import Edited
+from models.threads import Message
+
+
+async def invalidate_edited(observed: Observed) -> None:
+    """It runs before the new words are stored, because Telegram also reports edits that change none."""
+    if not isinstance(observed.event, Edited):
+        return
+    tx, edited = observed.tx, observed.event.message
+    where = edited.address.chat_id, edited.message_id
+    piece = await pieces.by_telegram_id(tx, *where)
+    if piece and piece.question_id:
+        message = await tx.lock(Message, piece.question_id)
+    else:
+        message = await history.lock_by_telegram_id(tx, *where)
+    if message and (piece or message).text.strip() != observed.desk.shared(Router).argument_of(edited):
+        await notes.invalidate(tx, message.id)

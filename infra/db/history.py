@@ -1,0 +1,111 @@
+"""Searches the messages of one place, newest first, at a cost that does not grow with their number."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, func, literal_column, or_
+from sqlmodel import col, select
+
+from infra.db.database import Tx
+from models.access import Actor
+from models.deliveries import Delivery, DeliveryKind, SentMessage
+from models.notes import Note
+from models.runs import Run
+from models.threads import Capture, Message, Speaker
+from models.words import LANGUAGE
+from models.workspaces import Group, Member
+
+_RECENT = 2000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wanted:
+    actor: Actor
+    authors: Sequence[int] | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    but_not: UUID | None = None
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        """In private, all of the person's topics. In a group, this topic alone."""
+        actor, address = self.actor, self.actor.address
+        found = [col(Message.workspace_id) == actor.workspace_id, col(Message.chat_id) == address.chat_id]
+        own = col(Message.user_id) == actor.user_id
+        found.append(own if address.is_private else col(Message.topic_id) == address.topic_id)
+        if self.authors is not None:
+            found += [col(Message.user_id).in_(self.authors), col(Message.speaker) == Speaker.PERSON]
+        if self.since:
+            found.append(col(Message.created_at) >= self.since)
+        if self.until:
+            found.append(col(Message.created_at) < self.until)
+        if self.but_not:
+            found.append(col(Message.id) != self.but_not)
+        return found
+
+
+def words_of(table: type[Message] | type[Note]) -> ColumnElement[Any]:
+    return literal_column(f"{table.__tablename__}.words")
+
+
+def holds(words: ColumnElement[Any], terms: Sequence[str]) -> ColumnElement[bool]:
+    return words.bool_op("@@")(func.to_tsquery(literal_column(f"'{LANGUAGE}'"), " & ".join(terms)))
+
+
+async def latest(tx: Tx, wanted: Wanted, limit: int) -> list[Message]:
+    query = select(Message).where(*wanted.conditions())
+    return await tx.all(query.order_by(col(Message.created_at).desc()).limit(limit))
+
+
+async def search(tx: Tx, wanted: Wanted, terms: Sequence[str], limit: int) -> list[Message]:
+    """Common words are found among the recent messages, and rare ones through the index.
+
+    Left to choose, PostgreSQL walks back through the whole chat for a rare word that it took to be common.
+    """
+    await tx.exec(select(func.set_config("plan_cache_mode", "force_custom_plan", True)))
+    newest = select(col(Message.id), col(Message.created_at), words_of(Message).label("words"))
+    newest = newest.where(*wanted.conditions()).order_by(col(Message.created_at).desc())
+    recent = newest.limit(_RECENT).subquery()
+    query = select(recent.c.id).where(holds(recent.c.words, terms)).order_by(recent.c.created_at.desc())
+    ids = await tx.all(query.limit(limit))
+    if len(ids) < limit:
+        unindexed_order = (col(Message.created_at) + timedelta(0)).desc()
+        everywhere = select(Message.id).where(*wanted.conditions(), holds(words_of(Message), terms))
+        ids = await tx.all(everywhere.order_by(unindexed_order).limit(limit))
+    found = select(Message).where(col(Message.id).in_(ids)).order_by(col(Message.created_at).desc())
+    return await tx.all(found) if ids else []
+
+
+async def people_called(tx: Tx, actor: Actor, name: str) -> list[int]:
+    """The members whose name holds this, as the workspace knows it or as they last signed a message here."""
+    signed = select(Message.author).where(Message.chat_id == actor.address.chat_id)
+    signed = signed.where(Message.user_id == Member.user_id, Message.speaker == Speaker.PERSON)
+    names = col(Member.name), signed.order_by(col(Message.created_at).desc()).limit(1).scalar_subquery()
+    called = or_(*(each.icontains(name, autoescape=True) for each in names))
+    return await tx.all(select(Member.user_id).where(Member.workspace_id == actor.workspace_id, called))
+
+
+async def telegram_ids(tx: Tx, messages: Sequence[Message]) -> dict[UUID, int]:
+    """An answer learns its number only when it is sent."""
+    known = {message.id: message.telegram_id for message in messages if message.telegram_id}
+    answers = [message.id for message in messages if message.speaker is Speaker.ASSISTANT]
+    query = (
+        select(col(Run.answer_id), func.min(SentMessage.message_id))
+        .join(Delivery, col(Delivery.subject_id) == Run.id)
+        .join(SentMessage)
+        .where(col(Run.answer_id).in_(answers), Delivery.kind == DeliveryKind.ANSWER)
+        .group_by(col(Run.answer_id))
+    )
+    return known | {key: number for key, number in (await tx.exec(query) if answers else ()) if key}
+
+
+async def lock_by_telegram_id(tx: Tx, chat_id: int, telegram_id: int) -> Message | None:
+    query = select(Message).where(Message.chat_id == chat_id, Message.telegram_id == telegram_id)
+    return await tx.first(query.with_for_update(key_share=True))
+
+
+async def capture_of(tx: Tx, chat_id: int) -> Capture | None:
+    """Its `created_at` is the moment since which the group's talk has been kept."""
+    return await tx.first(select(Capture).join(Group).where(Group.chat_id == chat_id))
