@@ -1,0 +1,1 @@
+"""What a team tells the assistant to do. Only an approved version has any effect."""

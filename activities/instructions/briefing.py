@@ -1,0 +1,30 @@
+"""A run pins the instructions and skills that are in force at its start, and keeps them to its end."""
+
+from activities.desk import Desk
+from infra.db import instructions
+from infra.db.database import Tx
+from models.instructions import GuidanceKind, Reach
+from models.runs import Run
+
+_INSTRUCTIONS = "Follow these approved instructions. Where two disagree, the later one wins."
+_SKILLS = "Skills. When a request fits one or names it, call load_skill first and follow what it returns:"
+
+
+async def briefing(desk: Desk, tx: Tx, run: Run) -> str | None:
+    if run.step or run.instructions or run.skills:
+        standing = await instructions.pinned(tx, run.instructions + run.skills)
+    else:
+        standing = await instructions.in_force(tx, run.actor)
+    standing.sort(key=lambda each: each[0].reach is not Reach.WORKSPACE)
+    rules = [revision for guidance, revision in standing if guidance.kind is GuidanceKind.INSTRUCTION]
+    skills = {
+        guidance.name: revision for guidance, revision in standing if guidance.kind is GuidanceKind.SKILL
+    }
+    if standing:
+        run.instructions = tuple(revision.id for revision in rules)
+        run.skills = tuple(revision.id for revision in skills.values())
+    sections = [
+        [_INSTRUCTIONS, *(f"* {revision.text}" for revision in rules)],
+        [_SKILLS, *(f"* {name}: {revision.text}" for name, revision in skills.items())],
+    ]
+    return "\n\n".join("\n".join(lines) for lines in sections if len(lines) > 1) or None

@@ -1,0 +1,125 @@
+"""/instructions and /correct."""
+
+from sqlmodel import col
+
+from activities.chat.requests import start_run
+from activities.exchange import Said
+from activities.instructions.proposals import Amendment, Replaced, propose_amendment, reach_of
+from infra.db import instructions, threads
+from models.codes import split_word
+from models.excerpts import clip
+from models.failures import Problem
+from models.instructions import Guidance, GuidanceKind, Reach, Revision
+from models.markdown import block, code, literal, quote
+from models.rows import columns_of
+from models.runs import Run
+from models.threads import Message, Speaker
+
+_USAGE = (
+    "`/instructions add TEXT` proposes one for this chat, and `add-workspace TEXT` one for all. "
+    "Also: `edit CODE TEXT`, `remove CODE`, `history CODE`."
+)
+_TITLES = {Reach.WORKSPACE: "Whole workspace", Reach.TOPIC: "Here", Reach.PERSONAL: "Yours, in private"}
+_REDONE_EXCERPT = 1000
+_REVISIONS_SHOWN = 10
+
+
+async def command(said: Said) -> None:
+    verb, rest = split_word(said.argument)
+    match verb:
+        case "":
+            await _list(said)
+        case "add":
+            await _propose(said, Amendment(reach=reach_of(said.actor), text=rest))
+        case "add-workspace":
+            await _propose(said, Amendment(reach=Reach.WORKSPACE, text=rest))
+        case "edit":
+            await _replace(said, *split_word(rest))
+        case "remove":
+            await _replace(said, split_word(rest)[0], None)
+        case "history":
+            await _history(said, await _pick(said, split_word(rest)[0]))
+        case _:
+            await said.reply(_USAGE)
+
+
+async def correct(said: Said) -> None:
+    verb, correction = split_word(said.argument)
+    if verb == "once" and correction:
+        await _redo(said, correction)
+    elif verb == "save" and correction:
+        await _propose(said, Amendment(reach=reach_of(said.actor), text=correction))
+    else:
+        await said.reply(
+            "`/correct once TEXT` redoes my last answer, or the one that you reply to, with that correction. "
+            "`/correct save TEXT` proposes it as a standing instruction."
+        )
+
+
+async def _list(said: Said) -> None:
+    standing = await instructions.in_force(said.tx, said.actor)
+    parts = []
+    for reach, title in _TITLES.items():
+        lines = [
+            f"- {code(guidance.code)} v{revision.number}: {literal(revision.text)}"
+            for guidance, revision in standing
+            if guidance.kind is GuidanceKind.INSTRUCTION and guidance.reach is reach
+        ]
+        parts += ["\n".join([f"**{title}**", *lines])] if lines else []
+    await said.reply("\n\n".join([*(parts or ["No instruction applies here."]), _USAGE]))
+
+
+async def _propose(said: Said, amendment: Amendment) -> None:
+    await propose_amendment(said.desk, said.tx, said.key, said.actor, amendment, said.reply_to)
+
+
+async def _pick(said: Said, typed: str) -> Guidance:
+    for guidance in await instructions.instructions_at(said.tx, said.actor):
+        if guidance.code == typed:
+            return guidance
+    raise Problem("No instruction here has that code. /instructions lists them.")
+
+
+async def _replace(said: Said, typed: str, text: str | None) -> None:
+    guidance = await _pick(said, typed)
+    current = await instructions.numbered(said.tx, guidance, guidance.approved)
+    if current is None or (text is None and not guidance.enabled):
+        raise Problem("That instruction has been removed already.")
+    old = Replaced(id=guidance.id, version=guidance.version, text=current.text)
+    await _propose(said, Amendment(reach=guidance.reach, text=text, replaces=old))
+
+
+async def _history(said: Said, guidance: Guidance) -> None:
+    approved = col(Revision.approved_at).is_not(None)
+    parts = []
+    for revision in await instructions.revisions(said.tx, guidance, approved, limit=_REVISIONS_SHOWN):
+        standing = ", in force" if guidance.enabled and revision.number == guidance.approved else ""
+        parts += [f"**v{revision.number}**, {revision.approved_at:%Y-%m-%d}{standing}", quote(revision.text)]
+    await said.reply("\n\n".join(parts))
+
+
+async def _redo(said: Said, correction: str) -> None:
+    tx, actor, replied_to = said.tx, said.actor, said.message.replied_to
+    if replied_to:
+        earlier = await threads.run_of_message(tx, actor, replied_to.message_id)
+    else:
+        earlier = await threads.last_answered_for(tx, actor)
+    if earlier is None or earlier.answer_id is None:
+        raise Problem(
+            "I see no answer of mine to correct. Reply to one with /correct once and the correction."
+        )
+    asked = clip((await tx.get_one(Message, earlier.question_id)).content, _REDONE_EXCERPT)
+    question = Message(
+        **columns_of(actor),
+        thread_id=earlier.thread_id,
+        speaker=Speaker.PERSON,
+        author=said.sender.name,
+        text=correction,
+        context=f"That is a correction, for this once. Answer this request again, with it:\n{block(asked)}",
+        telegram_id=said.message.message_id,
+    )
+    await tx.insert(question)
+    run = Run(
+        **columns_of(actor), thread_id=earlier.thread_id, question_id=question.id, reply_to=said.reply_to
+    )
+    await start_run(said.desk, tx, run)

@@ -1,0 +1,127 @@
+"""A change to an instruction is a card: for its owner if it is personal, and otherwise for an admin."""
+
+from functools import partial
+from typing import Literal
+from uuid import UUID
+
+from activities.approvals.action import Action, Card, Done, Verdict
+from activities.approvals.admins import approving_admin, check_admin_can_see
+from activities.approvals.cards import propose
+from activities.desk import Desk
+from activities.instructions import revisions
+from activities.tools.tool import ToolUse, tool
+from infra.db.database import Tx
+from models.access import Actor
+from models.approvals import Approval
+from models.failures import Problem
+from models.frozen import Frozen
+from models.instructions import INSTRUCTION_LENGTH, Guidance, GuidanceKind, Reach
+from models.markdown import quote
+
+_WHERE = {
+    Reach.PERSONAL: "It applies in your private chats.",
+    Reach.TOPIC: "It applies to everyone here. An admin decides.",
+    Reach.WORKSPACE: "It applies to the whole workspace. An admin decides.",
+}
+
+
+class Replaced(Frozen):
+    id: UUID
+    version: int
+    text: str
+
+
+class Amendment(Frozen):
+    reach: Reach
+    text: str | None  # None removes it
+    replaces: Replaced | None = None
+
+
+class NewInstruction(Frozen):
+    text: str
+    scope: Literal["here", "workspace"] = "here"
+
+
+@tool
+async def propose_instruction(use: ToolUse, new: NewInstruction) -> str:
+    """Proposes a standing instruction, when the person asks you to behave in some way from now on."""
+    run = use.run
+    amendment = Amendment(
+        reach=Reach.WORKSPACE if new.scope == "workspace" else reach_of(run.actor), text=new.text
+    )
+    async with use.desk.db.transaction() as tx:
+        await propose_amendment(use.desk, tx, use.key, run.actor, amendment, run.reply_to, run.id)
+    return "The proposal is shown with Approve and Reject. It has no effect yet."
+
+
+def reach_of(actor: Actor) -> Reach:
+    return Reach.PERSONAL if actor.address.is_private else Reach.TOPIC
+
+
+async def propose_amendment(
+    desk: Desk,
+    tx: Tx,
+    key: str,
+    actor: Actor,
+    amendment: Amendment,
+    reply_to: int | None,
+    subject_id: UUID | None = None,
+) -> None:
+    if amendment.text is not None:
+        if not 0 < len(amendment.text.strip()) <= INSTRUCTION_LENGTH:
+            raise Problem(f"An instruction should be 1 to {INSTRUCTION_LENGTH:,} characters long.")
+        if amendment.replaces is None:
+            await revisions.check_room(tx, _new(actor, amendment.reach), amendment.text)
+    if amendment.reach is not Reach.PERSONAL:
+        await check_admin_can_see(tx, actor)
+    action = AMEND_OWN if amendment.reach is Reach.PERSONAL else AMEND_SHARED
+    await propose(desk, tx, key, actor, action, amendment, subject_id=subject_id, reply_to=reply_to)
+
+
+def _new(actor: Actor, reach: Reach) -> Guidance:
+    return Guidance(
+        workspace_id=actor.workspace_id,
+        kind=GuidanceKind.INSTRUCTION,
+        chat_id=None if reach is Reach.WORKSPACE else actor.address.chat_id,
+        topic_id=actor.address.topic_id if reach is Reach.TOPIC else 0,
+        user_id=actor.user_id if reach is Reach.PERSONAL else None,
+    )
+
+
+def _describe(amendment: Amendment) -> Card:
+    where, old, new = _WHERE[amendment.reach], amendment.replaces, quote(amendment.text or "")
+    if old is None:
+        return Card("Save this instruction?", f"{where}\n\n{new}")
+    if amendment.text is None:
+        return Card("Remove this instruction?", f"{where}\n\n{quote(old.text)}")
+    return Card("Change this instruction?", f"{where}\n\nFrom:\n\n{quote(old.text)}\n\nTo:\n\n{new}")
+
+
+async def _amend(desk: Desk, approval: Approval, amendment: Amendment) -> Verdict:
+    return Done(None, commit=partial(_commit, approval, amendment))
+
+
+async def _commit(approval: Approval, amendment: Amendment, tx: Tx) -> None:
+    by = approval.actor if amendment.reach is Reach.PERSONAL else await approving_admin(tx, approval)
+    if old := amendment.replaces:
+        guidance = await lock_unchanged(tx, old.id, old.version)
+    else:
+        guidance = await tx.insert(_new(approval.actor, amendment.reach))
+    if amendment.text is None:
+        revisions.disable(tx, by, guidance)
+    else:
+        await revisions.approve(
+            tx, by, guidance, await revisions.revise(tx, guidance, amendment.text.strip())
+        )
+
+
+async def lock_unchanged(tx: Tx, guidance_id: UUID, version: int) -> Guidance:
+    guidance = await tx.lock(Guidance, guidance_id)
+    if guidance is None or guidance.version != version:
+        raise Problem("It was changed after this card was shown, so nothing was done. Propose it again.")
+    guidance.advance(version)
+    return guidance
+
+
+AMEND_OWN = Action("amend_own_instruction", Amendment, _describe, _amend)
+AMEND_SHARED = Action("amend_instruction", Amendment, _describe, _amend, by_admin=True)

@@ -1,0 +1,46 @@
+"""The only code that adds a revision or puts one in force, from a card or from the admin API alike."""
+
+from collections.abc import Mapping
+
+from activities.access.audit import Author, audit
+from infra.db import instructions
+from infra.db.database import Tx
+from models.failures import Problem
+from models.instructions import MOST_SKILLS, SCOPE_LENGTH, Guidance, GuidanceKind, Revision
+from models.rows import now
+
+
+async def revise(tx: Tx, guidance: Guidance, text: str, files: Mapping[str, str] | None = None) -> Revision:
+    """It has no effect until it is approved. Call it with `guidance` locked."""
+    latest = await instructions.latest(tx, guidance)
+    revision = Revision(
+        workspace_id=guidance.workspace_id,
+        guidance_id=guidance.id,
+        number=latest.number + 1 if latest else 1,
+        text=text,
+        files=dict(files or {}),
+    )
+    return await tx.insert(revision)
+
+
+async def approve(tx: Tx, by: Author, guidance: Guidance, revision: Revision) -> None:
+    await check_room(tx, guidance, revision.text)
+    guidance.approved, guidance.enabled = revision.number, True
+    revision.approved_at = revision.approved_at or now()
+    audit(tx, by, f"{guidance.kind}.approved", guidance, guidance.workspace_id, revision=revision.number)
+
+
+def disable(tx: Tx, by: Author, guidance: Guidance) -> None:
+    guidance.enabled = False
+    audit(tx, by, f"{guidance.kind}.disabled", guidance, guidance.workspace_id)
+
+
+async def check_room(tx: Tx, guidance: Guidance, text: str) -> None:
+    others = await instructions.in_force_beside(tx, guidance)
+    if guidance.kind is GuidanceKind.SKILL:
+        if len(others) >= MOST_SKILLS:
+            raise Problem(f"A workspace can have {MOST_SKILLS} skills enabled. Disable one first.")
+    elif len(text) + sum(len(revision.text) for _, revision in others) > SCOPE_LENGTH:
+        raise Problem(
+            f"The instructions of one scope can hold {SCOPE_LENGTH:,} characters. Remove one first."
+        )

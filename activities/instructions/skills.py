@@ -1,0 +1,121 @@
+"""A prompt holds only a skill's name and description. Its files are read on demand, and never run."""
+
+from collections.abc import Sequence
+from functools import partial
+from uuid import UUID
+
+from pydantic import Field
+
+from activities.approvals.action import Action, Card, Done, Verdict
+from activities.approvals.admins import approving_admin, check_admin_can_see
+from activities.approvals.cards import propose
+from activities.desk import Desk
+from activities.exchange import Said
+from activities.instructions import revisions
+from activities.instructions.proposals import lock_unchanged
+from activities.tools.tool import Tool, ToolUse, tool
+from infra.db import instructions
+from infra.db.database import Tx
+from models.approvals import Approval
+from models.codes import as_code, split_word
+from models.excerpts import clip
+from models.failures import Problem
+from models.frozen import Frozen
+from models.instructions import Guidance
+from models.markdown import block, code, literal
+from models.runs import Run
+from models.skills import MAIN_FILE
+
+_USAGE = "`/skills enable NAME` and `/skills disable NAME` ask an admin to approve that."
+
+
+class SkillFile(Frozen):
+    name: str = Field(max_length=100, pattern=r"^[^\x00]*$")
+    file: str | None = Field(None, description=f"One of its other files; leave out for {MAIN_FILE}")
+
+
+class Switching(Frozen):
+    id: UUID
+    version: int
+    name: str
+    number: int | None  # the revision to enable; None disables the skill
+    files: dict[str, str] = Field(default_factory=dict)
+
+
+@tool
+async def load_skill(use: ToolUse, wanted: SkillFile) -> str:
+    """Returns the instructions of one of the listed skills, or another of its files."""
+    async with use.desk.db.transaction() as tx:
+        revision = await instructions.pinned_skill(tx, use.run.skills, as_code(wanted.name))
+    if revision is None:
+        raise Problem("No enabled skill has that name.")
+    path = (wanted.file or MAIN_FILE).strip().removeprefix("./")
+    if path not in revision.files:
+        raise Problem(f"The skill has no such file. It has: {', '.join(revision.files)}")
+    others = ", ".join(other for other in revision.files if other != MAIN_FILE)
+    listing = f"\n\n[Its other files, which you can load but not run: {others}]"
+    return revision.files[path] + (listing if others and path == MAIN_FILE else "")
+
+
+async def tools_for(desk: Desk, tx: Tx, run: Run) -> Sequence[Tool]:
+    return [load_skill] if run.skills else []
+
+
+async def command(said: Said) -> None:
+    verb, name = split_word(said.argument)
+    skills = await instructions.skills_of(said.tx, said.actor.workspace_id)
+    if not skills:
+        await said.reply("This workspace has no skills. Whoever runs the bot can import one.")
+    elif verb not in {"enable", "disable"}:
+        await said.reply("\n".join([*[await _line(said.tx, skill) for skill in skills], "", _USAGE]))
+    elif skill := next((skill for skill in skills if skill.name == as_code(name)), None):
+        await _propose(said, skill, verb == "enable")
+    else:
+        raise Problem("No skill has that name. /skills lists them.")
+
+
+async def _line(tx: Tx, skill: Guidance) -> str:
+    latest = await instructions.latest(tx, skill)
+    assert latest, "a skill is imported together with its first revision"
+    standing = f"v{skill.approved} enabled" if skill.enabled else "disabled"
+    waiting = f", v{latest.number} awaits approval" if latest.approved_at is None else ""
+    return f"- {code(skill.name or '')} ({standing}{waiting}): {literal(clip(latest.text, 200))}"
+
+
+async def _propose(said: Said, skill: Guidance, enable: bool) -> None:
+    latest = await instructions.latest(said.tx, skill) if enable else None
+    if (skill.approved if skill.enabled else None) == (latest.number if latest else None):
+        raise Problem(f"That skill is {'enabled' if enable else 'disabled'} already.")
+    await check_admin_can_see(said.tx, said.actor)
+    switching = Switching(
+        id=skill.id,
+        version=skill.version,
+        name=skill.name or "",
+        number=latest.number if latest else None,
+        files=latest.files if latest else {},
+    )
+    await propose(said.desk, said.tx, said.key, said.actor, SWITCH_SKILL, switching, reply_to=said.reply_to)
+
+
+def _describe(switching: Switching) -> Card:
+    skill = f"{code(switching.name)}, for the whole workspace. An admin decides."
+    if switching.number is None:
+        return Card("Disable this skill?", skill)
+    files = [f"{code(path)}\n{block(text)}" for path, text in switching.files.items()]
+    return Card("Enable this skill?", "\n\n".join([f"Version {switching.number} of {skill}", *files]))
+
+
+async def _switch(desk: Desk, approval: Approval, switching: Switching) -> Verdict:
+    return Done(None, commit=partial(_commit, approval, switching))
+
+
+async def _commit(approval: Approval, switching: Switching, tx: Tx) -> None:
+    admin = await approving_admin(tx, approval)
+    skill = await lock_unchanged(tx, switching.id, switching.version)
+    if revision := await instructions.numbered(tx, skill, switching.number):
+        await revisions.approve(tx, admin, skill, revision)
+    else:
+        revisions.disable(tx, admin, skill)
+
+
+SWITCH_SKILL = Action("switch_skill", Switching, _describe, _switch, by_admin=True)
