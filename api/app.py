@@ -1,5 +1,7 @@
 """The HTTP application. Each module or package in `api` that has a `router` is part of it."""
 
+import importlib
+import pkgutil
 from importlib.metadata import version
 from typing import Any
 
@@ -9,7 +11,11 @@ import api
 from activities.desk import Desk
 from api.guard import Guard
 from api.problems import MEDIA_TYPE, explain_errors
-from infra.discovery import modules_of
+
+# Found on import, which overlaps with the start of the embedded servers. `server` imports this module.
+_NAMES = [module.name for module in pkgutil.iter_modules(api.__path__) if module.name != "server"]
+_MODULES = [importlib.import_module(f"api.{name}") for name in _NAMES]
+_ROUTERS = [module.router for module in _MODULES if hasattr(module, "router")]
 
 
 class _App(FastAPI):
@@ -30,7 +36,6 @@ def create_app(desk: Desk) -> FastAPI:
     app.state.desk = desk
     app.add_middleware(Guard)
     explain_errors(app)
-    for module in modules_of(api):
-        if hasattr(module, "router"):
-            app.include_router(module.router)
+    for router in _ROUTERS:
+        app.include_router(router)
     return app

@@ -17,6 +17,10 @@ class Role(StrEnum):
     def administers(self) -> bool:
         return self is not Role.MEMBER
 
+    def governs(self, other: "Role") -> bool:
+        """Whether it may give that role, and change or remove those who hold it."""
+        return self is Role.OWNER or (self is Role.ADMIN and other is Role.MEMBER)
+
 
 class Actor(Frozen):
     """A claim, not a right: `check_access` decides at each moment of use whether it still holds."""

@@ -51,12 +51,17 @@ class Member(TenantRow, Versioned, table=True):
     __table_args__ = (UniqueConstraint("user_id", "workspace_id"),)
 
     user_id: int = big()
-    name: str = prose(default="")
+    name: str = prose(default="")  # both as Telegram last gave them
+    username: str | None = prose(default=None)
     role: Role = choice(Role)
     from_settings: bool = False
     chosen_at: datetime | None = None  # in private, a person speaks in the workspace that they chose last
     timezone: str | None = None  # None follows the workspace
     switches: dict[str, bool] = document(dict[str, bool], default_factory=dict)  # only those that they set
+
+    @property
+    def label(self) -> str:
+        return self.name or f"User {self.user_id}"
 
 
 class Group(TenantRow, Versioned, table=True):

@@ -16,14 +16,11 @@ async def identify(tx: Tx, user_id: int, address: Address) -> Member | None:
 
 async def check_access(tx: Tx, actor: Actor, *, even_if_paused: bool = False) -> Role:
     """Raises `Denied` unless the actor is still a member, in a chat that the workspace may speak in."""
-    standing = await workspaces.standing(tx, actor.workspace_id, actor.user_id)
+    standing = await workspaces.standing(tx, actor.workspace_id, actor.user_id, actor.address.chat_id)
     if standing is None:
         raise Denied(AccessCause.NOT_A_MEMBER)
-    if not actor.address.is_private:
-        group = await workspaces.group(tx, actor.address.chat_id)
-        if group is None or group.workspace_id != actor.workspace_id:
-            raise Denied(AccessCause.GROUP_UNLINKED)
-    role, paused = standing
-    if paused and not even_if_paused:
+    if not (actor.address.is_private or standing.in_linked_group):
+        raise Denied(AccessCause.GROUP_UNLINKED)
+    if standing.paused and not even_if_paused:
         raise Denied(AccessCause.PAUSED)
-    return role
+    return standing.role

@@ -1,26 +1,37 @@
 """The default workspace follows the settings: whoever is taken out of them loses access at the next start."""
 
+from activities.access.audit import System, audit
 from activities.desk import Desk
+from activities.exchange import Said
 from activities.feature import Feature
 from infra.db import repositories, workspaces
-from models.access import Role
+from infra.db.moves import current_id
 
 
 async def _mirror_settings(desk: Desk) -> str | None:
     settings = desk.settings
-    users = settings.telegram_allowed_users
-    roles = {user_id: Role.OWNER if user_id == users[0] else Role.MEMBER for user_id in users}
     async with desk.db.transaction() as tx:
         workspace = await workspaces.lock_default(tx)
-        await workspaces.mirror_members(tx, workspace.id, roles)
-        await workspaces.mirror_group(tx, workspace.id, settings.telegram_chat_id)
+        added, removed = await workspaces.mirror_members(tx, workspace.id, settings.telegram_allowed_users)
+        if added or removed:
+            audit(tx, System.SETTINGS, "members.mirrored", None, workspace.id, added=added, removed=removed)
+        chat_id = await current_id(tx, settings.telegram_chat_id)
+        if await workspaces.mirror_group(tx, workspace.id, chat_id):
+            audit(tx, System.SETTINGS, "group.mirrored", None, workspace.id, chat_id=chat_id)
         await repositories.mirror_settings(tx, workspace.id, settings.github_repos)
-    if users:
-        return None
+        if await workspaces.has_members(tx):
+            return None
     return (
         "TELEGRAM_ALLOWED_USERS is empty, so nobody is admitted. "
         "Write to the bot to learn your user id, add it there, and restart."
     )
 
 
-FEATURE = Feature(order=0, start=_mirror_settings)
+async def _keep_name(said: Said) -> bool:
+    """It writes only when the name has changed."""
+    if said.member and (said.member.name, said.member.username) != (said.sender.name, said.sender.username):
+        await workspaces.rename(said.tx, said.sender)
+    return False
+
+
+FEATURE = Feature(order=0, start=_mirror_settings, listen=_keep_name)

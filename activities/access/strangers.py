@@ -2,17 +2,35 @@
 
 from activities.exchange import Exchange
 from infra.db import workspaces
+from models.invitations import Knock
+from models.workspaces import DEFAULT_SLUG
 
 
 async def turn_away(exchange: Exchange) -> None:
-    address = exchange.address
-    if address.is_private or await workspaces.group(exchange.tx, address.chat_id):
-        await exchange.reply(
-            "You do not have access to this bot. To be admitted, ask whoever runs it to add your user id "
-            f"`{exchange.sender.id}` to `TELEGRAM_ALLOWED_USERS`."
-        )
+    """The admins of the group's workspace can then admit them, or in private those of the default one."""
+    tx, address, sender = exchange.tx, exchange.address, exchange.sender
+    if address.is_private:
+        default = await workspaces.by_slug(tx, DEFAULT_SLUG)
+        workspace_id = default.id if default else None
     else:
+        group = await workspaces.group(tx, address.chat_id)
+        workspace_id = group.workspace_id if group else None
+    if workspace_id is None:
         await exchange.reply(
-            f"This group is not linked to this bot. Whoever runs it can set `TELEGRAM_CHAT_ID` to "
-            f"`{address.chat_id}`, and admit your user id `{exchange.sender.id}` in `TELEGRAM_ALLOWED_USERS`."
+            "This group is not linked to this bot. A workspace's admin can link it by sending me /linktoken "
+            f"in private. Or whoever runs the bot can set `TELEGRAM_CHAT_ID` to `{address.chat_id}`, and "
+            f"admit your user id `{sender.id}` in `TELEGRAM_ALLOWED_USERS`."
         )
+        return
+    knock = Knock(
+        workspace_id=workspace_id,
+        user_id=sender.id,
+        name=sender.name,
+        username=sender.username,
+        **address.model_dump(),
+    )
+    await tx.insert_new(knock)
+    await exchange.reply(
+        f"You do not have access to this bot. Your user id is `{sender.id}`. Ask your team's admin for an "
+        "invitation, or whoever runs the bot to add that id to `TELEGRAM_ALLOWED_USERS`."
+    )

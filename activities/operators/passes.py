@@ -10,6 +10,7 @@ from models.passes import digest_of, new_secret
 from models.rows import now
 
 _PREFIXES = {PassKind.TOKEN: "rdt_", PassKind.SESSION: "rds_", PassKind.CLAIM: "rdc_"}
+_USE_PRECISION = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -30,4 +31,7 @@ async def issue(
 
 
 async def recognize(tx: Tx, kind: PassKind, secret: str) -> tuple[Operator, Pass] | None:
-    return await operators.holder(tx, kind, digest_of(secret.strip()))
+    found = await operators.holder(tx, kind, digest_of(secret.strip()))
+    if found and (found[1].used_at is None or found[1].used_at < now() - _USE_PRECISION):
+        await operators.note_use(tx, found[1].id)
+    return found

@@ -22,9 +22,8 @@ async def list_workspaces(caller: Caller, paging: Paging) -> Page[WorkspaceView]
 
 async def create_workspace(caller: Caller, new: NewWorkspace) -> WorkspaceView:
     for slug in [new.slug] if new.slug else _slugs_for(new.name):
-        if workspace := await caller.tx.insert_new(
-            Workspace(slug=slug, name=new.name, timezone=new.timezone)
-        ):
+        row = Workspace(slug=slug, name=new.name, timezone=new.timezone, paused=new.paused)
+        if workspace := await caller.tx.insert_new(row):
             await caller.tx.insert(
                 WorkspaceGrant(workspace_id=workspace.id, operator_id=caller.operator.id, owns=True)
             )

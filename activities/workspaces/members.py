@@ -1,20 +1,54 @@
-"""An operator's view of a workspace's members."""
+"""What an operator can do about a workspace's members, and about those who were turned away."""
+
+from uuid import UUID
 
 from activities.access.scopes import Scope
-from models.problems import Conflict
+from activities.workspaces import membership
+from models.invitations import Knock
 from models.resources import Page, Paging
-from models.workspace_views import MemberView, NewMember
+from models.workspace_views import Admission, KnockView, MemberChange, MemberView, NewMember
 from models.workspaces import Member
 
 
-async def list_members(scope: Scope, paging: Paging) -> Page[MemberView]:
-    return (await scope.page(Member, paging)).map(MemberView.of)
+async def list_members(scope: Scope, paging: Paging, user_id: int | None = None) -> Page[MemberView]:
+    return (await scope.page(Member, paging, user_id is None or Member.user_id == user_id)).map(MemberView.of)
+
+
+async def read_member(scope: Scope, member_id: UUID) -> MemberView:
+    return MemberView.of(await scope.get(Member, member_id))
 
 
 async def add_member(scope: Scope, new: NewMember) -> MemberView:
-    row = Member(workspace_id=scope.workspace.id, user_id=new.user_id, role=new.role, name=new.name or "")
-    member = await scope.tx.insert_new(row)
-    if member is None:
-        raise Conflict("That person is already a member.")
-    scope.audit("member.added", member, user_id=member.user_id, role=member.role)
+    workspace = await scope.lock_workspace()
+    return MemberView.of(
+        await membership.admit(
+            scope.desk, scope.tx, scope.operator, workspace.id, new.user_id, new.role, new.name or ""
+        )
+    )
+
+
+async def change_member(scope: Scope, member_id: UUID, change: MemberChange) -> MemberView:
+    await scope.lock_workspace()
+    member = await scope.edit(Member, member_id, change.version)
+    await membership.set_role(scope.tx, scope.operator, member, change.role)
     return MemberView.of(member)
+
+
+async def remove_member(scope: Scope, member_id: UUID, version: int) -> None:
+    await scope.lock_workspace()
+    await membership.expel(scope.desk, scope.tx, scope.operator, await scope.edit(Member, member_id, version))
+
+
+async def list_turned_away(scope: Scope, paging: Paging) -> Page[KnockView]:
+    return (await scope.page(Knock, paging)).map(KnockView.of)
+
+
+async def admit_turned_away(scope: Scope, knock_id: UUID, admission: Admission) -> MemberView:
+    knock = await scope.get(Knock, knock_id)
+    return await add_member(scope, NewMember(user_id=knock.user_id, role=admission.role))
+
+
+async def dismiss_turned_away(scope: Scope, knock_id: UUID) -> None:
+    knock = await scope.lock(Knock, knock_id)
+    await scope.tx.delete(knock)
+    scope.audit("stranger.dismissed", knock, user_id=knock.user_id)

@@ -1,14 +1,38 @@
 """Queries about workspaces, their members and their groups."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from typing import NamedTuple
 from uuid import UUID
 
-from sqlalchemy import delete
+from sqlalchemy import bindparam, delete, exists, update
 from sqlmodel import col, select
 
 from infra.db.database import Tx
 from models.access import Role
-from models.workspaces import DEFAULT_SLUG, Group, Member, Workspace
+from models.telegram import Person
+from models.workspaces import DEFAULT_SLUG, DEPLOYMENT_ID, Deployment, Group, Member, Workspace
+
+# These run several times in every request, and building a statement costs more than running it.
+_OF_USER = select(Member).where(Member.user_id == bindparam("user"))
+_IN_PRIVATE = _OF_USER.order_by(col(Member.chosen_at).desc().nulls_last(), col(Member.id)).limit(1)
+_IN_GROUP = _OF_USER.join(Group, col(Group.workspace_id) == Member.workspace_id).where(
+    Group.chat_id == bindparam("chat")
+)
+_STANDING = (
+    select(
+        Member.role,
+        col(Workspace.paused) | exists().where(col(Deployment.paused)),
+        exists().where(col(Group.chat_id) == bindparam("chat"), col(Group.workspace_id) == Workspace.id),
+    )
+    .join(Workspace, col(Workspace.id) == Member.workspace_id)
+    .where(Member.workspace_id == bindparam("workspace"), Member.user_id == bindparam("user"))
+)
+
+
+class Standing(NamedTuple):
+    role: Role
+    paused: bool  # the workspace or the whole deployment
+    in_linked_group: bool
 
 
 async def lock_default(tx: Tx) -> Workspace:
@@ -17,38 +41,93 @@ async def lock_default(tx: Tx) -> Workspace:
     return (await tx.exec(query)).one()
 
 
+async def by_slug(tx: Tx, slug: str) -> Workspace | None:
+    return await tx.first(select(Workspace).where(Workspace.slug == slug))
+
+
+async def deployment(tx: Tx) -> Deployment:
+    return await tx.get(Deployment, DEPLOYMENT_ID) or Deployment(id=DEPLOYMENT_ID)
+
+
+async def lock_deployment(tx: Tx) -> Deployment:
+    await tx.insert_new(Deployment(id=DEPLOYMENT_ID))
+    return (await tx.exec(select(Deployment).with_for_update(key_share=True))).one()
+
+
 async def member_in_private(tx: Tx, user_id: int) -> Member | None:
-    return await tx.first(select(Member).where(Member.user_id == user_id).order_by(col(Member.id)))
+    return (await tx.exec(_IN_PRIVATE, params={"user": user_id})).first()
 
 
 async def member_in_group(tx: Tx, user_id: int, chat_id: int) -> Member | None:
-    query = select(Member).join(Group, col(Group.workspace_id) == Member.workspace_id)
-    return await tx.first(query.where(Member.user_id == user_id, Group.chat_id == chat_id))
+    return (await tx.exec(_IN_GROUP, params={"user": user_id, "chat": chat_id})).first()
 
 
-async def standing(tx: Tx, workspace_id: UUID, user_id: int) -> tuple[Role, bool] | None:
-    """The member's role, and whether the workspace is paused."""
-    query = select(Member.role, Workspace.paused).join(Workspace)
-    found = await tx.exec(query.where(Member.workspace_id == workspace_id, Member.user_id == user_id))
-    return next(((Role(role), paused) for role, paused in found), None)
+async def standing(tx: Tx, workspace_id: UUID, user_id: int, chat_id: int = 0) -> Standing | None:
+    params = {"workspace": workspace_id, "user": user_id, "chat": chat_id}
+    row = (await tx.exec(_STANDING, params=params)).first()
+    return None if row is None else Standing(Role(row[0]), row[1], row[2])
+
+
+async def member(tx: Tx, workspace_id: UUID, user_id: int) -> Member | None:
+    query = select(Member).where(Member.workspace_id == workspace_id, Member.user_id == user_id)
+    return await tx.first(query.execution_options(populate_existing=True))
+
+
+async def members(tx: Tx, workspace_id: UUID, *roles: Role) -> list[Member]:
+    """Those with one of these roles, or all."""
+    query = select(Member).where(
+        Member.workspace_id == workspace_id, col(Member.role).in_(roles or list(Role))
+    )
+    return await tx.all(query.order_by(col(Member.id)))
+
+
+async def has_members(tx: Tx) -> bool:
+    """In any workspace."""
+    return await tx.first(select(Member.id)) is not None
+
+
+async def memberships(tx: Tx, user_id: int) -> list[tuple[Member, Workspace]]:
+    query = select(Member, Workspace).join(Workspace).where(Member.user_id == user_id)
+    return list(await tx.exec(query.order_by(col(Member.id))))
+
+
+async def rename(tx: Tx, person: Person) -> None:
+    theirs = update(Member).where(col(Member.user_id) == person.id)
+    await tx.exec(theirs.values(name=person.name, username=person.username))
 
 
 async def group(tx: Tx, chat_id: int) -> Group | None:
     return await tx.first(select(Group).where(Group.chat_id == chat_id))
 
 
-async def mirror_members(tx: Tx, workspace_id: UUID, roles: Mapping[int, Role]) -> None:
-    """Makes the members that came from the settings be exactly these."""
-    await tx.exec(delete(Member).where(col(Member.from_settings), col(Member.user_id).not_in(roles)))
-    present = await tx.all(select(Member).where(Member.workspace_id == workspace_id))
-    by_user = {member.user_id: member for member in present}
-    for user_id, role in roles.items():
-        member = by_user.get(user_id) or Member(workspace_id=workspace_id, user_id=user_id, role=role)
-        member.role, member.from_settings = role, True
+async def mirror_members(tx: Tx, workspace_id: UUID, user_ids: Sequence[int]) -> tuple[list[int], list[int]]:
+    """Makes the members that came from the settings be exactly these, the first as their owner.
+
+    Returns who was added and who was removed.
+    """
+    present = {member.user_id: member for member in await members(tx, workspace_id)}
+    removed = [
+        each.user_id for each in present.values() if each.from_settings and each.user_id not in user_ids
+    ]
+    await tx.exec(delete(Member).where(col(Member.from_settings), col(Member.user_id).in_(removed)))
+    for user_id in user_ids:
+        member = present.get(user_id) or Member(workspace_id=workspace_id, user_id=user_id, role=Role.MEMBER)
+        if user_id == user_ids[0]:
+            member.role = Role.OWNER
+        elif member.role is Role.OWNER:
+            member.role = Role.MEMBER
+        member.from_settings = True
         tx.add(member)
+    return [user_id for user_id in user_ids if user_id not in present], removed
 
 
-async def mirror_group(tx: Tx, workspace_id: UUID, chat_id: int | None) -> None:
-    await tx.exec(delete(Group).where(col(Group.from_settings), col(Group.chat_id) != chat_id))
-    if chat_id is not None:
-        await tx.insert_new(Group(workspace_id=workspace_id, chat_id=chat_id, from_settings=True))
+async def mirror_group(tx: Tx, workspace_id: UUID, chat_id: int | None) -> bool:
+    """Whether that changed anything."""
+    stale = delete(Group).where(col(Group.from_settings), col(Group.chat_id) != chat_id)
+    changed = (await tx.exec(stale)).rowcount > 0
+    if chat_id is None:
+        return changed
+    return (
+        bool(await tx.insert_new(Group(workspace_id=workspace_id, chat_id=chat_id, from_settings=True)))
+        or changed
+    )

@@ -12,6 +12,7 @@ from activities.operators.passes import issue
 from infra.db.database import open_database
 from models.operators import Operator, PassKind
 
+PASSWORD = " correct hörse battery "
 _user_ids = itertools.count(5_000_000)
 
 
@@ -89,6 +90,21 @@ class Workspace(Api):
         )
         self.api, self.id, self.slug = api, view["id"], view["slug"]
 
+    async def membership(self, seat):
+        (found,) = await self.items("/members", user_id=seat.user_id)
+        return found
+
+    async def remove(self, seat):
+        member = await self.membership(seat)
+        await self.delete(f"/members/{member['id']}", version=member["version"])
+
+    async def group(self, admin):
+        """A new group, linked by this admin of the workspace."""
+        group = self.install.telegram.group(-1_009_000_000_000 - new_user_id(), admins=[admin.user_id])
+        invitation = await self.post("/invitations", {"kind": "group"})
+        assert "now linked" in await reply_to(group.seat(admin.user_id), invitation["command"])
+        return group
+
     async def member(self, role="member"):
         """The private chat of a new person who belongs to this workspace alone."""
         user_id = new_user_id()
@@ -98,6 +114,28 @@ class Workspace(Api):
 
 def new_user_id():
     return next(_user_ids)
+
+
+async def reply_to(seat, text):
+    seat.say(text)
+    return (await seat.next_message()).text
+
+
+async def browser(install, path, **body):
+    """Signs in, at `/session` or `/claim`, and then sends what RepoDesk's own pages would."""
+    reply = await Api(install).send("POST", path, body)
+    assert reply.status == 201, reply.body
+    cookie = reply.headers["Set-Cookie"].partition(";")[0]
+    headers = {"Cookie": cookie, "Origin": install.url, "X-CSRF-Token": reply.body["csrf_token"]}
+    return Api(install, headers=headers, name=reply.body["operator"]["name"])
+
+
+async def claimed_operator(install):
+    """The browser session of a new operator, whose password is `PASSWORD`."""
+    link = await (await operator(install)).post(
+        "/deployment/operators", {"name": f"op-{secrets.token_hex(4)}"}
+    )
+    return await browser(install, "/claim", token=link["url"].rpartition("/")[2], password=PASSWORD)
 
 
 async def operator(install):
@@ -112,6 +150,6 @@ async def another_operator(install):
 
 async def _with_token(install, find):
     """What `repodesk token create` does, without the cost of a process."""
-    async with open_database(install.env["DATABASE_URL"]) as db, db.transaction() as tx:
+    async with open_database(install.database_url) as db, db.transaction() as tx:
         account = await find(tx)
         return Api(install, (await issue(tx, account, PassKind.TOKEN, None)).secret, name=account.name)

@@ -1,0 +1,43 @@
+"""An operator lists and revokes their own tokens and sessions, and nobody else's."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from activities.access.audit import Author, audit
+from activities.access.scopes import Caller
+from activities.operators.passes import issue
+from infra.db import operators
+from infra.db.database import Tx
+from infra.db.paging import page
+from models.operator_views import IssuedToken, NewToken, PassView
+from models.operators import Operator, Pass, PassKind
+from models.problems import NotFound
+from models.resources import Page, Paging
+
+
+async def issue_token(tx: Tx, by: Author, operator: Operator, new: NewToken) -> IssuedToken:
+    issued = await issue(
+        tx, operator, PassKind.TOKEN, timedelta(days=new.days) if new.days else None, new.label
+    )
+    audit(tx, by, "token.created", issued.row, label=new.label, name=operator.name)
+    return IssuedToken(**dict(PassView.of(issued.row)), token=issued.secret)
+
+
+async def revoke(tx: Tx, by: Author, row: Pass) -> None:
+    await tx.delete(row)
+    audit(tx, by, f"{row.kind}.revoked", row)
+
+
+async def create_token(caller: Caller, new: NewToken) -> IssuedToken:
+    return await issue_token(caller.tx, caller.operator, caller.operator, new)
+
+
+async def list_passes(caller: Caller, kind: PassKind, paging: Paging) -> Page[PassView]:
+    return (await page(caller.tx, operators.passes_of(caller.operator.id, kind), paging)).map(PassView.of)
+
+
+async def revoke_pass(caller: Caller, kind: PassKind, pass_id: UUID) -> None:
+    row = await caller.tx.first(operators.passes_of(caller.operator.id, kind).where(Pass.id == pass_id))
+    if row is None:
+        raise NotFound
+    await revoke(caller.tx, caller.operator, row)

@@ -1,0 +1,42 @@
+"""Reading the audit. An operator sees their workspaces' entries, and outside those only their own."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy import ColumnElement
+from sqlmodel import col, select
+
+from activities.access.scopes import Caller, Scope
+from infra.db.paging import page
+from models.audit import AuditEntry
+from models.operator_views import AuditView
+from models.resources import Page, Paging
+
+
+@dataclass(frozen=True)
+class AuditFilter:
+    action: str | None = None  # how it starts, such as "member."
+    subject_id: UUID | None = None
+
+
+async def workspace_audit(scope: Scope, paging: Paging, wanted: AuditFilter) -> Page[AuditView]:
+    return await _entries(scope, col(AuditEntry.workspace_id) == scope.workspace.id, paging, wanted)
+
+
+async def own_audit(caller: Caller, paging: Paging, wanted: AuditFilter) -> Page[AuditView]:
+    """Whoever manages the deployment also sees what was done at its command line."""
+    theirs = col(AuditEntry.operator_id) == caller.operator.id
+    if caller.operator.manages_deployment:
+        theirs |= col(AuditEntry.operator_id).is_(None)
+    return await _entries(caller, col(AuditEntry.workspace_id).is_(None) & theirs, paging, wanted)
+
+
+async def _entries(
+    caller: Caller, visible: ColumnElement[bool], paging: Paging, wanted: AuditFilter
+) -> Page[AuditView]:
+    query = select(AuditEntry).where(
+        visible,
+        wanted.action is None or col(AuditEntry.action).startswith(wanted.action, autoescape=True),
+        wanted.subject_id is None or AuditEntry.subject_id == wanted.subject_id,
+    )
+    return (await page(caller.tx, query, paging)).map(AuditView.of)

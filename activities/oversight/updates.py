@@ -1,0 +1,39 @@
+"""A parked update belongs to no workspace yet. It can be handled again or dropped, and is never shown."""
+
+from uuid import UUID
+
+from sqlmodel import select
+
+from activities.access.scopes import DeploymentScope
+from infra.db.paging import page
+from models.inbox import Update, UpdateState
+from models.oversight_views import ParkedUpdateView
+from models.problems import NotFound
+from models.resources import Page, Paging
+
+
+async def list_parked(scope: DeploymentScope, paging: Paging) -> Page[ParkedUpdateView]:
+    query = select(Update).where(Update.state == UpdateState.PARKED)
+    return (await page(scope.tx, query, paging)).map(ParkedUpdateView.of)
+
+
+async def retry_parked(scope: DeploymentScope, update_id: UUID) -> None:
+    """Its first handling was undone as a whole, so nothing happens twice. If it fails, it is parked again."""
+    update = await _lock_parked(scope, update_id)
+    update.state, update.error = UpdateState.DEFERRED, None
+    await scope.desk.jobs.start(scope.tx, "update", update.id, None)
+    scope.audit("update.retried", update)
+
+
+async def discard_parked(scope: DeploymentScope, update_id: UUID) -> None:
+    """The row stays, so that a redelivery is still recognised."""
+    update = await _lock_parked(scope, update_id)
+    update.state, update.body = UpdateState.HANDLED, None
+    scope.audit("update.discarded", update)
+
+
+async def _lock_parked(scope: DeploymentScope, update_id: UUID) -> Update:
+    update = await scope.tx.lock(Update, update_id)
+    if update is None or update.state is not UpdateState.PARKED:
+        raise NotFound("No such update is parked.")
+    return update

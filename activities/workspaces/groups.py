@@ -1,0 +1,33 @@
+"""Seeing and unlinking groups. No id alone can link one: that takes proof from inside the group."""
+
+from uuid import UUID
+
+from activities.access.audit import Author, audit
+from activities.access.scopes import Scope
+from activities.desk import Desk
+from activities.workspaces.withdrawal import withdraw_work
+from infra.db.database import Tx
+from models.problems import Conflict
+from models.resources import Page, Paging
+from models.workspace_views import GroupView
+from models.workspaces import Group
+
+
+async def unlink(desk: Desk, tx: Tx, by: Author, group: Group) -> None:
+    if group.from_settings:
+        raise Conflict("TELEGRAM_CHAT_ID links this group. Take it out there, and restart.")
+    await withdraw_work(desk, tx, group)
+    await tx.delete(group)
+    audit(tx, by, "group.unlinked", group, group.workspace_id, chat_id=group.chat_id)
+
+
+async def list_groups(scope: Scope, paging: Paging) -> Page[GroupView]:
+    return (await scope.page(Group, paging)).map(GroupView.of)
+
+
+async def read_group(scope: Scope, group_id: UUID) -> GroupView:
+    return GroupView.of(await scope.get(Group, group_id))
+
+
+async def remove_group(scope: Scope, group_id: UUID, version: int) -> None:
+    await unlink(scope.desk, scope.tx, scope.operator, await scope.edit(Group, group_id, version))

@@ -1,0 +1,27 @@
+"""The groups that a workspace speaks in. An invitation of the kind `group` links one."""
+
+from uuid import UUID
+
+from fastapi import APIRouter
+
+from activities.workspaces import groups
+from api.dependencies import InWorkspace, Paged, ReadVersion
+from models.resources import Page
+from models.workspace_views import GroupView
+
+router = APIRouter(prefix="/workspaces/{workspace_id}/groups", tags=["groups"])
+
+
+@router.get("")
+async def list_groups(scope: InWorkspace, paging: Paged) -> Page[GroupView]:
+    return await groups.list_groups(scope, paging)
+
+
+@router.get("/{group_id}")
+async def read_group(scope: InWorkspace, group_id: UUID) -> GroupView:
+    return await groups.read_group(scope, group_id)
+
+
+@router.delete("/{group_id}", status_code=204)
+async def unlink_group(scope: InWorkspace, group_id: UUID, version: ReadVersion) -> None:
+    await groups.remove_group(scope, group_id, version)
