@@ -1,33 +1,36 @@
 """A call that costs money: reserved with its effect, under every budget over it, and settled with it."""
 
 import asyncio
-import random
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import partial
 from typing import Generic, TypeVar
 from uuid import UUID
+from weakref import WeakValueDictionary
 
 from activities.access.check import check_access
 from activities.desk import Desk
 from activities.providers.budgets import Limits
-from activities.providers.selection import selected
+from activities.providers.selection import Selected, selected
 from infra.db import spending
 from infra.db.database import Tx
 from infra.interruptions import unless
 from models.access import Actor
 from models.budgets import Allowance, BudgetCause, Size, fit, month_of
 from models.completions import Billed, Endpoint, Progress
-from models.effects import Effect, EffectKind, Intent, Outcome, Rejected, Released, Succeeded, Unknown
-from models.failures import NotSent, Refused
+from models.effects import Effect, EffectKind, Intent, Outcome, Rejected, Succeeded, Unknown
+from models.failures import Refused
 from models.prices import Facts
 from models.providers import Purpose, Terms
 from models.rows import now
 from models.spending import Charge, ChargeState
 
+T = TypeVar("T")
 B = TypeVar("B", bound=Billed)
 _PATIENCE_SECONDS = 8
+_LOOK_AGAIN_SECONDS = 0.25
+_MONTHLY = (BudgetCause.MONTH, BudgetCause.SCHEDULE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +44,9 @@ class Spending:
     admit: Callable[[Tx], Awaitable[object]] | None = None
     # Waits, and raises `Refused` when the stream should be cut.
     interruption: Callable[[], Awaitable[object]] | None = None
+
+    async def unless_interrupted(self, work: Awaitable[T]) -> T:
+        return await (unless(self.interruption(), work) if self.interruption else work)
 
 
 @dataclass(frozen=True)
@@ -59,26 +65,26 @@ async def metered(
     """Waits while calls in flight hold the money that this one needs, for as long as a run may last."""
     kind = EffectKind.TRANSCRIPTION if request.purpose is Purpose.TRANSCRIPTION else EffectKind.MODEL_CALL
     intent = Intent(request.key, kind, result, request.actor.workspace_id, request.subject_id)
-    give_up_at = time.monotonic() + desk.settings.run_timeout_seconds
-    while True:
-        meter = _Meter(desk, request, size, call)
-        outcome = await desk.ledger.perform(
-            intent, meter.call, admit=meter.reserve, record=meter.settle, patience=_PATIENCE_SECONDS
-        )
-        if (
-            not isinstance(outcome, Released)
-            or outcome.cause != BudgetCause.BUSY
-            or time.monotonic() > give_up_at
-        ):
+    meter = _Meter(desk, request, size, call)
+    perform = partial(desk.ledger.perform, intent, meter.call, admit=meter.reserve, record=meter.settle)
+    give_up_at = asyncio.get_running_loop().time() + desk.settings.run_timeout_seconds
+    while (outcome := await perform(patience=_PATIENCE_SECONDS)) == Rejected(BudgetCause.BUSY):
+        try:
+            async with asyncio.timeout_at(give_up_at):
+                await request.unless_interrupted(meter.wait_for_room())
+        except TimeoutError:
             break
-    if (
-        isinstance(outcome, Rejected)
-        and outcome.cause in (BudgetCause.MONTH, BudgetCause.SCHEDULE)
-        and meter.limits
-    ):
+        except Refused as refusal:
+            outcome = Rejected(refusal.cause)
+            break
+    if isinstance(outcome, Rejected) and outcome.cause in _MONTHLY and meter.limits:
         async with desk.db.transaction() as tx:
             await meter.limits.warn(desk, tx, refused=outcome.cause)
     return outcome
+
+
+def _waiting_lines(_: Desk) -> WeakValueDictionary[UUID, asyncio.Lock]:
+    return WeakValueDictionary()
 
 
 class _Meter(Generic[B]):
@@ -95,15 +101,15 @@ class _Meter(Generic[B]):
         await check_access(tx, request.actor)
         if request.admit:
             await request.admit(tx)
-        chosen = await selected(self._desk, tx, workspace_id, request.purpose, request.subject_id)
-        self.limits = Limits(workspace_id, month_of(now()), chosen.budget, chosen.allotment)
-        allowance = await self._allowance(tx, self.limits, chosen.terms)
+        chosen, limits, allowance = await self._weigh(tx)
+        if not isinstance(allowance, Allowance):
+            raise Refused(allowance)
         charge = Charge(
             workspace_id=workspace_id,
             effect_id=effect.id,
             subject_id=request.subject_id,
             schedule_id=chosen.allotment.schedule_id if chosen.allotment else None,
-            month=self.limits.month,
+            month=limits.month,
             purpose=request.purpose,
             provider_id=chosen.terms.provider_id,
             model=chosen.terms.model,
@@ -114,9 +120,19 @@ class _Meter(Generic[B]):
         await spending.reserve(tx, charge, request.actor.user_id)
         self._permit = Permit(chosen.endpoint, chosen.terms, allowance.output_tokens)
 
+    async def wait_for_room(self) -> None:
+        """Only the first in line looks, so that a crowd of waiting calls does not slow those it waits for."""
+        lines = self._desk.shared(_waiting_lines)
+        async with lines.setdefault(self._request.actor.workspace_id, asyncio.Lock()):
+            while True:
+                async with self._desk.db.transaction() as tx:
+                    _, _, allowance = await self._weigh(tx)
+                if allowance is not BudgetCause.BUSY:
+                    return
+                await asyncio.sleep(_LOOK_AGAIN_SECONDS)
+
     async def call(self) -> B:
-        interruption = self._request.interruption
-        return await (unless(interruption(), self._stoppable()) if interruption else self._stoppable())
+        return await self._request.unless_interrupted(self._stoppable())
 
     async def settle(self, tx: Tx, effect: Effect, outcome: Outcome[B]) -> None:
         if self._permit and isinstance(outcome, Succeeded):
@@ -130,14 +146,12 @@ class _Meter(Generic[B]):
         if self.limits:
             await self.limits.warn(self._desk, tx)
 
-    async def _allowance(self, tx: Tx, limits: Limits, terms: Terms) -> Allowance:
-        purses = await limits.purses(tx, self._request.subject_id)
-        allowance = fit(self._size, self._facts(terms), purses, self._request.max_output_tokens)
-        if allowance is BudgetCause.BUSY:
-            raise NotSent(BudgetCause.BUSY, retry_after=random.uniform(0.2, 2))
-        if not isinstance(allowance, Allowance):
-            raise Refused(allowance)
-        return allowance
+    async def _weigh(self, tx: Tx) -> tuple[Selected, Limits, Allowance | str]:
+        request, workspace_id = self._request, self._request.actor.workspace_id
+        chosen = await selected(self._desk, tx, workspace_id, request.purpose, request.subject_id)
+        self.limits = limits = Limits(workspace_id, month_of(now()), chosen.budget, chosen.allotment)
+        purses = await limits.purses(tx, request.subject_id)
+        return chosen, limits, fit(self._size, self._facts(chosen.terms), purses, request.max_output_tokens)
 
     async def _stoppable(self) -> B:
         assert self._permit, "the ledger calls only what it has reserved"

@@ -1,6 +1,8 @@
 import asyncio
 from decimal import Decimal as D
 
+import pytest
+
 from demo.model import Say, Usage, Use
 from demo.standin import Answer
 from infra.db.database import open_database
@@ -159,3 +161,62 @@ async def test_a_schedules_runs_share_its_budget(repodesk):
     assert await ask(member, text) == "Done."
     assert "schedule's budget" in await ask(member, text)
     assert await ask(member, question(repodesk.model, "Not scheduled.")) == "Not scheduled."
+
+
+async def test_a_request_waits_for_money_that_is_only_reserved_and_can_be_stopped_meanwhile(repodesk):
+    team, gate = await new_team(repodesk, per_month="0.1"), asyncio.Event()
+    first, second, third = [await team.member() for _ in range(3)]
+    slow, quick = question(repodesk.model, costing(1, gate=gate)), question(repodesk.model, "My turn.")
+    first.say(slow)
+    await repodesk.model.until(lambda: repodesk.model.calls_about(slow))
+    second.say(quick)
+    third.say(quick)
+    running = "SELECT FROM runs WHERE workspace_id = $1 AND state = 'running' HAVING count(*) = 3"
+    await eventually(lambda: repodesk.sql(running, team.id))
+
+    assert await ask(third, "/cancel") == "Stopped."
+    gate.set()
+
+    assert (await second.next_message()).text == "My turn."
+    assert len(repodesk.model.calls_about(quick)) == 1
+
+
+@pytest.mark.timeout(600)
+async def test_200_requests_at_once_on_three_workers_never_reserve_more_than_the_budget(install):
+    budget = D("0.25")
+    await install.run("migrate")
+    parts = [["api"], *[["worker", "--queue", "chat"]] * 3]
+    await asyncio.gather(*(install.start(*part, TELEGRAM_SEND_INTERVAL_MS=10) for part in parts))
+    team = await new_team(install, limits={"max_output_tokens": 1000}, per_month=str(budget))
+    members = await asyncio.gather(*(team.member() for _ in range(200)))
+    # PostgreSQL itself notes the total at each reservation, so that no peak can slip between two samples.
+    await install.sql("CREATE TABLE peaks (total numeric, at timestamptz DEFAULT clock_timestamp())")
+    await install.sql(
+        "CREATE FUNCTION note_peak() RETURNS trigger LANGUAGE plpgsql AS "
+        "$$ BEGIN INSERT INTO peaks SELECT sum(amount) FROM charges; RETURN NULL; END $$"
+    )
+    await install.sql("CREATE TRIGGER peak AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION note_peak()")
+    gate = asyncio.Event()
+    text = question(
+        install.model,
+        lambda call: Say(
+            "Paid for.", gate=gate, usage=Usage(call.input_tokens, call.max_output_tokens * 9 // 10)
+        ),
+    )
+
+    for member in members:
+        member.say(text)
+    await eventually(
+        lambda: install.sql("SELECT FROM runs WHERE state = 'running' HAVING count(*) >= 200"), 240
+    )
+    assert await total(team, "in_flight") <= budget
+    gate.set()
+    replies = [(await member.next_message(timeout=200)).text for member in members]
+
+    calls = install.model.calls_about(text)
+    [(peak,)] = await install.sql("SELECT max(total) FROM peaks")
+    assert budget * D("0.9") < peak <= budget
+    assert sum(reply.startswith("Paid for.") for reply in replies) == len(calls) >= 15
+    assert sum("month's budget" in reply for reply in replies) == 200 - len(calls)
+    metered = sum(call.usage.input_tokens + 10 * call.usage.output_tokens for call in calls) / D(10**6)
+    assert (await total(team), await total(team, "in_flight")) == (metered, 0)
