@@ -38,14 +38,14 @@ class Router:
         return self._bot
 
     def is_addressed(self, message: Incoming) -> bool:
-        if command := _typed_command(message):
+        if command := self._typed_command(message):
             return (command["bot"] or self._bot.username).lower() == self._bot.username.lower()
         replies_to_bot = message.replied_to is not None and message.replied_to.author_id == self._bot.id
         return message.address.is_private or replies_to_bot or self._mention.search(message.text) is not None
 
     def argument_of(self, message: Incoming) -> str:
         """The text without the command or mention that addresses the bot."""
-        if command := _typed_command(message):
+        if command := self._typed_command(message):
             return (command["argument"] or "").strip()
         return self._mention.sub("", message.text).strip()
 
@@ -60,12 +60,20 @@ class Router:
             case _:
                 await self._route_event(tx, key, update)
 
+    def _typed_command(self, message: Incoming) -> re.Match[str] | None:
+        """A forwarded command is someone else's words, and a pasted log can begin with "/tmp is full"."""
+        typed = None if message.forwarded else _COMMAND.fullmatch(message.text)
+        if typed and not typed["bot"] and "\n" in message.text.strip():
+            names = {command.name for command in self._desk.catalog.commands}
+            return typed if typed["name"].lower() in names else None
+        return typed
+
     @property
     def _mention(self) -> re.Pattern[str]:
         return re.compile(rf"(?<!\w)@{re.escape(self._bot.username)}\b[,:]?", re.IGNORECASE | re.ASCII)
 
     async def _route_message(self, tx: Tx, key: str, message: Incoming, may_be_slow: bool) -> None:
-        typed = _typed_command(message)
+        typed = self._typed_command(message)
         addressed = self.is_addressed(message)
         if typed and not addressed:
             return
@@ -157,11 +165,6 @@ class Router:
             except Problem as problem:
                 toast = str(problem)
         tx.after_commit(lambda: self._desk.telegram.answer_tap(tap.id, toast))
-
-
-def _typed_command(message: Incoming) -> re.Match[str] | None:
-    """A forwarded command is someone else's words."""
-    return None if message.forwarded else _COMMAND.fullmatch(message.text)
 
 
 async def _reply_with_problems(said: Said, handle: Callable[[Said], Awaitable[object]]) -> None:

@@ -18,7 +18,7 @@ async def move(tx: Tx, old_id: int, new_id: int) -> None:
     """Safe to repeat, which catches rows that were written under the old id in the meantime."""
     await tx.insert_new(ChatMove(old_id=old_id, new_id=new_id))
     await tx.exec(delete(SentMessage).where(col(SentMessage.chat_id) == old_id))
-    for table in schema().sorted_tables:
+    for table in schema().tables.values():
         if "chat_id" in table.c:
             with contextlib.suppress(exc.IntegrityError):  # what was set up under the new id wins
                 async with tx.attempt():

@@ -53,6 +53,22 @@ async def test_short_messages_are_requests_of_their_own_and_an_endless_paste_is_
     assert len(member.bot_messages) == 4
 
 
+async def test_a_log_that_begins_with_a_path_and_a_forwarded_command_are_not_commands(repodesk):
+    member = repodesk.member()
+    repodesk.model.on("not a command", "Read as text.")
+    member.say("/tmp is full\nnot a command")
+    assert (await member.next_message()).text == "Read as text."
+    sent = {
+        "message_id": 900,
+        "chat": member.chat.json(),
+        "from": member.user,
+        "text": "/cancel not a command",
+    }
+    repodesk.telegram.push({"message": sent | {"forward_origin": {"type": "hidden_user"}}})
+    assert (await member.next_message()).text == "Read as text."
+    assert "A forwarded message" in repodesk.model.calls_about("not a command")[-1].question
+
+
 async def test_an_album_over_two_polls_is_one_request_with_all_its_photos(repodesk):
     member = repodesk.member()
     repodesk.model.on("album: compare", "Four photos.")

@@ -78,6 +78,21 @@ async def test_a_group_gets_typing_and_the_answer_but_no_draft(repodesk, in_topi
     assert not repodesk.telegram.calls_to("sendMessageDraft", GROUP)
 
 
+async def test_a_run_that_nobody_waits_for_shows_its_answer_only(repodesk):
+    member, first = repodesk.member(), asyncio.Event()
+    repodesk.model.on("live: ahead", Say("The one ahead.", gate=first))
+    repodesk.model.on("live: unattended", Say("Only the final answer.", pace=0.2))
+    member.say("live: ahead")
+    ahead = await drafted(repodesk, member, "The")
+    await repodesk.telegram.confirmed(member.say("live: unattended").update_id)
+    await repodesk.sql(
+        "UPDATE runs SET final_only = true WHERE state = 'queued' AND chat_id = $1", member.chat_id
+    )
+    first.set()
+    await repodesk.idle()
+    assert len(member.bot_messages) == 2 and {draft.id for draft in member.drafts} == {ahead.id}
+
+
 async def test_stop_is_bound_to_its_chat_topic_and_draft(repodesk):
     member, other, telegram = repodesk.member(), repodesk.member(), repodesk.telegram
     repodesk.model.on("stop: bound", Say("Never to be finished.", gate=asyncio.Event()))
