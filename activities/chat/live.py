@@ -6,18 +6,26 @@ import math
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from uuid import UUID
 
 from activities.delivery.pacing import Pacer, Spare
-from activities.delivery.progress import FAILURE_LIMIT, SHED_PAUSE_SECONDS, TYPING_SECONDS, alongside
+from activities.delivery.progress import (
+    FAILURE_LIMIT,
+    SHED_PAUSE_SECONDS,
+    TYPING_SECONDS,
+    alongside,
+    may_read,
+)
 from activities.desk import Desk
+from infra.db import runs
+from infra.db.database import Tx
 from infra.telegram.render import render_one
 from infra.telegram.settings import TelegramSettings
 from models.citations import Source, link_citations
 from models.drafts import showable
-from models.failures import CallFailed
-from models.runs import Run
+from models.failures import CallFailed, Refused
+from models.runs import Run, RunCause
 
 _REFRESH_SECONDS = 20  # Telegram shows a draft for 30
 
@@ -29,6 +37,7 @@ class _Screen:
     shown_at: float = -math.inf
     has_text: bool = False
     failures: int = 0
+    opening: "asyncio.Task[object] | None" = None
 
 
 def _screens(_: Desk) -> Callable[[UUID], _Screen]:
@@ -54,18 +63,36 @@ class LiveAnswer:
             self._text += text
             self._grown.set()
 
+    async def open(self) -> None:
+        """The first sign of life, without waiting for a worker. If it is shed, the worker makes up for it."""
+        self._screen.opening = asyncio.current_task()
+        with contextlib.suppress(Refused):
+            if await self._pacer.spare(Spare.STATUS, self._run.chat_id, self._check_first_in_line):
+                await self._try_to_show()
+
     async def follow(self) -> None:
-        while self._screen.failures < FAILURE_LIMIT and not self._run.final_only:
+        if opening := self._screen.opening:
+            self._screen.opening = None
+            await opening  # so that it is cancelled with this task, and cannot land after the answer
+        while self._screen.failures < FAILURE_LIMIT:
             await self._until_due()
-            if not await self._get_slot():
+            if await self._get_slot():
+                await self._try_to_show()
+            else:
                 await asyncio.sleep(SHED_PAUSE_SECONDS)
-                continue
-            self._screen.shown_at = time.monotonic()
-            try:
-                await self._show()
-            except CallFailed as failure:
-                self._screen.failures += 1
-                await self._pacer.note(self._run.chat_id, failure)
+
+    async def _check_first_in_line(self, tx: Tx) -> None:
+        waiting = await runs.open_for(tx, self._run.user_id, self._run.address)
+        if not waiting or waiting[0].id != self._run.id:
+            raise Refused(RunCause.STOPPED)
+
+    async def _try_to_show(self) -> None:
+        self._screen.shown_at = time.monotonic()
+        try:
+            await self._show()
+        except CallFailed as failure:
+            self._screen.failures += 1
+            await self._pacer.note(self._run.chat_id, failure)
 
     async def _until_due(self) -> None:
         lasts = _REFRESH_SECONDS if self._run.address.is_private else TYPING_SECONDS
@@ -82,7 +109,7 @@ class LiveAnswer:
         if not self._text:
             return await self._pacer.spare(Spare.STATUS, self._run.chat_id)
         kind = Spare.STATUS if self._screen.has_text else Spare.FIRST_TEXT
-        return await self._pacer.spare(kind, self._run.chat_id, self._run.actor)
+        return await self._pacer.spare(kind, self._run.chat_id, partial(may_read, self._run.actor))
 
     async def _show(self) -> None:
         address = self._run.address
@@ -101,5 +128,5 @@ class LiveAnswer:
 @contextlib.asynccontextmanager
 async def live_answer(desk: Desk, run: Run) -> AsyncIterator[LiveAnswer]:
     live = LiveAnswer(desk, run)
-    async with alongside(live.follow()):
+    async with contextlib.nullcontext() if run.final_only else alongside(live.follow()):
         yield live

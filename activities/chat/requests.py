@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from activities.attachments.reading import refusal_for
 from activities.chat import questions
+from activities.chat.live import LiveAnswer
 from activities.chat.threads import thread_for
 from activities.desk import Desk
 from activities.exchange import Said, Tapped
@@ -53,8 +54,10 @@ async def ask(said: Said) -> None:
 
 async def start_run(desk: Desk, tx: Tx, run: Run) -> bool:
     """False if it retries a run that has been retried already."""
-    if await tx.insert_new(run) is None:
+    if (stored := await tx.insert_new(run)) is None:
         return False
+    if not run.final_only:
+        tx.after_commit(LiveAnswer(desk, stored).open)
     await desk.jobs.start(tx, "chat", run.id, run.workspace_id)
     return True
 

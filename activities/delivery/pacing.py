@@ -2,18 +2,19 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from enum import Enum, auto
 
-from activities.access.check import check_access
 from activities.desk import Desk
 from infra.db import pace
 from infra.db.database import Tx
 from infra.telegram.settings import TelegramSettings
-from models.access import Actor
 from models.deliveries import DeliveryCause
 from models.failures import CallFailed, NotSent
 from models.pace import WHOLE_BOT, Limits, chat_delay
 from models.telegram import TelegramCause
+
+Check = Callable[[Tx], Awaitable[object]]
 
 # A message waits for its slot under an open reservation, which a crash would turn into a doubt.
 _HORIZON_SECONDS = 0.2
@@ -66,13 +67,13 @@ class Pacer:
         if isinstance(failure, NotSent) and failure.cause == TelegramCause.FLOOD:
             await asyncio.shield(self._hold_now(chat_id, failure.retry_after))
 
-    async def spare(self, kind: Spare, chat_id: int, reader: Actor | None = None) -> bool:
-        """Waits for a slot that no message needs. False if there is none; `Denied` if the reader is gone."""
+    async def spare(self, kind: Spare, chat_id: int, check: Check | None = None) -> bool:
+        """Waits for a slot that no message needs. False if there is none. `check` may raise `Refused`."""
         now = time.monotonic()
         if self._turn_at > now or self._spare_at + self._limits.bot_interval > now + _HORIZON_SECONDS:
             return False
         # Cancelling a query would cost its connection, and every answer cancels its drafts.
-        wait = await asyncio.shield(self._book_spare(kind, chat_id, reader))
+        wait = await asyncio.shield(self._book_spare(kind, chat_id, check))
         if wait is None:
             return False
         self._spare_at = time.monotonic() + wait
@@ -80,10 +81,10 @@ class Pacer:
             await _sleep_until(self._spare_at)
         return True
 
-    async def _book_spare(self, kind: Spare, chat_id: int, reader: Actor | None) -> float | None:
+    async def _book_spare(self, kind: Spare, chat_id: int, check: Check | None) -> float | None:
         async with self._db.transaction() as tx:
-            if reader:
-                await check_access(tx, reader, even_if_paused=True)
+            if check:
+                await check(tx)
             if kind is Spare.EDIT:
                 step = self._limits.edit_interval(chat_id)
                 if await pace.book_spare(tx, chat_id, chat_id, step=step, patience=0) is None:

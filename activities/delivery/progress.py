@@ -3,11 +3,14 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Coroutine
+from functools import partial
 from typing import Any
 
+from activities.access.check import check_access
 from activities.delivery.pacing import Pacer, Spare
 from activities.desk import Desk
 from infra.db import deliveries
+from infra.db.database import Tx
 from infra.logs import log
 from infra.telegram.render import render_one
 from infra.telegram.settings import TelegramSettings
@@ -32,6 +35,10 @@ async def alongside(work: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
         await asyncio.wait([task])
         if not task.cancelled() and (error := task.exception()) and not isinstance(error, Denied):
             log.warning("progress_failed", error=error)
+
+
+async def may_read(reader: Actor, tx: Tx) -> None:
+    await check_access(tx, reader, even_if_paused=True)
 
 
 def typing(desk: Desk, address: Address) -> contextlib.AbstractAsyncContextManager[None]:
@@ -72,7 +79,7 @@ class ProgressCard:
         interval = self._desk.configured(TelegramSettings).stream_update_interval_ms / 1000
         while failures < FAILURE_LIMIT and not self._superseded:
             await self._changed.wait()
-            if not await pacer.spare(Spare.EDIT, chat_id, self._reader):
+            if not await pacer.spare(Spare.EDIT, chat_id, partial(may_read, self._reader)):
                 await asyncio.sleep(SHED_PAUSE_SECONDS)
                 continue
             self._changed.clear()

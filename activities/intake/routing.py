@@ -172,4 +172,6 @@ async def _reply_with_problems(said: Said, handle: Callable[[Said], Awaitable[ob
         async with said.tx.attempt():
             await handle(said)
     except Problem as problem:
+        if said.member:
+            await said.tx.refresh(said.member)  # undoing a change to it has expired it
         await said.reply(literal(str(problem)))
