@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from uuid import UUID
@@ -28,6 +28,7 @@ from models.failures import CallFailed, Refused
 from models.runs import Run, RunCause
 
 _REFRESH_SECONDS = 20  # Telegram shows a draft for 30
+_SETTLE_SECONDS = 0.003  # for the rest of what came in the same packet
 
 
 @dataclass
@@ -57,11 +58,20 @@ class LiveAnswer:
         self._screen = desk.shared(_screens)(run.id)
         self._text = self._shown = ""
         self._grown = asyncio.Event()
+        self._streaming = False
 
     def add(self, text: str) -> None:
         if self._run.address.is_private:
             self._text += text
             self._grown.set()
+
+    async def stream_until(self, interruption: Callable[[], Awaitable[object]]) -> None:
+        """Lasts as long as the model's stream. Text that is already whole is not worth a draft."""
+        self._streaming = True
+        try:
+            await interruption()
+        finally:
+            self._streaming = False
 
     async def open(self) -> None:
         """The first sign of life, without waiting for a worker. If it is shed, the worker makes up for it."""
@@ -101,9 +111,10 @@ class LiveAnswer:
             async with asyncio.timeout(max(0, self._screen.shown_at + lasts - time.monotonic())):
                 if self._screen.has_text:
                     await asyncio.sleep(max(0, self._screen.shown_at + interval - time.monotonic()))
-                while self._showable() == self._shown:
+                while not self._streaming or self._showable() == self._shown:
                     self._grown.clear()
                     await self._grown.wait()
+                    await asyncio.sleep(_SETTLE_SECONDS)
 
     async def _get_slot(self) -> bool:
         if not self._text:

@@ -143,7 +143,7 @@ class ChatActivities(Activities):
             tools=context.tools,
             on_text=live.add,
             admit=partial(_check_wanted, run),
-            interruption=partial(self._interruption, run, changed),
+            interruption=partial(live.stream_until, partial(self._interruption, run, changed)),
         )
         return await ask_within_window(self.desk, run, context, call)
 

@@ -68,6 +68,28 @@ async def test_a_draft_that_hangs_does_not_hold_up_the_answer(repodesk):
     assert (await member.next_message()).text == "All the same."
 
 
+async def test_a_draft_is_given_up_after_two_seconds_and_the_next_is_shown(repodesk):
+    member = repodesk.member()
+    repodesk.telegram.inject("sendMessageDraft", Hold(when=to(member)))
+    repodesk.model.on("live: timeout", Say("Shown in the end.", gate=asyncio.Event()))
+    member.say("live: timeout")
+    member.stop(draft := await drafted(repodesk, member, "Shown"))
+    await repodesk.idle()
+    assert draft.at - repodesk.telegram.calls_to("sendMessageDraft", member.chat_id)[0].at > 1
+
+
+async def test_someone_removed_during_a_run_sees_no_more_of_it(repodesk):
+    member, gate = repodesk.member(), asyncio.Event()
+    repodesk.model.on("live: removed", Say("open " * 20 + "closed " * 18, gate=gate, pace=0.06))
+    member.say("live: removed")
+    await drafted(repodesk, member, "open")
+    await repodesk.sql("DELETE FROM members WHERE user_id = $1", member.user_id)
+    await repodesk.model.until(lambda: repodesk.model.calls_about("live: removed")[0].paused)
+    gate.set()
+    await repodesk.idle()
+    assert not any("closed closed" in shown.text for shown in [*member.drafts, *member.bot_messages])
+
+
 async def test_a_group_gets_typing_and_the_answer_but_no_draft(repodesk, in_topic):
     gate = asyncio.Event()
     repodesk.model.on("live: group", Say("For the group.", gate=gate))

@@ -77,15 +77,18 @@ async def test_a_foreign_webhook_is_reported_and_kept_and_a_hung_poll_is_noticed
     assert "/cancel" in (await member.next_message()).text
 
 
-async def test_one_of_two_processes_polls_and_the_other_takes_over(install):
+async def test_one_of_two_processes_polls_and_the_other_takes_over_when_it_freezes_or_dies(install):
     telegram, member = install.telegram, install.member()
     await install.run("migrate")
     first = await install.start("api")
     await telegram.until(lambda: telegram.calls_to("getUpdates"))
-    await install.start("api", API_PORT=free_port())
+    second = await install.start("api", API_PORT=free_port())
     await telegram.confirmed(member.say("/help").update_id)
     assert not any(call.error for call in telegram.calls)
 
-    first.signal(signal.SIGKILL)
+    first.signal(signal.SIGSTOP)
+    await telegram.confirmed(member.say("/start").update_id)
+    first.signal(signal.SIGCONT)
+    await second.kill()
     await telegram.confirmed(member.say("/status").update_id)
-    assert len(await install.sql("SELECT FROM deliveries")) == 2
+    assert len(await install.sql("SELECT FROM deliveries")) == 3
