@@ -18,6 +18,7 @@ from activities.chat.live import LiveAnswer, live_answer
 from activities.chat.prompt import Context, gather_context
 from activities.chat.window import ask_within_window
 from activities.feature import Activities
+from activities.instructions.repositories import add_guidance
 from activities.providers.calls import ModelCall
 from activities.tools.calls import call_tools
 from infra.db import runs
@@ -90,6 +91,7 @@ class ChatActivities(Activities):
             with contextlib.suppress(Refused):  # stopped or out of time, which `think` will find too
                 async with live_answer(self.desk, run):
                     await unless(self._interruption(run, changed), call_tools(self.desk, run, tools, calls))
+                await add_guidance(self.desk, run)
                 async with self.desk.db.transaction() as tx:
                     await runs.advance(tx, run)
 
