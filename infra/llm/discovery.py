@@ -48,7 +48,11 @@ class _Listed(BaseModel):
     context_window: object = Field(
         None,
         validation_alias=AliasChoices(
-            "context_length", "context_window", "max_model_len", "max_context_length"
+            "context_length",
+            "context_window",
+            "max_model_len",
+            "max_context_length",
+            AliasPath("meta", "n_ctx"),
         ),
     )
     max_output_tokens: object = Field(

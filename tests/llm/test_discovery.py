@@ -37,12 +37,14 @@ async def test_openrouter_states_prices_and_limits(provider, discover):
             "pricing": {"prompt": "0.000003", "completion": "0.000015", "input_cache_read": "0.0000003"},
         },
         "auto": {"context_length": "many", "pricing": {"prompt": "-1", "completion": "-1"}},
+        "llama.cpp": {"meta": {"n_ctx": 8192}},
         "\0": {},
     }
     prices = Prices(input=3, output=15, cached_input="0.3")
     assert await discover() == {
         "maker/big": Facts(prices=prices, context_window=200_000, max_output_tokens=64_000),
         "auto": Facts(),
+        "llama.cpp": Facts(context_window=8192),
     }
 
 
