@@ -104,7 +104,7 @@ class Ledger:
         try:
             outcome = await _classify(call)
         finally:  # also when cancelled, so that the next attempt need not wait for the lease
-            settling = asyncio.ensure_future(self._settle(intent, reserved.attempt, outcome, record))
+            settling = asyncio.ensure_future(self._settle(intent, reserved, outcome, record))
             settling.add_done_callback(lambda _: self._held.discard(reserved.id))
             outcome = await asyncio.shield(settling)
         return outcome
@@ -121,7 +121,8 @@ class Ledger:
                         return effect
                     effect, leased = await effects.lock_with_lease(tx, intent.key)
                     if effect.state is EffectState.RESERVED and not leased:
-                        await self._write(tx, effect, Unknown(EffectCause.INTERRUPTED), record)
+                        lost = Unknown(EffectCause.INTERRUPTED)
+                        await _tell(record, tx, self._ended(effect, lost), lost)
                     if effect.state not in {EffectState.RESERVED, EffectState.RELEASED}:
                         return self._stored(effect, intent.result)
             except Refused as refusal:
@@ -131,34 +132,37 @@ class Ledger:
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _settle(
-        self, intent: Intent[T], attempt: int | None, outcome: Outcome[T], record: Record[T] | None
+        self, intent: Intent[T], own: Effect | None, outcome: Outcome[T], record: Record[T] | None
     ) -> Outcome[T]:
         """Outlasts a restart of PostgreSQL, because this is the only copy of the outcome."""
         for _ in range(_RECORD_ATTEMPTS):
             try:
-                return await self._settle_once(intent, attempt, outcome, record)
+                return await self._settle_once(intent, own, outcome, record)
             except Exception as error:
                 if not is_outage(error):
                     raise
                 await asyncio.sleep(1)
-        return await self._settle_once(intent, attempt, outcome, record)
+        return await self._settle_once(intent, own, outcome, record)
 
     async def _settle_once(
-        self, intent: Intent[T], attempt: int | None, outcome: Outcome[T], record: Record[T] | None
+        self, intent: Intent[T], own: Effect | None, outcome: Outcome[T], record: Record[T] | None
     ) -> Outcome[T]:
         async with self._db.transaction() as tx:
+            if own and await effects.settle_undisturbed(tx, self._ended(own, outcome)):
+                await _tell(record, tx, own, outcome)
+                return outcome
             effect, _ = await effects.lock_with_lease(tx, intent.key)
-            if attempt not in {None, effect.attempt}:
+            if own and own.attempt != effect.attempt:
                 return Released(EffectCause.INTERRUPTED, retry_after=0)
             if effect.state is EffectState.UNKNOWN and isinstance(outcome, Released):
                 outcome = Rejected(outcome.cause)  # someone has been told that it will not be repeated
             late_news = effect.state is EffectState.UNKNOWN and not isinstance(outcome, Unknown)
             if effect.state is not EffectState.RESERVED and not late_news:
                 return self._stored(effect, intent.result)
-            await self._write(tx, effect, outcome, record)
+            await _tell(record, tx, self._ended(effect, outcome), outcome)
         return outcome
 
-    async def _write(self, tx: Tx, effect: Effect, outcome: Outcome[T], record: Record[T] | None) -> None:
+    def _ended(self, effect: Effect, outcome: Outcome[T]) -> Effect:
         effect.state, effect.settled_at = _STATES[type(outcome)], now()
         effect.cause = None if isinstance(outcome, Succeeded) else outcome.cause
         if isinstance(outcome, Succeeded):
@@ -166,10 +170,7 @@ class Ledger:
                 effect.result = outcome.value.model_dump_json()
             elif not effect.forgotten:
                 effect.sealed_result = self._vault.seal(outcome.value.model_dump_json(), effect.key)
-        if isinstance(outcome, Unknown):
-            log.warning("effect_unknown", kind=effect.kind, effect_id=str(effect.id), cause=outcome.cause)
-        if record:
-            await record(tx, effect, outcome)
+        return effect
 
     def _stored(self, effect: Effect, result: type[T]) -> Outcome[T]:
         stored = self._vault.open(effect.sealed_result, effect.key) if effect.sealed_result else effect.result
@@ -181,6 +182,13 @@ class Ledger:
         if effect.state is EffectState.SUCCEEDED and cause == EffectCause.RESOLVED:
             return Unknown(cause)  # it happened, so nothing may stand in for it, but its result is lost
         return Unknown(cause) if effect.state is EffectState.UNKNOWN else Rejected(cause)
+
+
+async def _tell(record: Record[T] | None, tx: Tx, effect: Effect, outcome: Outcome[T]) -> None:
+    if isinstance(outcome, Unknown):
+        log.warning("effect_unknown", kind=effect.kind, effect_id=str(effect.id), cause=outcome.cause)
+    if record:
+        await record(tx, effect, outcome)
 
 
 async def _classify(call: Callable[[], Awaitable[T]]) -> Outcome[T]:

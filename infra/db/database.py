@@ -1,5 +1,6 @@
 """Transactions whose follow-up work starts only once they have committed."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable, Coroutine
 from functools import cache
@@ -7,7 +8,7 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 import asyncpg
-from sqlalchemy import UpdateBase, exc, func
+from sqlalchemy import Table, UpdateBase, bindparam, exc, func
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 from sqlalchemy.orm import class_mapper, make_transient_to_detached
@@ -36,18 +37,33 @@ def is_outage(error: BaseException) -> bool:
     return passing or isinstance(error, OSError | exc.TimeoutError | asyncpg.InterfaceError)
 
 
+def table_of(kind: type[SQLModel]) -> Table:
+    """For a write that leaves loaded rows alone, which is much quicker than the ORM's own."""
+    return kind.metadata.tables[str(kind.__tablename__)]
+
+
 @cache
-def _insertion(table: type[SQLModel]) -> tuple[UpdateBase, list[str]]:
-    """Built once and for the table, not the class: the ORM's own insert costs much more."""
+def _insertion(table: type[SQLModel], *, unless_present: bool) -> tuple[UpdateBase, list[str]]:
     columns = class_mapper(table).columns
     generated = [column for column in columns if column.identity or column.computed is not None]
-    statement = insert(columns[0].table).on_conflict_do_nothing()
+    statement = insert(table_of(table))
+    statement = statement.on_conflict_do_nothing() if unless_present else statement
     given = [column.name for column in columns if column not in set(generated)]
     return statement.returning(*generated or class_mapper(table).primary_key), given
 
 
+@cache
+def _locking(table: type[SQLModel]) -> SelectOfScalar[Any]:
+    query = select(table).where(class_mapper(table).primary_key[0] == bindparam("id"))
+    return query.with_for_update(key_share=True).execution_options(populate_existing=True)
+
+
 class Tx(AsyncSession):
-    """A row that it loaded or inserted is saved by changing its attributes."""
+    """A row that it loaded or inserted is saved by changing its attributes.
+
+    Building a statement costs as much as running it. So those on every request's path are constants with
+    bound parameters, and get their `values` here.
+    """
 
     def __init__(self, engine: AsyncEngine) -> None:
         super().__init__(engine, expire_on_commit=False)
@@ -57,32 +73,36 @@ class Tx(AsyncSession):
         """Best effort: a crash can lose it, so it may only hasten what would happen anyway."""
         self.follow_ups.append(follow_up)
 
-    async def first(self, query: SelectOfScalar[T]) -> T | None:
-        return (await self.exec(query.limit(1))).first()
+    async def first(self, query: SelectOfScalar[T], **values: object) -> T | None:
+        """A constant brings its own LIMIT, if it needs one."""
+        return (await self.exec(query if values else query.limit(1), params=values)).first()
 
-    async def all(self, query: SelectOfScalar[T]) -> list[T]:
-        return list(await self.exec(query))
+    async def all(self, query: SelectOfScalar[T], **values: object) -> list[T]:
+        return list(await self.exec(query, params=values))
 
     async def lock(self, table: type[R], row_id: UUID) -> R | None:
         """The row as it is now, held against other writers until the commit."""
-        return await self.get(table, row_id, with_for_update={"key_share": True}, populate_existing=True)
+        row: R | None = await self.first(_locking(table), id=row_id)
+        return row
 
     async def insert(self, row: R) -> R:
-        self.add(row)
-        await self.flush()
+        await self._insert(row, unless_present=False)
         return row
 
     async def insert_new(self, row: R) -> R | None:
         """None if a unique column says that the row is already there."""
-        statement, given = _insertion(type(row))
+        return row if await self._insert(row, unless_present=True) else None
+
+    async def _insert(self, row: SQLModel, *, unless_present: bool) -> bool:
+        statement, given = _insertion(type(row), unless_present=unless_present)
         values = {name: getattr(row, name) for name in given}
         if (generated := (await self.exec(statement, params=values)).first()) is None:
-            return None
+            return False
         for name, value in generated._mapping.items():
             set_committed_value(row, name, value)
         make_transient_to_detached(row)
         self.add(row)
-        return row
+        return True
 
     async def notify(self, topic: UUID | str) -> None:
         """Wakes whoever watches the topic, in any process, once this transaction commits."""
@@ -119,9 +139,14 @@ class Database:
 
     @contextlib.asynccontextmanager
     async def transaction(self) -> AsyncIterator[Tx]:
-        async with Tx(self.engine) as tx:
+        tx = Tx(self.engine)
+        try:
             yield tx
-            await tx.commit()
+            await tx.commit()  # which also returns the connection
+        except BaseException:
+            await asyncio.shield(tx.close())
+            raise
+        tx.expunge_all()
         for follow_up in tx.follow_ups:
             self._follow_ups.spawn(follow_up())
 

@@ -5,18 +5,19 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import func, update
+from sqlalchemy import bindparam, func, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlmodel import col, select
 
-from infra.db.database import Tx
+from infra.db.database import Tx, table_of
 from models.effects import Effect, EffectCause, EffectState, Intent
 from models.rows import new_id, now
 
 LEASE = timedelta(seconds=8)
 
+_EFFECTS = table_of(Effect)
 _RESERVE = (
-    insert(Effect)
+    insert(_EFFECTS)
     .values(lease_until=func.now() + LEASE)
     .on_conflict_do_update(
         index_elements=["key"],
@@ -27,22 +28,39 @@ _RESERVE = (
         },
         where=col(Effect.state) == EffectState.RELEASED,
     )
-    .returning(Effect)
+    .returning(_EFFECTS.c.id, _EFFECTS.c.attempt)
 )
+_SETTLE = update(_EFFECTS).where(
+    _EFFECTS.c.id == bindparam("effect"),
+    _EFFECTS.c.attempt == bindparam("own_attempt"),
+    _EFFECTS.c.state == EffectState.RESERVED,
+    ~_EFFECTS.c.forgotten,
+)
+_FORGET = (
+    update(_EFFECTS)
+    .where(_EFFECTS.c.subject_id == bindparam("subject"))
+    .values(sealed_result=None, forgotten=True)
+)
+_OUTCOME = ("state", "settled_at", "cause", "result", "sealed_result")
 
 
 async def reserve(tx: Tx, intent: Intent[Any]) -> Effect | None:
-    """None if the key is taken by anything but a released attempt."""
+    """A copy of the reserved row. None if the key is taken by anything but a released attempt."""
     values = {
-        "id": new_id(),
-        "created_at": now(),
         "key": intent.key,
         "kind": intent.kind,
         "workspace_id": intent.workspace_id,
         "subject_id": intent.subject_id,
     }
-    effect: Effect | None = (await tx.exec(_RESERVE, params=values)).scalar()
-    return effect
+    reserved = (await tx.exec(_RESERVE, params={"id": new_id(), "created_at": now(), **values})).first()
+    return Effect(**values, **reserved._mapping) if reserved else None
+
+
+async def settle_undisturbed(tx: Tx, copy: Effect) -> bool:
+    """Stores the copy's outcome, unless someone has touched the row since it was reserved."""
+    outcome = {name: getattr(copy, name) for name in _OUTCOME}
+    settled = await tx.exec(_SETTLE, params={"effect": copy.id, "own_attempt": copy.attempt, **outcome})
+    return settled.rowcount > 0
 
 
 async def lock_with_lease(tx: Tx, key: str) -> tuple[Effect, bool]:
@@ -62,8 +80,7 @@ async def renew(tx: Tx, ids: Collection[UUID]) -> None:
 
 
 async def forget(tx: Tx, subject_id: UUID) -> None:
-    effects = update(Effect).where(col(Effect.subject_id) == subject_id)
-    await tx.exec(effects.values(sealed_result=None, forgotten=True))
+    await tx.exec(_FORGET, params={"subject": subject_id})
 
 
 async def mark_abandoned(tx: Tx, grace: timedelta) -> None:

@@ -18,7 +18,7 @@ _READY_LINE = b"Temporal Server:"  # printed once the namespace and the search a
 _LONGEST_HOME_BYTES = 450  # SQLite opens no path longer than 512
 
 # Collect garbage rarely while the heap is small, and harder as it nears the limit.
-_ENVIRONMENT = {"GOGC": "200", "GOMEMLIMIT": "150MiB"}
+_ENVIRONMENT = {"GOGC": "400", "GOMEMLIMIT": "256MiB"}
 
 _DYNAMIC_CONFIG = {
     "frontend.enableServerVersionCheck": "false",
