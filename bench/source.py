@@ -44,7 +44,8 @@ async def report(name: str, work: Callable[[], Awaitable[object]], repeats: int 
         started = time.perf_counter()
         await work()
         times.append(1000 * (time.perf_counter() - started))
-    print(f"{name:44} median {statistics.median(times):8.1f} ms   worst {max(times):8.1f} ms")
+    median, p95 = statistics.median(times), sorted(times)[int(0.95 * repeats)]
+    print(f"{name:44} median {median:8.1f} ms   p95 {p95:8.1f} ms   worst {max(times):8.1f} ms")
 
 
 async def main(repository: Path) -> None:
@@ -53,6 +54,8 @@ async def main(repository: Path) -> None:
         await report("head", partial(mirrors.head, "bench", origin.remote))
         snapshot = await mirrors.snapshot("bench", origin.remote, origin.git("rev-parse", "HEAD"))
         await report("first search after the clone", partial(snapshot.search, "timeout"), 1)
+        await report("search while the index builds", partial(snapshot.search, "timeout"))
+        await snapshot.symbols.build()
         for query in QUERIES:
             await report(f"search {query!r}", partial(snapshot.search, query))
         files = snapshot.tree.files

@@ -21,6 +21,7 @@ from models.failures import Problem
 from models.source import Remote
 
 OPEN_SNAPSHOTS = 16
+BACKGROUND_FETCHES = 4
 
 
 class Mirrors:
@@ -31,6 +32,9 @@ class Mirrors:
         self._fresh_for = fresh_for
         self._patience = patience
         self._jobs = Jobs()
+        # Only work that nobody is waiting for queues for these.
+        self._fetching = asyncio.Semaphore(BACKGROUND_FETCHES)
+        self._indexing = asyncio.Lock()
         self._mirrors: dict[str, Mirror] = {}
         self._asked_at: dict[str, float] = {}
         self._snapshots: OrderedDict[tuple[str, str], Snapshot] = OrderedDict()
@@ -56,7 +60,7 @@ class Mirrors:
     def refresh(self, key: str, remote: Remote) -> None:
         """Catches up in the background. A fetch already under way may miss the push, so one follows it."""
         now = time.time()
-        self._jobs.start(("refresh", key, now), lambda: self._update(key, remote, now))
+        self._jobs.start(("refresh", key, now), lambda: self._catch_up(key, remote, now))
 
     async def snapshot(self, key: str, remote: Remote, commit: str) -> Snapshot:
         if (key, commit) in self._snapshots:
@@ -91,6 +95,10 @@ class Mirrors:
     async def close(self) -> None:
         await self._jobs.close()
 
+    async def _catch_up(self, key: str, remote: Remote, wanted_at: float) -> None:
+        async with self._fetching:
+            await self._update(key, remote, wanted_at)
+
     async def _update(self, key: str, remote: Remote, wanted_at: float) -> str:
         self._asked_at.setdefault(key, wanted_at)
         try:
@@ -101,9 +109,10 @@ class Mirrors:
         return commit
 
     async def _prepare(self, key: str, remote: Remote, commit: str) -> None:
-        snapshot = await self.snapshot(key, remote, commit)
-        await snapshot.texts.load()
-        await snapshot.symbols.build()
+        async with self._indexing:
+            snapshot = await self.snapshot(key, remote, commit)
+            await snapshot.texts.load()
+            await snapshot.symbols.build()
 
     async def _open(self, key: str, remote: Remote, commit: str) -> Snapshot:
         mirror = self.mirror(key)

@@ -114,7 +114,9 @@ def _text(node: Node) -> str:
 
 
 def main() -> None:
-    os.nice(10)
+    os.nice(19)
+    for ending in (signal.SIGINT, signal.SIGPIPE):  # the worker has gone, which needs no traceback
+        signal.signal(ending, signal.SIG_DFL)
     while header := sys.stdin.buffer.readline():
         language, size = header.decode().split()
         source = sys.stdin.buffer.read(int(size))

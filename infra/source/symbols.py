@@ -175,7 +175,6 @@ async def _run_parser(requests: bytes) -> list[bytes]:
         env={name: os.environ[name] for name in ("PYTHONPATH", "LD_LIBRARY_PATH") if name in os.environ},
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
-        start_new_session=True,
     )
     try:
         output, _ = await process.communicate(requests)
