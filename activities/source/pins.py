@@ -10,7 +10,9 @@ from activities.tools.tool import ToolOutput, ToolUse
 from infra.db import runs
 from infra.source.refs import split_ref
 from infra.source.snapshot import Snapshot
+from models.access import Actor
 from models.citations import Source
+from models.github import Scope
 from models.runs import Pin
 from models.source import Reading
 
@@ -70,5 +72,9 @@ class Reader:
             return await runs.pinned_commit(tx, self.run_id, repository.id, ref) or pin.commit
 
 
+async def open_reader(desk: Desk, actor: Actor, name: str, run_id: UUID | None) -> Reader:
+    return Reader(desk, await access_repository(desk, actor, name, scope=Scope.READ_CODE), run_id)
+
+
 async def open_pinned(use: ToolUse, name: str) -> Pinned:
-    return await Reader(use.desk, await access_repository(use.desk, use.run.actor, name), use.run.id).at()
+    return await (await open_reader(use.desk, use.run.actor, name, use.run.id)).at()

@@ -8,8 +8,7 @@ from uuid import UUID
 from pydantic import ConfigDict, Field
 
 from activities.desk import Desk
-from activities.repositories.reach import access_repository
-from activities.source.pins import Reader
+from activities.source.pins import Reader, open_reader
 from activities.tools.tool import Signature, Tool, ToolOutput
 from infra.source import history, navigation, overview, refs
 from models.access import Actor
@@ -84,7 +83,7 @@ def source_tool(function: Callable[[Reader, A], Awaitable[ToolOutput]]) -> Sourc
 
     async def read(desk: Desk, actor: Actor, run_id: UUID | None, arguments: str) -> ToolOutput:
         asked = signature.parse(arguments)
-        return await function(Reader(desk, await access_repository(desk, actor, asked.repo), run_id), asked)
+        return await function(await open_reader(desk, actor, asked.repo, run_id), asked)
 
     return SourceTool(signature.spec, read)
 

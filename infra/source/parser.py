@@ -21,7 +21,7 @@ from tree_sitter import Node, Parser, Query, QueryCursor
 
 from infra.source.languages import LANGUAGES, QUERIES
 
-SECONDS_PER_FILE = 20
+CPU_SECONDS_PER_FILE = 20
 LONGEST_TEXT = 200
 IDENTIFIERS = (
     "identifier",
@@ -114,13 +114,13 @@ def _text(node: Node) -> str:
 
 
 def main() -> None:
-    os.nice(19)
+    os.nice(5)  # behind requests, but not starved on a busy host
     for ending in (signal.SIGINT, signal.SIGPIPE):  # the worker has gone, which needs no traceback
         signal.signal(ending, signal.SIG_DFL)
     while header := sys.stdin.buffer.readline():
         language, size = header.decode().split()
         source = sys.stdin.buffer.read(int(size))
-        signal.alarm(SECONDS_PER_FILE)
+        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_PER_FILE)  # not the clock: load is no file's fault
         print(json.dumps(parse(language, source), separators=(",", ":")), flush=True)
 
 

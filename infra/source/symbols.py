@@ -24,7 +24,7 @@ BATCH_BYTES = 2 * 2**20
 PARSERS = min(os.cpu_count() or 1, 4)
 ABANDONED_SECONDS = 7 * 24 * 3600
 UNPARSED = b"null"
-FILE_AT_FAULT = (signal.SIGALRM, signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS)
+FILE_AT_FAULT = (signal.SIGPROF, signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS)
 SCHEMA = """
     CREATE TABLE IF NOT EXISTS symbols (
         blob TEXT NOT NULL REFERENCES blobs ON DELETE CASCADE, name TEXT NOT NULL, fields TEXT NOT NULL

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from demo.model import Use
 from models.plugins import model_name
 from tests.admin.client import another_operator, operator
+from tests.budgets.teams import equip
 from tests.install import eventually
 
 KEY = "plugin-key-0123456789"
@@ -78,6 +79,7 @@ async def installed(install, folder, server=None):
     )
     view = await api.post(f"/plugins/{new['id']}/discover")
     team = await api.new_workspace()
+    await equip(team, install.model)
     return Installed(install, team, await team.member(), view, folder)
 
 

@@ -1,12 +1,16 @@
 import asyncio
 import re
+import sqlite3
 import sys
+from contextlib import closing, suppress
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
 from demo.model import Say, Use
 from tests.admin.client import new_user_id, operator
+from tests.budgets.teams import equip
+from tests.github.team import Team, tool_result
 from tests.install import FILES, REPO, STRANGER, clean_environment, eventually
 
 BLOB = f"https://github.com/{REPO}/blob"
@@ -82,6 +86,26 @@ async def test_a_run_keeps_reading_the_commit_it_first_saw_on_a_branch(repodesk)
     assert [result.split("| ")[1] for result in results] == ["before", "before"]
     _, (later,) = await ask(repodesk, "read that branch anew", read, "Done.")
     assert later.endswith("1| after")
+
+
+async def test_a_push_is_indexed_before_anyone_asks_and_only_those_with_access_see_it(repodesk):
+    team = await Team.create(repodesk, {"a.py": "def first(): ..."})
+    await equip(team.workspace, repodesk.model)
+    asked = {"repo": team.repo.full_name, "symbol": "second"}
+    assert "No definition" in await tool_result(repodesk, team.admin, "find_definition", **asked)
+    commit = team.repo.commit({"b.py": "def second(): ..."})
+
+    def is_indexed():
+        for path in repodesk.home.glob("mirrors/*/symbols-*.sqlite"):
+            with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path)) as index:
+                if index.execute("SELECT 1 FROM commits WHERE id = ?", [commit]).fetchone():
+                    return True
+        return False
+
+    await eventually(is_indexed)
+    assert "b.py:1: def second()" in await tool_result(repodesk, team.admin, "find_definition", **asked)
+    outsider = await team.person(None)
+    assert (await tool_result(repodesk, outsider, "find_definition", **asked)).startswith("Error:")
 
 
 async def test_the_index_is_built_unasked_and_deleted_once_its_repository_is_disconnected(install):
