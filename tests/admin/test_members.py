@@ -253,3 +253,23 @@ async def test_a_members_name_follows_telegram(repodesk, team):
     await reply_to(repodesk.telegram.private(member.user_id, name="New name"), "hello")
 
     assert (await team.membership(member))["name"] == "New name"
+
+
+async def test_a_switch_is_set_in_place_and_only_by_the_person_whose_it_is(team):
+    admin, other = await team.member("admin"), await team.member()
+    group = await team.group(admin)
+    mine, theirs = group.seat(admin.user_id), group.seat(other.user_id)
+    mine.say("/settings")
+    card = await mine.next_message()
+    turn_off = next(label for label in card.buttons if label.startswith("Turn off"))
+    switch = turn_off.removeprefix("Turn off: ")
+
+    assert "someone else's" in await theirs.tap(card, turn_off)
+    taps = [mine.start_tap(card, turn_off) for _ in range(2)]
+
+    await team.install.telegram.until(
+        lambda: all(tap.toast for tap in taps) and f"{switch}: off" in card.text
+    )
+    assert [tap.toast for tap in taps] == [f"{switch}: off."] * 2
+    assert f"{switch}: off" in await reply_to(admin, "/settings")
+    assert f"{switch}: on" in await reply_to(other, "/settings")
