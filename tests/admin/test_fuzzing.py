@@ -3,6 +3,7 @@
 import asyncio
 import os
 
+import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis import GenerationMode
@@ -46,6 +47,7 @@ def fuzz(operation, mode, victim, known, token):
     return statuses
 
 
+@pytest.mark.timeout(900)  # it grows with the route table
 async def test_no_generated_request_gets_a_server_error_or_an_undeclared_reply(install):
     victim, api = await furnished(install), schemathesis.openapi.from_dict(schema())
     token = (await operator(install)).token
