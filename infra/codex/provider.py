@@ -21,13 +21,19 @@ class ModelReply:
 
 
 async def forward(
-    client: ModelClient, endpoint: Endpoint, request: ModelRequest, progress: Progress | None = None
+    client: ModelClient,
+    endpoint: Endpoint,
+    request: ModelRequest,
+    max_output_tokens: int | None = None,
+    progress: Progress | None = None,
 ) -> ModelReply:
     progress = progress or Progress()
     url = address(endpoint.base_url, "responses")
     stream = ResponsesStream(Reply(Prompt(model="", turns=()), None, progress))
     events = bytearray()
-    async with client.http.request(url, endpoint.api_key, request.body, headers=request.headers) as response:
+    async with client.http.request(
+        url, endpoint.api_key, request.body(max_output_tokens), headers=request.headers
+    ) as response:
         progress.accepted = True
         response.headers["content-type"] = "text/event-stream"  # some proxies call it plain text
         async for event in httpx2.EventSource(response, MAX_EVENT_BYTES):

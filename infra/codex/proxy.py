@@ -11,8 +11,10 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from infra.sandbox.jobs import MIB
+from models.budgets import Size
 
 _LARGEST_REQUEST = 32 * MIB
+_IMAGE_TOKENS = 1600
 # Whatever else a request holds could keep data at the provider, read other responses, or raise the price.
 _FIELDS = (
     *("instructions", "input", "tools", "tool_choice", "parallel_tool_calls"),
@@ -25,8 +27,16 @@ _LOCAL_TOOLS = ("function", "custom", "namespace")
 
 @dataclass(frozen=True)
 class ModelRequest:
-    body: bytes  # of a streamed Responses call
+    """A streamed Responses call."""
+
+    model: str
+    size: Size
     headers: Mapping[str, str]
+    _fields: bytes
+
+    def body(self, max_output_tokens: int | None) -> bytes:
+        limit = b'"max_output_tokens": %d, ' % max_output_tokens if max_output_tokens else b""
+        return b"{" + limit + self._fields[1:]
 
 
 # Returns the provider's whole event stream, or raises to end the turn with that exception.
@@ -67,28 +77,38 @@ class ModelProxy:
 
     async def _relay(self, request: web.Request) -> web.Response:
         async with self._one_at_a_time:
+            headers = {name: request.headers[name] for name in _HEADERS if name in request.headers}
             try:
-                body = _confine(await request.read(), self._model)
+                confined = _confine(await request.read(), self._model, headers)
             except (ValueError, TypeError, RecursionError) as error:
                 return _refusal(403, str(error))
-            headers = {name: request.headers[name] for name in _HEADERS if name in request.headers}
             if self.failure is None:
                 try:
-                    events = await self._call_model(ModelRequest(body, headers))
+                    events = await self._call_model(confined)
                     return web.Response(body=events, content_type="text/event-stream")
                 except Exception as failure:
                     self.failure = failure
             return _refusal(403, "RepoDesk has stopped this turn.")
 
 
-def _confine(raw: bytes, model: str) -> bytes:
+def _confine(raw: bytes, model: str, headers: Mapping[str, str]) -> ModelRequest:
     asked = dict(json.loads(raw))
     if asked.get("model") != model:
         raise ValueError("This key is for another model.")
     body = {name: asked[name] for name in _FIELDS if name in asked}
-    if any(_reaches_out(node) for node in _objects(body)):
+    nodes = list(_objects(body))
+    if any(map(_reaches_out, nodes)):
         raise ValueError("Tools that the provider runs, and content by address or id, are not allowed.")
-    return json.dumps(body | {"model": model, "stream": True, "store": False}).encode()
+    fixed = {"model": model, "stream": True, "store": False}
+    fields = json.dumps(body | fixed, ensure_ascii=False).encode(errors="replace")
+    return ModelRequest(model, _size(len(fields), nodes), headers, fields)
+
+
+def _size(length: int, nodes: list[dict[str, object]]) -> Size:
+    """Images and encrypted reasoning take far more bytes than their tokens would as text."""
+    images = [len(str(node["image_url"])) for node in nodes if "image_url" in node]
+    sealed = sum(len(str(node.get("encrypted_content") or "")) for node in nodes)
+    return Size(max(length - sum(images) - sealed // 2, 0), _IMAGE_TOKENS * len(images))
 
 
 def _objects(value: object) -> Iterator[dict[str, object]]:

@@ -10,6 +10,8 @@ import signal
 import socket
 import sys
 
+NICENESS = 5  # a third of the share of an ordinary process. At 19, a busy machine would starve the job
+
 
 def lower(kind: int, wanted: int) -> None:
     hard = resource.getrlimit(kind)[1]
@@ -19,8 +21,8 @@ def lower(kind: int, wanted: int) -> None:
 
 def give_way() -> None:
     """When the machine is short of processor time or memory, chat comes first."""
-    os.nice(19)
-    for name, value in (("oom_score_adj", b"1000"), ("autogroup", b"19")):
+    os.nice(NICENESS)
+    for name, value in (("oom_score_adj", b"1000"), ("autogroup", b"%d" % NICENESS)):
         with contextlib.suppress(OSError):  # not every kernel has both
             os.write(os.open(f"/proc/self/{name}", os.O_WRONLY), value)
 

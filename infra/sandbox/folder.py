@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
+from uuid import UUID
 
-from infra.sandbox.jobs import HOME, Door, Finished, Job, Limit, Limits, Mount
+from infra.sandbox.jobs import HOME, Door, Finished, Job, Limits, Mount
 from infra.sandbox.origin import Origin
 from infra.sandbox.sandbox import Sandbox
 from models.coding_patch import LARGEST_PATCH_BYTES
@@ -18,7 +18,7 @@ _SCRIPT = (Path(__file__).parent / "checkout.sh").read_text()
 
 class WorkFolder:
     def __init__(self, root: Path, sandbox: Sandbox, limits: Limits) -> None:
-        self.root, self._sandbox, self._limits = root, sandbox, limits
+        self.root, self.sandbox, self.limits = root, sandbox, limits
         self.origin = Origin(root / "origin.git")
         self.session = root / "session"
 
@@ -36,12 +36,17 @@ class WorkFolder:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         await remove(*(path for path in self.root.iterdir() if path != self.session))
 
+    def mark_prepared(self, mark: UUID) -> None:
+        (self.root / mark.hex).touch()
+
+    def is_prepared(self, mark: UUID | None) -> bool:
+        return mark is not None and (self.root / mark.hex).exists()
+
     async def run(
-        self, command: str, seconds: float, door: Door | None = None, env: Mapping[str, str] | None = None
+        self, command: str, door: Door | None = None, env: Mapping[str, str] | None = None
     ) -> Finished:
         argv = ["bash", "-c", f"exec 2>&1; {command}"]
-        limits = replace(self._limits, seconds=seconds)
-        return await self._sandbox.run(Job(argv, self.mounts(), WORK, env or {}, limits, door))
+        return await self.sandbox.run(Job(argv, self.mounts(), WORK, env or {}, self.limits, door))
 
     async def reset(self, commit: str, patch: bytes = b"") -> str | None:
         """Makes the files `commit` plus `patch`. If the two conflict, returns git's account of it."""
@@ -58,13 +63,13 @@ class WorkFolder:
         done = await self._checkout("patch", commit)
         _require(done, "read the changes")
         if done.cut:
-            raise Problem(f"The change is larger than {LARGEST_PATCH_BYTES >> 20} MiB, so it was dropped.")
+            raise Problem(f"The change is larger than {LARGEST_PATCH_BYTES >> 20} MiB.")
         return done.stdout
 
     async def _checkout(self, *arguments: str, stdin: bytes = b"") -> Finished:
         mounts = [*self.mounts()[:2], Mount(self.root / "keeper", "/keeper", writable=True)]
-        job = Job(["bash", "-c", _SCRIPT, "checkout", *arguments], mounts, limits=self._limits)
-        return await self._sandbox.run(job, stdin, keep=LARGEST_PATCH_BYTES)
+        job = Job(["bash", "-c", _SCRIPT, "checkout", *arguments], mounts, limits=self.limits)
+        return await self.sandbox.run(job, stdin, keep=LARGEST_PATCH_BYTES)
 
 
 async def remove(*paths: Path) -> None:
@@ -80,5 +85,4 @@ async def remove(*paths: Path) -> None:
 def _require(done: Finished, purpose: str) -> None:
     if not done.ok:
         said = done.stderr.decode(errors="replace").strip()[-300:]
-        why = f"it passed its {done.exceeded} limit" if isinstance(done.exceeded, Limit) else said
-        raise Problem(f"The sandbox could not {purpose}: {why}")
+        raise Problem(f"The sandbox could not {purpose}: {done.failure}. {said}".strip())

@@ -63,5 +63,11 @@ class Finished:
         return self.exit_code == 0 and self.exceeded is None
 
     @property
+    def failure(self) -> str | None:
+        if self.exceeded:
+            return f"it passed its {self.exceeded} limit"
+        return f"exit code {self.exit_code}" if self.exit_code else None
+
+    @property
     def text(self) -> str:
         return (self.stdout + self.stderr).decode(errors="replace").replace("\0", "").strip()

@@ -5,20 +5,27 @@ A patch becomes a commit here, in a bare repository's index: no file of it is ev
 
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 from pathlib import Path
 
-from infra.source.git import git
+from infra.source.git import Cause, GitFailed, git
 from models.coding_patch import Change
-from models.failures import Problem
+from models.failures import Problem, Refused, Uncertain
 from models.source import Remote
 
 _TRANSFER_SECONDS = 900
 _LARGEST_BINARIES = 256 * 2**20
 _LINK_MODES = (b"120000", b"160000")
 _STRICT_PATHS = {"core.protectHFS": "true", "core.protectNTFS": "true"}
+
+
+class PushCause(StrEnum):
+    BRANCH_MOVED = "push_branch_moved"
+    DECLINED = "push_declined"
+    UNCONFIRMED = "push_unconfirmed"
 
 
 @dataclass(frozen=True)
@@ -94,6 +101,31 @@ class Origin:
         }
         made = await git("commit-tree", tree, "-p", base, git_dir=self.path, stdin=message.encode(), env=env)
         return made.text
+
+    async def diff(self, base: str, tree: str, paths: Sequence[str], most: int) -> str:
+        """The first `most` bytes of the change to these paths."""
+        shown = await git("diff", base, tree, "--", *paths, git_dir=self.path, limit=most, check=False)
+        return shown.text + "\n[Cut here.]" * shown.cut
+
+    async def push(self, remote: Remote, commit: str, branch: str) -> None:
+        """Never by force. After `Uncertain`, only the remote can tell what happened."""
+        target = f"{commit}:refs/heads/{branch}"
+        try:
+            done = await git(
+                *("push", "--porcelain", "origin", target),
+                git_dir=self.path,
+                remote=remote,
+                timeout=_TRANSFER_SECONDS,
+                check=False,
+            )
+        except GitFailed:
+            raise Uncertain(PushCause.UNCONFIRMED) from None
+        if "[rejected]" in done.text:
+            raise Refused(PushCause.BRANCH_MOVED)
+        if done.code and ("[remote rejected]" in done.text or done.cause is Cause.NO_ACCESS):
+            raise Refused(PushCause.DECLINED)
+        if done.code:
+            raise Uncertain(PushCause.UNCONFIRMED)
 
 
 def _entries(report: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:

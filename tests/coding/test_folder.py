@@ -37,8 +37,7 @@ async def test_every_kind_of_change_survives_the_patch(folder):
     done = await folder.run(
         r"""git status --short; git log --format=%s
         echo three >> a.txt; rm gone.txt; printf 'y\r\n' >> crlf.txt; printf '\0\1' > 'ü b.bin'
-        ln -s /etc/passwd link; echo x > ignored.log; printf 'caf\xe9' > latin.txt""",
-        60,
+        ln -s /etc/passwd link; echo x > ignored.log; printf 'caf\xe9' > latin.txt"""
     )
     assert done.text == "Start the project"
     assert await changes(folder) == [
@@ -61,31 +60,30 @@ async def test_the_work_folders_git_cannot_hide_a_change_or_run_anything(folder)
         """echo three >> a.txt; git update-index --assume-unchanged a.txt
         echo new.txt >> .git/info/exclude; echo new > new.txt; echo '* filter=x' > .git/info/attributes
         git config core.fsmonitor 'touch /work/ran'; git config --global filter.x.clean 'touch /work/ran'
-        echo '[core]' >> /origin/config""",
-        60,
+        echo '[core]' >> /origin/config"""
     )
     assert [change.path for change in await changes(folder)] == ["a.txt", "new.txt"]
     assert (folder.origin.path / "config").read_text().count("[core]") == 1
 
 
 async def test_what_set_up_and_checks_leave_behind_is_in_no_patch(folder):
-    await folder.run("mkdir 'de[p]s' empty; echo x > 'de[p]s/lib'; echo changed > a.txt", 60)
+    await folder.run("mkdir 'de[p]s' empty; echo x > 'de[p]s/lib'; echo changed > a.txt")
     await folder.ignore_new_files()
     await folder.reset(folder.base)
-    await folder.run("mkdir -p empty; echo new > empty/new.txt", 60)
+    await folder.run("mkdir -p empty; echo new > empty/new.txt")
     patch = await folder.take_patch(folder.base)
-    await folder.run("echo x > coverage.xml; rm a.txt", 60)
+    await folder.run("echo x > coverage.xml; rm a.txt")
     await folder.reset(folder.base, patch)
     assert [change.path for change in await changes(folder)] == ["empty/new.txt"]
-    assert (await folder.run("cat de*/lib", 60)).text == "x"
+    assert (await folder.run("cat de*/lib")).text == "x"
 
 
 async def test_a_patch_moves_onto_newer_commits_or_says_where_it_conflicts(folder):
-    await folder.run("echo three >> a.txt", 60)
+    await folder.run("echo three >> a.txt")
     patch = await folder.take_patch(folder.base)
     newer = await folder.origin.fetch(folder.remote, folder.repo.commit({"a.txt": "zero\none\ntwo\n"}))
     assert await folder.reset(newer, patch) is None
-    assert (await folder.run("cat a.txt", 60)).text == "zero\none\ntwo\nthree"
+    assert (await folder.run("cat a.txt")).text == "zero\none\ntwo\nthree"
     clashing = await folder.origin.fetch(folder.remote, folder.repo.commit({"a.txt": "one\ntwo\nfour\n"}))
     assert "a.txt" in await folder.reset(clashing, patch)
 
@@ -101,6 +99,6 @@ async def test_a_forged_patch_cannot_name_a_path_outside_the_files(folder, path)
 async def test_removal_follows_no_link(folder, tmp_path):
     (tmp_path / "kept").mkdir()
     (tmp_path / "kept/file").touch()
-    await folder.run(f"ln -s {tmp_path}/kept link; mkdir -p locked/in; chmod 0 locked", 60)
+    await folder.run(f"ln -s {tmp_path}/kept link; mkdir -p locked/in; chmod 0 locked")
     await remove(folder.root)
     assert not folder.root.exists() and (tmp_path / "kept/file").exists()
