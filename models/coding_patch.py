@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from pydantic import Field
+
 from models.frozen import Frozen
 
 # These run with the repository's secrets once pushed, or decide who reviews and what is fetched.
@@ -22,9 +24,9 @@ class Change(Frozen):
 
 
 class PatchLimits(Frozen):
-    files: int = 50
-    lines: int = 2000
-    binary_bytes: int = 2**20
+    files: int = Field(50, ge=1)
+    lines: int = Field(2000, ge=1)
+    binary_bytes: int = Field(2**20, ge=0)
 
 
 def is_protected(path: str, patterns: Sequence[str] = ()) -> bool:

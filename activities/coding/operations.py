@@ -1,0 +1,60 @@
+"""What an operator can do with a workspace's tasks and coding policies."""
+
+from uuid import UUID
+
+from activities.access.scopes import Scope
+from activities.coding import conversation, tasks
+from models.coding import Stage, Task
+from models.coding_policy import CodingPolicy
+from models.coding_views import NewPolicy, PolicyChange, PolicyView, TaskView
+from models.problems import Conflict
+from models.repositories import Repository
+from models.resources import Page, Paging
+
+
+async def list_tasks(scope: Scope, paging: Paging, stage: Stage | None = None) -> Page[TaskView]:
+    return (await scope.page(Task, paging, stage is None or Task.stage == stage)).map(TaskView.of)
+
+
+async def show_task(scope: Scope, task_id: UUID) -> TaskView:
+    return TaskView.of(await scope.get(Task, task_id))
+
+
+async def cancel_task(scope: Scope, task_id: UUID) -> TaskView:
+    task = await scope.lock(Task, task_id)
+    await conversation.cancel(scope.desk, scope.tx, task)
+    scope.audit("task.cancelled", task)
+    return TaskView.of(task)
+
+
+async def retry_task(scope: Scope, task_id: UUID) -> TaskView:
+    task = await scope.lock(Task, task_id)
+    if task.stage is not Stage.PAUSED:
+        raise Conflict("Only a paused task can be retried.")
+    await tasks.take_up(scope.desk, scope.tx, task)
+    scope.audit("task.retried", task)
+    return TaskView.of(task)
+
+
+async def list_policies(scope: Scope, paging: Paging) -> Page[PolicyView]:
+    return (await scope.page(CodingPolicy, paging)).map(PolicyView.of)
+
+
+async def show_policy(scope: Scope, policy_id: UUID) -> PolicyView:
+    return PolicyView.of(await scope.get(CodingPolicy, policy_id))
+
+
+async def add_policy(scope: Scope, new: NewPolicy) -> PolicyView:
+    repository = await scope.get(Repository, new.repository_id)
+    row = CodingPolicy(workspace_id=scope.workspace.id, repository_id=repository.id, rules=new.rules)
+    if (policy := await scope.tx.insert_new(row)) is None:
+        raise Conflict("That repository already has a coding policy.")
+    scope.audit("coding_policy.added", policy, rules=policy.rules)
+    return PolicyView.of(policy)
+
+
+async def change_policy(scope: Scope, policy_id: UUID, change: PolicyChange) -> PolicyView:
+    policy = await scope.edit(CodingPolicy, policy_id, change.version)
+    policy.rules = change.rules
+    scope.audit("coding_policy.changed", policy, rules=policy.rules)
+    return PolicyView.of(policy)

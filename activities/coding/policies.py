@@ -1,0 +1,73 @@
+"""/policy shows a repository's coding policy, and lets an admin change its commands."""
+
+import re
+
+from pydantic import ValidationError
+
+from activities.access.audit import audit
+from activities.coding.wording import commands_text
+from activities.exchange import Said
+from activities.repositories.reach import list_repositories
+from infra.db import coding
+from models.coding_policy import CodingPolicy, Rules
+from models.failures import Problem
+from models.markdown import code
+from models.repositories import Repository
+
+_FIELDS = {"setup": "setup", "set-up": "setup", "checks": "checks", "check": "checks"}
+_USAGE = "Write /policy [owner/name] setup or checks, then one command a line, or none."
+
+
+async def named_repository(said: Said) -> tuple[Repository | None, str]:
+    """The connected repository that the command's argument starts with, if any, and the rest of it."""
+    for repository in await list_repositories(said.tx, said.actor):
+        name = rf"(?:https?://[^/\s]+/)?{re.escape(repository.full_name)}(?![\w.-])"
+        if found := re.match(name, said.argument, re.IGNORECASE):
+            return repository, said.argument[found.end() :].lstrip("/: \n")
+    return None, said.argument
+
+
+async def command(said: Said) -> None:
+    named, rest = await named_repository(said)
+    connected = [named] if named else await list_repositories(said.tx, said.actor)
+    if rest:
+        if len(connected) != 1:
+            raise Problem(f"Name one connected repository. {_USAGE}")
+        await _change(said, connected[0], *rest.split(maxsplit=1))
+    shown = [_describe(repository, await coding.policy(said.tx, repository.id)) for repository in connected]
+    await said.reply("\n\n".join(shown) or "No repository is connected.")
+
+
+async def _change(said: Said, repository: Repository, field: str, commands: str = "") -> None:
+    if field.lower() not in _FIELDS or not commands:
+        raise Problem(_USAGE)
+    if not said.by_admin or said.message.forwarded:
+        raise Problem("Only an admin of the workspace can change a policy.")
+    lines = [] if commands.lower() == "none" else [line for line in commands.splitlines() if line.strip()]
+    await said.tx.insert_new(
+        CodingPolicy(workspace_id=repository.workspace_id, repository_id=repository.id, rules=Rules())
+    )
+    policy = await coding.lock_policy(said.tx, repository.id)
+    try:
+        policy.rules = Rules.model_validate(policy.rules.model_dump() | {_FIELDS[field.lower()]: lines})
+    except ValidationError:
+        raise Problem("A policy holds up to 10 commands of each kind, of 1,000 characters each.") from None
+    policy.version += 1
+    audit(said.tx, said.actor, "coding_policy.changed", policy, rules=policy.rules)
+
+
+def _describe(repository: Repository, policy: CodingPolicy | None) -> str:
+    if policy is None:
+        return f"{code(repository.full_name)} has no coding policy yet. Its first task proposes one."
+    rules = policy.rules
+    lines = [
+        f"Coding policy of {code(repository.full_name)}:",
+        commands_text(rules),
+        f"- Repairs: {rules.repairs} before a push, {rules.github_repairs} of failed GitHub checks",
+        f"- A direct request {'starts at once' if rules.start_directly else 'needs approval'}",
+        f"- Label that asks for a task: {code(rules.label)}",
+    ]
+    protected = [f"- Also protected: {', '.join(map(code, rules.protected_paths))}"] * bool(
+        rules.protected_paths
+    )
+    return "\n".join([*lines, *protected])

@@ -1,0 +1,82 @@
+"""Prepare: fetch the commit and run the set-up commands. No other stage has any network."""
+
+import contextlib
+
+from activities.coding import tasks
+from activities.coding.authority import reach_for
+from activities.coding.hold import Hold
+from activities.coding.prompts import prompt
+from activities.coding.pulls import end_if_closed
+from activities.coding.wording import clip
+from activities.coding.workshop import Workshop
+from activities.repositories.reach import Reach
+from infra.db import coding
+from infra.github.repositories import get_branch_head
+from infra.sandbox.egress import PROXY_ENV
+from infra.sandbox.folder import WorkFolder
+from infra.source.git import GitFailed
+from models.coding import Task, Voice
+from models.failures import Problem
+from models.github import Scope
+from models.markdown import block, code
+from models.rows import new_id
+
+
+class SetUpFailed(Exception):
+    """Its text is Markdown."""
+
+
+async def prepare(hold: Hold, folder: WorkFolder) -> None:
+    reach = await reach_for(hold.desk, hold.task, Scope.READ)
+    if await end_if_closed(hold, reach):
+        return
+    await folder.start_over()
+    base = await folder.origin.fetch(reach.remote, await _starting_point(hold.task, reach))
+    await folder.reset(base)
+    await _set_up(hold, folder)
+    async with hold.editing() as (tx, task):
+        patch, old_base = await coding.patch(tx, task.id), task.base_commit
+    moved = bool(patch) and old_base != base
+    if moved and old_base and not await folder.origin.has(old_base):
+        with contextlib.suppress(GitFailed):  # a three-way merge is easier with it, and possible without
+            await folder.origin.fetch(reach.remote, old_base, depth=1)
+    conflict = await folder.reset(base, patch) if patch or hold.rules.setup else None
+    carried = await folder.take_patch(base) if moved else None
+    async with hold.editing() as (tx, task):
+        if carried is not None:
+            await coding.save_patch(tx, task, carried)
+        if conflict:
+            told = prompt(
+                "conflict", account=clip(conflict, 2000), patch=clip(patch.decode(errors="replace"), 30_000)
+            )
+            await tasks.note(tx, task, f"conflict:{task.moves}", Voice.REPODESK, told)
+        task.base_commit, task.prepared = base, new_id()
+        folder.mark_prepared(task.prepared)
+        await hold.move_on(tx)
+
+
+async def _starting_point(task: Task, reach: Reach) -> str:
+    """The task's branch as it is now, so that commits which people pushed there are kept."""
+    if head := await get_branch_head(reach.session, reach.info.full_name, task.branch):
+        return head
+    if task.result or task.pull:
+        raise Problem(f"The branch {task.branch} was deleted. Restore it, or cancel the task.")
+    return task.base_commit or f"refs/heads/{task.base_branch}"
+
+
+async def _set_up(hold: Hold, folder: WorkFolder) -> None:
+    egress = hold.desk.shared(Workshop).egress()
+    for command in hold.rules.setup:
+        await hold.step(f"$ {command}")
+        done = await folder.run(command, egress.door, PROXY_ENV)
+        if done.failure:
+            parts = [f"The set-up command {code(command)} failed: {done.failure}."]
+            parts += [block(done.text[-1200:])] if done.text else []
+            if egress.refused:
+                hosts = ", ".join(map(code, egress.refused))
+                parts.append(
+                    f"It was refused {hosts}. The operator allows registries in `CODING_REGISTRIES`."
+                )
+            raise SetUpFailed("\n\n".join([*parts, "An admin can change the commands with /policy."]))
+    if hold.rules.setup:
+        await folder.ignore_new_files()

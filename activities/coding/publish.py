@@ -1,0 +1,193 @@
+"""Publish: only the stored patch, on a clean copy, to the task's own branch, for someone who still may."""
+
+from functools import partial
+from uuid import UUID
+
+from activities.approvals.action import Action, Card, Done, Verdict
+from activities.approvals.cards import propose
+from activities.coding import pulls, tasks, wording
+from activities.coding.authority import reach_for
+from activities.coding.hold import Hold
+from activities.coding.writes import write_until_there
+from activities.desk import Desk
+from activities.repositories.reach import Reach
+from infra.db import coding
+from infra.db.database import Tx
+from infra.github.repositories import get_branch_head
+from infra.sandbox.folder import WorkFolder
+from infra.sandbox.origin import Author, Origin, PushCause
+from models.approvals import Approval
+from models.coding import Result, Stage, Task
+from models.coding_patch import Change, concerns, diffstat, is_protected
+from models.effects import EffectKind
+from models.failures import Problem, Refused
+from models.frozen import Frozen
+from models.github import Scope
+from models.markdown import block, code, literal, quote
+
+_DIFF_ON_CARD = 8000
+_PATHS_ON_CARD = 100
+
+
+class Pushed(Frozen):
+    commit: str
+
+
+class GuardedChange(Frozen):
+    task_id: UUID
+    repo: str
+    title: str
+    tree: str
+    concerns: tuple[str, ...]
+    diffstat: str
+    diff: str
+
+
+async def publish(hold: Hold, folder: WorkFolder) -> None:
+    reach = await reach_for(hold.desk, hold.task, Scope.READ)
+    if await pulls.end_if_closed(hold, reach):
+        return
+    if hold.task.next_stage() is not Stage.PUBLISHING:  # a reply came first, and may change everything
+        async with hold.editing() as (tx, _):
+            await hold.move_on(tx)
+        return
+    if hold.task.has_patch and not await _push_patch(hold, reach, folder):
+        return
+    if hold.task.result and not hold.task.result_told:
+        await _tell(hold, hold.task.result)
+    else:
+        await _tell_nothing_changed(hold)
+
+
+async def _push_patch(hold: Hold, reach: Reach, folder: WorkFolder) -> bool:
+    """False if the task went another way: to an approval, or back onto newer commits."""
+    async with hold.editing() as (tx, task):
+        base, patch, origin = str(task.base_commit), await coding.patch(tx, task.id), folder.origin
+    if not folder.is_prepared(task.prepared):
+        await folder.start_over()
+        await origin.fetch(reach.remote, base)
+    tree = await origin.tree_with(base, patch)
+    changes = await origin.changes(base, tree)
+    if tree != task.approved_tree and concerns(changes, hold.rules.protected_paths, hold.rules.limits):
+        await _ask_approval(hold, reach, origin, tree, changes)
+        return False
+    login = await reach.session.login()
+    author = Author(login, f"{login}@users.noreply.github.com")
+    commit = await origin.commit(
+        base, tree, wording.commit_message(task), author, task.checked_at or task.moved_at
+    )
+    result = Result(commit=commit, summary=task.summary, changes=tuple(changes), checks=task.checks or ())
+    try:
+        await _push(hold, origin, base, result)
+    except Refused as refusal:
+        async with hold.editing() as (tx, task):
+            task.push_begun = False
+            if refusal.cause == PushCause.BRANCH_MOVED:
+                task.prepared, task.checks = None, None
+                await hold.move_on(tx)
+                return False
+        raise
+    async with hold.editing() as (tx, task):
+        await coding.save_patch(tx, task, b"")
+        task.result, task.result_told, task.push_begun = result, False, False
+        task.base_commit, task.prepared, task.summary, task.repairs = commit, None, "", 0
+    return True
+
+
+async def _push(hold: Hold, origin: Origin, base: str, result: Result) -> None:
+    workflows = any(change.path.startswith(".github/workflows/") for change in result.changes)
+    reach = await reach_for(hold.desk, hold.task, Scope.PUSH_WORKFLOWS if workflows else Scope.PUSH)
+    async with hold.editing() as (_, task):
+        task.push_begun = True
+    read_head = partial(get_branch_head, reach.session, reach.info.full_name, task.branch)
+    pushed = Pushed(commit=result.commit)
+
+    async def find() -> Pushed | None:
+        if (head := await read_head()) in (None, base):
+            return None
+        if head != pushed.commit:
+            head = await origin.fetch(reach.remote, f"refs/heads/{task.branch}")
+        return pushed if await origin.contains(head, pushed.commit) else None
+
+    async def push() -> Pushed:
+        # Git alone would bring back a branch, or a commit, that a person removed.
+        if (head := await read_head()) != base and (head or task.result or task.pull):
+            raise Refused(PushCause.BRANCH_MOVED)
+        await origin.push(reach.remote, pushed.commit, task.branch)
+        return pushed
+
+    await write_until_there(hold, f"push:{pushed.commit}", EffectKind.GIT_PUSH, Pushed, push, find)
+
+
+async def _tell(hold: Hold, result: Result) -> None:
+    first = hold.task.pull is None
+    pull = hold.task.pull or await pulls.open_pull(hold, result)
+    if not first:
+        await pulls.comment(hold, pull, result.commit, wording.github_report(result))
+    async with hold.editing() as (tx, task):
+        task.pull, task.result_told = pull, True
+        await _rest(hold, tx, task, wording.report(task, result, first=first))
+
+
+async def _tell_nothing_changed(hold: Hold) -> None:
+    summary = wording.clip(hold.task.summary, 2500) or "It gave no reason."
+    if hold.task.pull:
+        text = f"Codex changed nothing.\n\n{wording.quoted_on_github(summary)}"
+        await pulls.comment(hold, hold.task.pull, f"unchanged-{hold.task.entries}", text)
+    async with hold.editing() as (tx, task):
+        outcome = "there is no new commit" if task.pull else "I opened no pull request"
+        news = f"**Codex changed nothing, so {outcome}:** {literal(task.title)}\n\n{quote(summary)}"
+        task.summary = ""
+        await _rest(hold, tx, task, f"{news}\n\nReply to this message if it should go on.")
+
+
+async def _rest(hold: Hold, tx: Tx, task: Task, news: str) -> None:
+    stage = task.next_stage() if task.last_input > task.heard else Stage.DELIVERED
+    await tasks.move(hold.desk, tx, task, stage, news)
+
+
+async def _ask_approval(hold: Hold, reach: Reach, origin: Origin, tree: str, changes: list[Change]) -> None:
+    rules = hold.rules
+    guarded = [c.path for c in changes if c.link or is_protected(c.path, rules.protected_paths)]
+    shown = guarded[:_PATHS_ON_CARD]
+    change = GuardedChange(
+        task_id=hold.task.id,
+        repo=reach.info.full_name,
+        title=hold.task.title,
+        tree=tree,
+        concerns=tuple(concerns(changes, rules.protected_paths, rules.limits)),
+        diffstat=diffstat(changes),
+        diff=await origin.diff(str(hold.task.base_commit), tree, shown, _DIFF_ON_CARD),
+    )
+    async with hold.editing() as (tx, task):
+        if task.last_input > task.heard:
+            await hold.move_on(tx)
+            return
+        await tasks.move(hold.desk, tx, task, Stage.AWAITING_APPROVAL)
+        task.offered_tree = tree
+        key = f"task:{task.id}:change:{task.moves}"
+        await propose(
+            hold.desk, tx, key, task.actor, PUBLISH, change, subject_id=task.id, reply_to=task.reply_to
+        )
+
+
+def _describe(change: GuardedChange) -> Card:
+    lines = [f"Repository: {code(change.repo)}", f"Task: {literal(change.title)}", change.diffstat]
+    why = "\n".join(f"- {literal(concern)}" for concern in change.concerns)
+    return Card("Publish this change?", "\n\n".join(["\n".join(lines), why, block(change.diff, "diff")]))
+
+
+async def _allow(desk: Desk, _: Approval, change: GuardedChange) -> Verdict:
+    async def commit(tx: Tx) -> None:
+        task = await tx.lock(Task, change.task_id)
+        if task is None or task.stage is not Stage.AWAITING_APPROVAL or task.offered_tree != change.tree:
+            raise Problem(
+                "The task has moved on since that card was shown, so this change was not published."
+            )
+        task.approved_tree = change.tree
+        await tasks.take_up(desk, tx, task)
+
+    return Done(None, commit)
+
+
+PUBLISH = Action("publish_change", GuardedChange, _describe, _allow)

@@ -1,0 +1,143 @@
+"""A task's activities. Each ends with the task moved on, paused with a notice, or in other hands."""
+
+import contextlib
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+
+from temporalio import activity
+
+from activities.coding import tasks
+from activities.coding.checks import check
+from activities.coding.hold import Hold, Lost
+from activities.coding.implement import implement
+from activities.coding.notices import OUR_FAULT, why_paused
+from activities.coding.prepare import SetUpFailed, prepare
+from activities.coding.publish import publish
+from activities.coding.pulls import open_issue
+from activities.coding.workshop import Workshop
+from activities.delivery.progress import progress_card
+from activities.desk import Desk
+from activities.feature import Activities
+from activities.repositories.reach import Unavailable
+from infra.db import coding
+from infra.db.database import Tx
+from infra.interruptions import unless
+from infra.sandbox.folder import WorkFolder
+from infra.source.git import Cause
+from models.access import AccessCause
+from models.coding import Stage, Standing, Task
+from models.failures import CallFailed, NotSent, Problem
+from models.jobs import Queue
+from models.markdown import literal
+from models.payloads import Ref
+from models.rows import now
+
+Work = Callable[[Hold, WorkFolder], Awaitable[None]]
+
+_MOST_STUMBLES = 5
+_PATIENCE = timedelta(days=30)  # for a task that has no pull request to end it
+_NO_ACCESS = {AccessCause.NOT_A_MEMBER, AccessCause.GROUP_UNLINKED}
+
+
+class TaskActivities(Activities):
+    queue = Queue.CODING
+    on_host = True
+
+    @activity.defn
+    async def look_at_task(self, ref: Ref) -> Standing:
+        async with self.desk.db.transaction() as tx:
+            task = await tx.lock(Task, ref.id)
+            if task is None:
+                return Standing(stage=Stage.STOPPED)
+            if task.stage.is_waiting and task.pull is None and task.moved_at < now() - _PATIENCE:
+                news = (
+                    f"Nobody replied for {_PATIENCE.days} days, so this task is over: {literal(task.title)}"
+                )
+                await tasks.move(self.desk, tx, task, Stage.STOPPED, news)
+            if task.stage.is_working:
+                task.host = await self._choose_host(tx, task)
+            return Standing(stage=task.stage, host=task.host, pause=2**task.stumbles - 1)
+
+    @activity.defn
+    async def open_task_issue(self, ref: Ref) -> Standing:
+        return await self._run(ref, Stage.OPENING, lambda hold, _: open_issue(hold))
+
+    @activity.defn
+    async def prepare_task(self, ref: Ref) -> Standing:
+        return await self._run(ref, Stage.PREPARING, prepare)
+
+    @activity.defn
+    async def implement_task(self, ref: Ref) -> Standing:
+        return await self._run(ref, Stage.IMPLEMENTING, implement)
+
+    @activity.defn
+    async def check_task(self, ref: Ref) -> Standing:
+        return await self._run(ref, Stage.CHECKING, check)
+
+    @activity.defn
+    async def publish_task(self, ref: Ref) -> Standing:
+        return await self._run(ref, Stage.PUBLISHING, publish)
+
+    @activity.defn
+    async def recover_task(self, ref: Ref) -> Standing:
+        """After an attempt that crashed, or that no worker took."""
+        async with self.desk.db.transaction() as tx:
+            if (task := await tx.lock(Task, ref.id)) and task.stage.is_working:
+                await _stumble(self.desk, tx, task, OUR_FAULT)
+        return await self.look_at_task(ref)
+
+    @activity.defn
+    async def clear_task(self, ref: Ref) -> None:
+        await self.desk.shared(Workshop).discard(ref.id)
+
+    async def _run(self, ref: Ref, stage: Stage, work: Work) -> Standing:
+        if hold := await Hold.take(self.desk, ref.id, stage):
+            with contextlib.suppress(Lost):
+                try:
+                    await unless(hold.watch(), self._in_folder(hold, work))
+                except (CallFailed, Problem, SetUpFailed) as failure:
+                    async with hold.editing() as (tx, task):
+                        await _set_back(self.desk, tx, task, failure)
+        return await self.look_at_task(ref)
+
+    async def _in_folder(self, hold: Hold, work: Work) -> None:
+        task = hold.task
+        async with (
+            self.desk.shared(Workshop).folder(task.id) as folder,
+            progress_card(self.desk, task.actor, tasks.card_key(task)) as card,
+        ):
+            if task.stage in {Stage.IMPLEMENTING, Stage.CHECKING} and not folder.is_prepared(task.prepared):
+                async with hold.editing() as (tx, task):
+                    task.prepared = None
+                    return await tasks.move(self.desk, tx, task, Stage.PREPARING)
+            hold.show = card.show
+            await hold.step()
+            return await work(hold, folder)
+
+    async def _choose_host(self, tx: Tx, task: Task) -> str:
+        """The machine that has its folder, while that lives and can run it."""
+        here = self.desk.host_queue(Queue.CODING)
+        able = [host.queue for host in await coding.live_hosts(tx) if not host.problem]
+        return next((host for host in (task.host, here, *able) if host and host in able), here)
+
+
+async def _set_back(desk: Desk, tx: Tx, task: Task, failure: CallFailed | Problem | SetUpFailed) -> None:
+    if isinstance(failure, Unavailable):
+        await _stumble(desk, tx, task, literal(str(failure)))
+    elif not isinstance(failure, CallFailed):
+        await tasks.pause(
+            desk, tx, task, literal(str(failure)) if isinstance(failure, Problem) else str(failure)
+        )
+    elif failure.cause in _NO_ACCESS:
+        await tasks.move(desk, tx, task, Stage.STOPPED)
+    elif isinstance(failure, NotSent) or failure.cause == Cause.UNREACHABLE:
+        await _stumble(desk, tx, task, why_paused(failure.cause))
+    else:
+        await tasks.pause(desk, tx, task, why_paused(failure.cause))
+
+
+async def _stumble(desk: Desk, tx: Tx, task: Task, why: str) -> None:
+    task.holder, task.stumbles = None, task.stumbles + 1
+    await tx.notify(task.id)
+    if task.stumbles > _MOST_STUMBLES:
+        await tasks.pause(desk, tx, task, why)

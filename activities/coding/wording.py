@@ -1,0 +1,117 @@
+"""What a task says in the chat and on GitHub. Codex's words stay text, and are never a check's result."""
+
+import re
+from collections.abc import Sequence
+
+from models.coding import CheckResult, Result, Stage, Task
+from models.coding_commands import Commands
+from models.coding_patch import diffstat
+from models.coding_policy import Rules
+from models.markdown import code, link, literal, quote
+
+_STANDING = {
+    Stage.OPENING: "Opening the issue",
+    Stage.PREPARING: "Preparing the repository",
+    Stage.IMPLEMENTING: "Codex is working",
+    Stage.CHECKING: "Running the checks",
+    Stage.PUBLISHING: "Publishing",
+    Stage.ASKING: "Waiting for an answer",
+    Stage.AWAITING_APPROVAL: "Not published: the change needs its own approval",
+    Stage.PAUSED: "Paused",
+    Stage.DELIVERED: "Waiting for review or a reply",
+    Stage.MERGED: "Merged",
+    Stage.CLOSED: "Closed",
+    Stage.CANCELLED: "Cancelled",
+    Stage.STOPPED: "Stopped",
+}
+_LISTED_FILES = 10
+# Mentions notify people, `fixes #1` closes an issue, an image calls a server, and a comment can be a marker.
+_ACTIVE_ON_GITHUB = re.compile(
+    r"@(?=\w)|#(?=\d)|\bGH-(?=\d)|/(?:issues|pull)/(?=\d)|!(?=\[)|<|&(?=#?\w+;)", re.I
+)
+
+
+def clip(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def one_line(text: str, most: int) -> str:
+    return clip(" ".join(text[: 10 * most].split()), most)
+
+
+def headline(task: Task) -> str:
+    where = f" · {link(f'#{task.pull.number}', task.pull.url)}" if task.pull else ""
+    return f"{literal(one_line(task.title, 80))} · {_STANDING[task.stage]}{where}"
+
+
+def card(task: Task, cost: str) -> str:
+    links = [link(f"Issue #{task.issue_number}", task.issue_url)] if task.issue_url else []
+    links += [link(f"Pull request #{task.pull.number}", task.pull.url)] if task.pull else []
+    steps = "\n".join(code(step) for step in task.steps) if task.stage.is_working else ""
+    head = f"**Task: {literal(task.title)}**\n{_STANDING[task.stage]}"
+    hint = "" if task.ended_at else "Reply to this message to steer the task."
+    return _paragraphs(
+        head, steps, "\n".join(filter(None, [" · ".join([*links, f"Cost: {literal(cost)}"]), hint]))
+    )
+
+
+def report(task: Task, result: Result, *, first: bool) -> str:
+    assert task.pull
+    where = link(f"pull request #{task.pull.number}", task.pull.url)
+    head = f"Opened {where}" if first else f"Added a commit to {where}"
+    return _paragraphs(
+        f"**{head}:** {literal(task.title)}",
+        quote(clip(result.summary, 1500)) if result.summary else "",
+        _files(result),
+        _checks(result.checks),
+        "Reply here, or comment on the pull request, to change it.",
+    )
+
+
+def github_report(result: Result) -> str:
+    summary = quoted_on_github(clip(result.summary, 8000))
+    checked = f"**Checks that RepoDesk ran on {result.commit[:12]}, without network**"
+    told = f"**Codex's summary**\n\n{summary}" if result.summary else ""
+    return _paragraphs(f"{checked}\n\n{_checks(result.checks)}", diffstat(result.changes), told)
+
+
+def commands_text(commands: Commands | Rules) -> str:
+    named = (("Set-up", commands.setup), ("Checks", commands.checks))
+    return "\n".join(f"- {name}: {', '.join(map(code, lines)) or 'none'}" for name, lines in named)
+
+
+def quoted_on_github(text: str) -> str:
+    return "\n".join(f"> {line}" for line in inert(text).splitlines())
+
+
+def commit_message(task: Task) -> str:
+    follow_up = task.result is not None or task.pull is not None
+    subject = task.summary.strip().partition("\n")[0] if follow_up and task.summary.strip() else task.title
+    return (
+        inert(one_line(subject, 72)) + (f"\n\nFor #{task.issue_number}." if task.issue_number else "") + "\n"
+    )
+
+
+def inert(text: str) -> str:
+    """Model text that looks the same on GitHub and does nothing there."""
+    return _ACTIVE_ON_GITHUB.sub("\\g<0>\u200b", text.replace("\0", ""))
+
+
+def _files(result: Result) -> str:
+    lines = [f"- {code(clip(c.path, 80))} +{c.added} −{c.removed}" for c in result.changes[:_LISTED_FILES]]
+    more = [f"- and {len(result.changes) - _LISTED_FILES} more"] * (len(result.changes) > _LISTED_FILES)
+    return "\n".join([diffstat(result.changes), *lines, *more])
+
+
+def _checks(checks: Sequence[CheckResult]) -> str:
+    lines = [
+        f"- ❌ {code(check.command)} failed: {check.failure}"
+        if check.failure
+        else f"- ✅ {code(check.command)} passed"
+        for check in checks
+    ]
+    return "\n".join(lines) or "No checks were run: the repository's policy names none."
+
+
+def _paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))

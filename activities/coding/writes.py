@@ -1,0 +1,60 @@
+"""A task's writes to GitHub go through the ledger, and an unknown outcome is settled by reading GitHub."""
+
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from activities.coding.hold import Hold
+from activities.coding.outcomes import value_of
+from models.effects import EffectKind, Intent, Outcome, Unknown
+from models.failures import Refused
+from models.frozen import Frozen
+
+T = TypeVar("T", bound=Frozen)
+
+_PATIENCE_SECONDS = 60
+_ATTEMPTS = 3
+
+
+async def write_once(
+    hold: Hold,
+    name: str,
+    kind: EffectKind,
+    result: type[T],
+    call: Callable[[], Awaitable[T]],
+    find: Callable[[], Awaitable[T | None]],
+) -> Outcome[T]:
+    task = hold.task
+    intent = Intent(f"task:{task.id}:{name}", kind, result, task.workspace_id, task.id)
+    return await hold.desk.ledger.perform(
+        intent, call, admit=hold.admit, find=find, patience=_PATIENCE_SECONDS
+    )
+
+
+async def write_until_there(
+    hold: Hold,
+    name: str,
+    kind: EffectKind,
+    result: type[T],
+    call: Callable[[], Awaitable[T]],
+    find: Callable[[], Awaitable[T | None]],
+) -> T:
+    """For what GitHub itself cannot hold twice: a commit on a branch, or a branch's pull request.
+
+    So once a reading shows that a lost write is not there, it is made again under a new key.
+    """
+
+    async def unless_there() -> T:
+        try:
+            return await find() or await call()
+        except Refused:  # also the answer when the earlier write arrived after all
+            if found := await find():
+                return found
+            raise
+
+    for attempt in range(_ATTEMPTS):
+        outcome = await write_once(
+            hold, f"{name}:{hold.task.retries}:{attempt}", kind, result, unless_there, find
+        )
+        if not isinstance(outcome, Unknown):
+            break
+    return value_of(outcome)

@@ -1,0 +1,53 @@
+"""Coding tasks, and the repositories' policies for them."""
+
+from uuid import UUID
+
+from fastapi import APIRouter
+
+from activities.coding import operations
+from api.dependencies import InWorkspace, Paged
+from models.coding import Stage
+from models.coding_views import NewPolicy, PolicyChange, PolicyView, TaskView
+from models.resources import Page
+
+router = APIRouter(prefix="/workspaces/{workspace_id}", tags=["coding"])
+
+
+@router.get("/tasks")
+async def list_tasks(scope: InWorkspace, paging: Paged, stage: Stage | None = None) -> Page[TaskView]:
+    return await operations.list_tasks(scope, paging, stage)
+
+
+@router.get("/tasks/{task_id}")
+async def show_task(scope: InWorkspace, task_id: UUID) -> TaskView:
+    return await operations.show_task(scope, task_id)
+
+
+@router.post("/tasks/{task_id}/cancel")
+async def cancel_task(scope: InWorkspace, task_id: UUID) -> TaskView:
+    return await operations.cancel_task(scope, task_id)
+
+
+@router.post("/tasks/{task_id}/retry")
+async def retry_task(scope: InWorkspace, task_id: UUID) -> TaskView:
+    return await operations.retry_task(scope, task_id)
+
+
+@router.get("/coding-policies")
+async def list_coding_policies(scope: InWorkspace, paging: Paged) -> Page[PolicyView]:
+    return await operations.list_policies(scope, paging)
+
+
+@router.post("/coding-policies", status_code=201)
+async def add_coding_policy(scope: InWorkspace, new: NewPolicy) -> PolicyView:
+    return await operations.add_policy(scope, new)
+
+
+@router.get("/coding-policies/{policy_id}")
+async def show_coding_policy(scope: InWorkspace, policy_id: UUID) -> PolicyView:
+    return await operations.show_policy(scope, policy_id)
+
+
+@router.put("/coding-policies/{policy_id}")
+async def change_coding_policy(scope: InWorkspace, policy_id: UUID, change: PolicyChange) -> PolicyView:
+    return await operations.change_policy(scope, policy_id, change)

@@ -1,0 +1,89 @@
+"""Queries about coding tasks, their policies, and the machines that run them."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from sqlalchemy import delete, func
+from sqlalchemy.dialects.postgresql import insert
+from sqlmodel import col, select
+
+from infra.db.database import Tx
+from models.access import Role
+from models.coding import CodingHost, Task, TaskEntry, TaskPatch
+from models.coding_policy import CodingPolicy, Rules
+from models.workspaces import Member
+
+_OPEN = col(Task.ended_at).is_(None)
+_HOST_GONE_AFTER = timedelta(seconds=30)
+
+
+async def policy(tx: Tx, repository_id: UUID) -> CodingPolicy | None:
+    return await tx.first(select(CodingPolicy).where(CodingPolicy.repository_id == repository_id))
+
+
+async def lock_policy(tx: Tx, repository_id: UUID) -> CodingPolicy:
+    query = select(CodingPolicy).where(CodingPolicy.repository_id == repository_id)
+    return (await tx.exec(query.with_for_update(key_share=True))).one()
+
+
+async def rules(tx: Tx, repository_id: UUID) -> Rules:
+    found = await policy(tx, repository_id)
+    return found.rules if found else Rules()
+
+
+async def watched(tx: Tx) -> list[tuple[UUID, datetime]]:
+    """Every repository that has had a task has a policy."""
+    return list(await tx.exec(select(CodingPolicy.repository_id, CodingPolicy.created_at)))
+
+
+async def first_owner(tx: Tx, workspace_id: UUID) -> int | None:
+    query = select(Member.user_id).where(Member.workspace_id == workspace_id, Member.role == Role.OWNER)
+    return await tx.first(query.order_by(col(Member.id)))
+
+
+async def by_ids(tx: Tx, ids: Collection[UUID]) -> list[Task]:
+    return await tx.all(select(Task).where(col(Task.id).in_(ids)))
+
+
+async def by_key(tx: Tx, key: str) -> Task | None:
+    return await tx.first(select(Task).where(Task.key == key))
+
+
+async def open_in_chat(tx: Tx, workspace_id: UUID, chat_id: int) -> list[Task]:
+    query = select(Task).where(Task.workspace_id == workspace_id, Task.chat_id == chat_id, _OPEN)
+    return await tx.all(query.order_by(col(Task.id)))
+
+
+async def open_in_repository(tx: Tx, repository_id: UUID) -> list[Task]:
+    return await tx.all(select(Task).where(Task.repository_id == repository_id, _OPEN))
+
+
+async def entries(tx: Tx, task_id: UUID, after: int = 0) -> list[TaskEntry]:
+    query = select(TaskEntry).where(TaskEntry.task_id == task_id, TaskEntry.number > after)
+    return await tx.all(query.order_by(col(TaskEntry.number)))
+
+
+async def patch(tx: Tx, task_id: UUID) -> bytes:
+    return await tx.first(select(TaskPatch.content).where(TaskPatch.task_id == task_id)) or b""
+
+
+async def save_patch(tx: Tx, task: Task, content: bytes) -> None:
+    """What was checked before is no longer what would be published."""
+    await tx.exec(delete(TaskPatch).where(col(TaskPatch.task_id) == task.id))
+    if content:
+        await tx.insert(TaskPatch(workspace_id=task.workspace_id, task_id=task.id, content=content))
+    task.has_patch, task.checks = bool(content), None
+
+
+async def report_host(tx: Tx, queue: str, problem: str | None, *, has_registries: bool) -> None:
+    news = {"seen_at": func.now(), "problem": problem, "has_registries": has_registries}
+    await tx.exec(
+        insert(CodingHost)
+        .values(queue=queue, **news)
+        .on_conflict_do_update(index_elements=["queue"], set_=news)
+    )
+
+
+async def live_hosts(tx: Tx) -> list[CodingHost]:
+    return await tx.all(select(CodingHost).where(col(CodingHost.seen_at) > func.now() - _HOST_GONE_AFTER))

@@ -1,0 +1,42 @@
+"""What operators send and are shown of tasks and policies. A task's conversation is not among it."""
+
+from datetime import datetime
+from uuid import UUID
+
+from models.coding import Result, Stage
+from models.coding_policy import Rules
+from models.github import Published
+from models.resources import Change, Input, View
+
+
+class TaskView(View):
+    id: UUID
+    repository_id: UUID
+    user_id: int
+    title: str
+    stage: Stage
+    base_branch: str
+    branch: str
+    issue_url: str | None
+    pull: Published | None
+    result: Result | None
+    calls: int
+    created_at: datetime
+    moved_at: datetime
+    ended_at: datetime | None
+
+
+class PolicyView(View):
+    id: UUID
+    repository_id: UUID
+    version: int
+    rules: Rules
+
+
+class NewPolicy(Input):
+    repository_id: UUID
+    rules: Rules
+
+
+class PolicyChange(Change):
+    rules: Rules
