@@ -25,7 +25,7 @@ async def answer(desk: Desk, tx: Tx, run: Run, completion: Completion, sources: 
         await fail(desk, tx, run, RunCause.EMPTY_ANSWER)
         return
     message = Message(**columns_of(run.actor), thread_id=run.thread_id, speaker=Speaker.ASSISTANT, text=text)
-    run.answer_id = (await tx.insert(message)).id
+    await tx.insert(message)
     await desk.outbox.post(
         tx,
         _ending_key(run),
@@ -36,6 +36,7 @@ async def answer(desk: Desk, tx: Tx, run: Run, completion: Completion, sources: 
         subject_id=run.id,
         carried=True,
     )
+    run.answer_id = message.id
     await end_run(desk, tx, run, RunState.ANSWERED)
 
 

@@ -70,7 +70,8 @@ class Pacer:
     async def spare(self, kind: Spare, chat_id: int, check: Check | None = None) -> bool:
         """Waits for a slot that no message needs. False if there is none. `check` may raise `Refused`."""
         now = time.monotonic()
-        if self._turn_at > now or self._spare_at + self._limits.bot_interval > now + _HORIZON_SECONDS:
+        booked_up = self._spare_at + self._limits.bot_interval > now + _HORIZON_SECONDS
+        if booked_up or self._turn_at > now or self._db.is_busy:
             return False
         # Cancelling a query would cost its connection, and every answer cancels its drafts.
         wait = await asyncio.shield(self._book_spare(kind, chat_id, check))

@@ -33,6 +33,7 @@ class Sending:
         self._delivery = delivery
         self._is_answer = delivery.kind is DeliveryKind.ANSWER
         self._mode = delivery.rich or (mode if self._is_answer else RichMode.OFF)
+        self._takes_several_sends = False
         self._booked = 0.0
         self._moved_to: int | None = None
 
@@ -43,6 +44,7 @@ class Sending:
             return await self._end(edited, 0)
         rendering = partial(render, delivery.text, self._mode, overflow_to_file=self._is_answer)
         parts = rendering() if len(delivery.text) < _QUICK_TO_RENDER else await asyncio.to_thread(rendering)
+        self._takes_several_sends = len(parts) > 1 or isinstance(parts[0], RichPart)
         for number in range(delivery.first_part, len(parts)):
             outcome = await self._send_or_fall_back(parts[number], str(number), last=number == len(parts) - 1)
             if not isinstance(outcome, Succeeded):
@@ -121,7 +123,7 @@ class Sending:
             raise NotSent(DeliveryCause.CHANGED, retry_after=0)
         if reader := current.reader:
             await check_access(tx, reader, even_if_paused=True)
-        if self._is_answer:
+        if self._takes_several_sends:
             current.rich = self._mode  # the parts must stay the same if the preference changes half-way
         self._booked = await self._pacer.book(tx, current.chat_id)
 

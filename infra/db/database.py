@@ -4,11 +4,11 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable, Coroutine
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from uuid import UUID
 
 import asyncpg
-from sqlalchemy import Table, UpdateBase, bindparam, exc, func
+from sqlalchemy import ColumnElement, QueuePool, Table, UpdateBase, bindparam, exc, func
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 from sqlalchemy.orm import class_mapper, make_transient_to_detached
@@ -25,6 +25,7 @@ R = TypeVar("R", bound=SQLModel)
 T = TypeVar("T")
 FollowUp = Callable[[], Coroutine[Any, Any, object]]
 
+_POOL_SIZE = 10
 # Connection, rollback (deadlock), resource and shutdown errors.
 _PASSING_STATES = ("08", "40", "53", "57")
 
@@ -40,6 +41,11 @@ def is_outage(error: BaseException) -> bool:
 def table_of(kind: type[SQLModel]) -> Table:
     """For a write that leaves loaded rows alone, which is much quicker than the ORM's own."""
     return kind.metadata.tables[str(kind.__tablename__)]
+
+
+def matching(kind: type[SQLModel], *columns: str) -> list[ColumnElement[bool]]:
+    """For a constant statement: each column equals the value that is passed under its name."""
+    return [getattr(kind, name) == bindparam(name) for name in columns]
 
 
 @cache
@@ -126,12 +132,17 @@ class Database:
         self.engine = create_async_engine(
             "postgresql+asyncpg://",
             async_creator=self.connect,
-            pool_size=10,
-            max_overflow=10,
+            pool_size=_POOL_SIZE,
+            max_overflow=_POOL_SIZE,
             hide_parameters=True,
         )
         self.notifications = Notifications(self.connect)
         self._follow_ups = Background()
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether work that may be dropped should be."""
+        return cast(QueuePool, self.engine.pool).checkedout() >= _POOL_SIZE // 2
 
     async def connect(self) -> asyncpg.Connection:
         """A connection outside the pool. asyncpg reads the URL itself, so `sslmode` and the like work."""

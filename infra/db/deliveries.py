@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, func, literal_column, or_, update
 from sqlalchemy.orm import aliased
 from sqlmodel import col, select
 
-from infra.db.database import Tx
+from infra.db.database import Tx, table_of
 from models.access import Actor
 from models.deliveries import Delivery, DeliveryKind, DeliveryState, SentMessage
 from models.effects import Effect, EffectState
@@ -37,6 +37,7 @@ _UP_TO = (
     .where(_UNSENT, _PENDING, Delivery.seq <= _LAST_OF_OURS.c.seq)
     .order_by(col(Delivery.seq))
 )
+_FINISH = update(table_of(Delivery)).where(col(Delivery.id) == bindparam("delivery"), _PENDING)
 
 
 async def up_to(tx: Tx, ref: UUID) -> list[Waiting]:
@@ -102,8 +103,9 @@ async def has_left(tx: Tx, delivery: Delivery) -> bool:
 
 async def finish(tx: Tx, delivery_id: UUID, state: DeliveryState, cause: str | None = None) -> bool:
     """False if it was no longer pending."""
-    pending = update(Delivery).where(col(Delivery.id) == delivery_id, _PENDING)
-    return (await tx.exec(pending.values(state=state, cause=cause))).rowcount > 0
+    return (
+        await tx.exec(_FINISH, params={"delivery": delivery_id, "state": state, "cause": cause})
+    ).rowcount > 0
 
 
 async def troubled(tx: Tx, reader: Actor, since: datetime) -> list[Delivery]:

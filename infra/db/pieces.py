@@ -6,25 +6,26 @@ from uuid import UUID
 from sqlalchemy import delete, null, update
 from sqlmodel import col, select
 
-from infra.db.database import Tx
+from infra.db.database import Tx, matching
 from models.access import Actor
 from models.pieces import Piece
+from models.rows import columns_of
 from models.runs import Run, RunState
 from models.threads import Message, Speaker
+
+_GATHERING = (
+    select(Run)
+    .where(*matching(Run, "workspace_id", "user_id", "chat_id", "topic_id"))
+    .where(col(Run.ended_at).is_(None), Run.state == RunState.QUEUED, col(Run.gather_until).is_not(None))
+    .order_by(col(Run.seq).desc())
+    .limit(1)
+    .with_for_update(key_share=True)
+)
 
 
 async def lock_gathering_run(tx: Tx, actor: Actor) -> Run | None:
     """This person's newest run here that has not yet read its question."""
-    query = select(Run).where(
-        Run.chat_id == actor.address.chat_id,
-        Run.topic_id == actor.address.topic_id,
-        Run.user_id == actor.user_id,
-        Run.workspace_id == actor.workspace_id,
-        col(Run.ended_at).is_(None),
-        Run.state == RunState.QUEUED,
-        col(Run.gather_until).is_not(None),
-    )
-    return await tx.first(query.order_by(col(Run.seq).desc()).with_for_update(key_share=True))
+    return await tx.first(_GATHERING, **columns_of(actor))
 
 
 async def of_question(tx: Tx, question_id: UUID) -> list[Piece]:

@@ -5,12 +5,18 @@ from uuid import UUID
 from sqlalchemy import delete, update
 from sqlmodel import col, select
 
-from infra.db.database import Tx
+from infra.db.database import Tx, matching
 from infra.db.paging import page
 from models.plugins import Plugin, PluginGrant
 from models.resources import Page, Paging
 
 _IN_FORCE = (PluginGrant.revision == Plugin.revision, ~col(Plugin.changed))
+_GRANTS_IN_FORCE = (
+    select(PluginGrant, Plugin.name)
+    .join(Plugin)
+    .where(*matching(PluginGrant, "workspace_id"), *_IN_FORCE)
+    .order_by(Plugin.name, PluginGrant.tool_name)
+)
 
 
 async def installed(tx: Tx, paging: Paging) -> Page[Plugin]:
@@ -23,8 +29,7 @@ async def by_id(tx: Tx, ids: set[UUID]) -> dict[UUID, Plugin]:
 
 async def grants_in_force(tx: Tx, workspace_id: UUID) -> list[tuple[PluginGrant, str]]:
     """Each with its plugin's name, in a fixed order so that prompts stay the same."""
-    query = select(PluginGrant, Plugin.name).join(Plugin).where(PluginGrant.workspace_id == workspace_id)
-    return list(await tx.exec(query.where(*_IN_FORCE).order_by(Plugin.name, PluginGrant.tool_name)))
+    return list(await tx.exec(_GRANTS_IN_FORCE, params={"workspace_id": workspace_id}))
 
 
 async def granting(tx: Tx, workspace_id: UUID, grant_id: UUID) -> Plugin | None:
