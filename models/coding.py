@@ -26,6 +26,7 @@ class Stage(StrEnum):
     PAUSED = "paused"
     DELIVERED = "delivered"
 
+    FINISHED = "finished"  # a fix, which does not stay for the review
     MERGED = "merged"
     CLOSED = "closed"
     CANCELLED = "cancelled"
@@ -33,7 +34,7 @@ class Stage(StrEnum):
 
     @property
     def has_ended(self) -> bool:
-        return self in {Stage.MERGED, Stage.CLOSED, Stage.CANCELLED, Stage.STOPPED}
+        return self in {Stage.FINISHED, Stage.MERGED, Stage.CLOSED, Stage.CANCELLED, Stage.STOPPED}
 
     @property
     def is_waiting(self) -> bool:
@@ -79,6 +80,7 @@ class Task(ActorRow, table=True):
     issue_number: int | None = None
     issue_url: str | None = None
     pull: Published | None = document(Published, default=None)
+    fix_of: str | None = None  # the head of a pull request that is not the task's own
     reply_to: int | None = big(default=None)
 
     stage: Stage = choice(Stage, default=Stage.OPENING)

@@ -78,7 +78,7 @@ async def _commented(heard: Heard, comment: Comment) -> None:
 
 
 async def _relay(heard: Heard, number: int, writing: Writing, place: str = "") -> None:
-    if writing.body.strip() and (task := await _task_of_pull(heard, number)):
+    if writing.body.strip() and (task := await _task_of_pull(heard, number)) and not task.fix_of:
         words = addressed_words(writing.body, await _own_name(heard)) or ""
         if next(iter(words.lower().split()), "").strip(".!?:,") not in _FOR_THE_REVIEWER:
             await _give(heard, task, writing, place)

@@ -57,6 +57,8 @@ async def prepare(hold: Hold, folder: WorkFolder) -> None:
 
 async def _starting_point(task: Task, reach: Reach) -> str:
     """The task's branch as it is now, so that commits which people pushed there are kept."""
+    if task.fix_of:
+        return task.fix_of
     if head := await get_branch_head(reach.session, reach.info.full_name, task.branch):
         return head
     if task.result or task.pull:

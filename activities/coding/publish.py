@@ -51,6 +51,10 @@ async def publish(hold: Hold, folder: WorkFolder) -> None:
         async with hold.editing() as (tx, _):
             await hold.move_on(tx)
         return
+    checks = hold.task.checks or ()
+    if hold.task.fix_of and hold.task.has_patch and (not checks or any(check.failure for check in checks)):
+        await _drop_fix(hold, f"the checks did not pass.\n\n{wording.checks_text(checks)}")
+        return
     if hold.task.has_patch and not await _push_patch(hold, reach, folder):
         return
     if hold.task.result and not hold.task.result_told:
@@ -80,6 +84,9 @@ async def _push_patch(hold: Hold, reach: Reach, folder: WorkFolder) -> bool:
     try:
         await _push(hold, origin, base, result)
     except Refused as refusal:
+        if task.fix_of and refusal.cause == PushCause.BRANCH_MOVED:
+            await _drop_fix(hold, "the branch moved while it was being made. Ask again.")
+            return False
         async with hold.editing() as (tx, task):
             task.push_begun = False
             if refusal.cause == PushCause.BRANCH_MOVED:
@@ -138,12 +145,20 @@ async def _tell_nothing_changed(hold: Hold) -> None:
         outcome = "there is no new commit" if task.pull else "I opened no pull request"
         news = f"**Codex changed nothing, so {outcome}:** {literal(task.title)}\n\n{quote(summary)}"
         task.summary = ""
-        await _rest(hold, tx, task, f"{news}\n\nReply to this message if it should go on.")
+        await _rest(hold, tx, task, news if task.fix_of else f"{news}\n\nReply to this if it should go on.")
+
+
+async def _drop_fix(hold: Hold, why: str) -> None:
+    assert hold.task.pull
+    text = f"The fix was not pushed, because {why}"
+    await pulls.comment(hold, hold.task.pull, "dropped", text)
+    async with hold.editing() as (tx, task):
+        await _rest(hold, tx, task, f"{literal(task.title)}\n\n{text}")
 
 
 async def _rest(hold: Hold, tx: Tx, task: Task, news: str) -> None:
     stage = task.next_stage() if task.last_input > task.heard else Stage.DELIVERED
-    await tasks.move(hold.desk, tx, task, stage, news)
+    await tasks.move(hold.desk, tx, task, Stage.FINISHED if task.fix_of else stage, news)
 
 
 async def _ask_approval(hold: Hold, reach: Reach, origin: Origin, tree: str, changes: list[Change]) -> None:

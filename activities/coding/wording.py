@@ -19,6 +19,7 @@ _STANDING = {
     Stage.AWAITING_APPROVAL: "Not published: the change needs its own approval",
     Stage.PAUSED: "Paused",
     Stage.DELIVERED: "Waiting for review or a reply",
+    Stage.FINISHED: "Finished",
     Stage.MERGED: "Merged",
     Stage.CLOSED: "Closed",
     Stage.CANCELLED: "Cancelled",
@@ -63,8 +64,8 @@ def report(task: Task, result: Result, *, first: bool) -> str:
         f"**{head}:** {literal(task.title)}",
         quote(clip(result.summary, 1500)) if result.summary else "",
         _files(result),
-        _checks(result.checks),
-        "Reply here, or comment on the pull request, to change it.",
+        checks_text(result.checks),
+        "" if task.fix_of else "Reply here, or comment on the pull request, to change it.",
     )
 
 
@@ -72,7 +73,7 @@ def github_report(result: Result) -> str:
     summary = quoted_on_github(clip(result.summary, 8000))
     checked = f"**Checks that RepoDesk ran on {result.commit[:12]}, without network**"
     told = f"**Codex's summary**\n\n{summary}" if result.summary else ""
-    return _paragraphs(f"{checked}\n\n{_checks(result.checks)}", diffstat(result.changes), told)
+    return _paragraphs(f"{checked}\n\n{checks_text(result.checks)}", diffstat(result.changes), told)
 
 
 def commands_text(commands: Commands | Rules) -> str:
@@ -103,7 +104,7 @@ def _files(result: Result) -> str:
     return "\n".join([diffstat(result.changes), *lines, *more])
 
 
-def _checks(checks: Sequence[CheckResult]) -> str:
+def checks_text(checks: Sequence[CheckResult]) -> str:
     lines = [
         f"- ❌ {code(check.command)} failed: {check.failure}"
         if check.failure
