@@ -56,7 +56,7 @@ class NewApp(Input):
     )
     public: bool | None = Field(
         None,
-        description="Other accounts can install it and sign in. Null means yes, unless an organization owns it.",
+        description="Others can install it and sign in. Null means yes, unless an organization owns it.",
     )
 
 
@@ -106,6 +106,15 @@ class RepositoryView(View):
 
 class AvailableRepositories(View):
     names: list[str]
+
+
+class ParkedEventView(View):
+    id: UUID
+    created_at: datetime
+    repository_id: UUID
+    listener: str = Field(description="The feature that failed to handle it.")
+    key: str
+    error: str | None
 
 
 class NewAttachment(Input):

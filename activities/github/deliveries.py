@@ -51,14 +51,15 @@ async def _pass_on(desk: Desk, tx: Tx, envelope: Envelope, event: Event) -> None
 
 async def _look_again(desk: Desk, tx: Tx, name: str, envelope: Envelope) -> None:
     added = envelope.repositories if envelope.action == "created" else envelope.repositories_added
+    # The identity is locked before the repositories, in the order that its sync takes them.
+    if added and (installer := await _sender(tx, envelope)):
+        installer.installed_ids = sorted({*installer.installed_ids, *(found.id for found in added)})
+        await start_sync(desk, tx, installer)
     named = [*added, *envelope.repositories_removed, *filter(None, [envelope.repository])]
     is_about_all = name in ("installation", "installation_target") or not named
     installation_id = envelope.installation.id if envelope.installation and is_about_all else None
     for repository in await repositories.mark_stale(tx, [found.id for found in named], installation_id):
         await tend(desk, tx, repository)
-    if added and (installer := await _sender(tx, envelope)):
-        installer.installed_ids = sorted({*installer.installed_ids, *(found.id for found in added)})
-        await start_sync(desk, tx, installer)
 
 
 async def _sender(tx: Tx, envelope: Envelope) -> GitHubIdentity | None:

@@ -4,9 +4,11 @@ import asyncio
 from collections.abc import Iterable
 from datetime import timedelta
 from functools import partial
+from uuid import UUID
 
 from temporalio import activity
 
+from activities.access.scopes import Scope
 from activities.desk import Desk
 from activities.feature import Activities
 from activities.github.listener import Heard, discover_listeners
@@ -17,8 +19,11 @@ from infra.db.database import Tx, is_outage
 from infra.logs import describe, log
 from models.failures import NotSent, Refused
 from models.github_events import Event
+from models.github_views import ParkedEventView
 from models.payloads import Ref
+from models.problems import Conflict
 from models.repositories import News, NewsState, Repository
+from models.resources import Page, Paging
 from models.rows import now
 
 REMEMBERED = timedelta(days=7)  # GitHub lets a delivery be sent again for three
@@ -40,6 +45,19 @@ async def store(desk: Desk, tx: Tx, repository: Repository, events: Iterable[tup
 
 async def tend(desk: Desk, tx: Tx, repository: Repository) -> None:
     await desk.jobs.start(tx, "github_repository", repository.id, repository.workspace_id)
+
+
+async def list_parked(scope: Scope, paging: Paging) -> Page[ParkedEventView]:
+    return (await scope.page(News, paging, News.state == NewsState.PARKED)).map(ParkedEventView.of)
+
+
+async def retry_parked(scope: Scope, news_id: UUID) -> None:
+    news = await scope.lock(News, news_id)
+    if news.state is not NewsState.PARKED:
+        raise Conflict("That event is not parked.")
+    news.state, news.error = NewsState.WAITING, None
+    await tend(scope.desk, scope.tx, await scope.get(Repository, news.repository_id))
+    scope.audit("github_event.retried", news, listener=news.listener)
 
 
 async def forget_old_news(desk: Desk) -> None:

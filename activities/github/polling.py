@@ -17,6 +17,7 @@ from infra.environment import FromEnvironment
 from infra.github.polling import Poll
 from infra.logs import log
 from models.failures import CallFailed, Refused
+from models.github import GitHubCause
 from models.github_events import EventKind, PollState
 from models.repositories import Repository
 from models.rows import now
@@ -36,9 +37,9 @@ async def poll_watched(desk: Desk) -> None:
     interval = desk.configured(PollSettings).github_poll_seconds
     try:
         await _poll_due(desk, timedelta(seconds=interval))
-    finally:
-        if not (task := asyncio.current_task()) or not task.cancelling():
-            await asyncio.sleep(interval)
+    except Exception as error:
+        log.warning("github_poll_failed", error=error)
+    await asyncio.sleep(interval)  # here, because a chore's own pause cannot come from the settings
 
 
 async def _poll_due(desk: Desk, interval: timedelta) -> None:
@@ -82,11 +83,14 @@ async def _poll(
     for name, since in watchers.items():
         wanted |= {kind: min(since, wanted.get(kind, since)) for kind in listeners[name].kinds}
     found = await reach(desk, repository)
+    poll = Poll(found.session, found.info, last, wanted)
     try:
-        events, state = await Poll(found.session, found.info, last, wanted).run(acts=acts)
+        events, state = await poll.run(acts=acts)
     except Refused:
         await reach(desk, repository, refresh=True)  # the next turn finds it under its new name
         raise
+    if GitHubCause.FORBIDDEN in poll.refusals and state.read_at.keys() != last.read_at.keys():
+        log.warning("github_poll_lacks_permission", repository_id=str(repository.id))
     for_listeners = (
         (name, event)
         for event in events

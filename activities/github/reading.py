@@ -1,7 +1,7 @@
 """The model's view of issues, pull requests, commits and releases. Whatever is left out is said to be."""
 
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from datetime import UTC, date, datetime, time
 from typing import Annotated, Literal, TypeVar
 
@@ -15,11 +15,13 @@ from infra.github import comments, history, issues, pulls, reviews
 from infra.github.client import GitHubSession
 from models.failures import CallFailed, Refused
 from models.frozen import Frozen
+from models.github_content import Ticket
 
 T = TypeVar("T")
 
 LISTED = 40
-_READ_AT_MOST = 1_000  # items of one list, for a filter that GitHub does not offer
+_RELEASES = 10
+_SEARCHED = 1_000  # the latest issues or pull requests in which a query is looked for
 
 Number = Annotated[int, Field(gt=0, lt=2**31)]
 
@@ -52,7 +54,7 @@ async def list_issues(use: ToolUse, wanted: Tickets) -> str:
     """Lists GitHub issues, newest first."""
     async with _github(use, wanted) as (session, name):
         found = issues.list_issues(session, name, state=wanted.state, since=_midnight(wanted.since))
-        return await _listing(found, showing.ticket_line, lambda issue: showing.matches(issue, wanted.query))
+        return await _tickets(found, wanted.query)
 
 
 @tool
@@ -60,7 +62,7 @@ async def list_pull_requests(use: ToolUse, wanted: Tickets) -> str:
     """Lists pull requests, latest change first."""
     async with _github(use, wanted) as (session, name):
         found = pulls.list_pulls(session, name, state=wanted.state, since=_midnight(wanted.since))
-        return await _listing(found, showing.ticket_line, lambda pull: showing.matches(pull, wanted.query))
+        return await _tickets(found, wanted.query)
 
 
 @tool
@@ -74,11 +76,11 @@ async def read_issue(use: ToolUse, wanted: Numbered) -> str:
         pull = await pulls.get_pull(session, name, issue.number)
         verdicts = [review async for review in reviews.list_reviews(session, name, pull.number)]
         inline = [comment async for comment in reviews.list_review_comments(session, name, pull.number)]
-        files = await _listing(pulls.list_pull_files(session, name, pull.number), showing.file_line)
+        files = await _first(pulls.list_pull_files(session, name, pull.number), LISTED + 1)
         return showing.sections(
             showing.ticket(pull),
             f"Checks on {pull.head.sha[:12]}:\n{await _checks(session, name, pull.head.sha)}",
-            f"Changed files:\n{files}",
+            f"Changed files:\n{_listing(files, showing.file_line)}",
             showing.discussion([*said, *verdicts, *inline]),
         )
 
@@ -99,17 +101,20 @@ async def list_commits(use: ToolUse, wanted: Commits) -> str:
     """Lists the latest commits, and the checks on the newest of them."""
     async with _github(use, wanted) as (session, name):
         ref = wanted.ref.strip() or None
-        found = history.list_commits(session, name, ref=ref, since=_midnight(wanted.since))
-        listed = await _listing(found, showing.commit_line)
-        checks = await _checks(session, name, ref or "HEAD")
-        return showing.sections(listed, f"Checks on {ref or 'the default branch'}:\n{checks}")
+        commits = history.list_commits(session, name, ref=ref, since=_midnight(wanted.since))
+        found = await _first(commits, LISTED + 1)
+        if not found:
+            return "None."
+        checks = await _checks(session, name, found[0].sha)
+    return showing.sections(_listing(found, showing.commit_line), f"Checks on {found[0].sha[:12]}:\n{checks}")
 
 
 @tool
 async def list_releases(use: ToolUse, wanted: InRepository) -> str:
     """Lists published releases with their notes, newest first."""
     async with _github(use, wanted) as (session, name):
-        return await _listing(history.list_releases(session, name), showing.release, limit=10)
+        found = await _first(history.list_releases(session, name), _RELEASES + 1)
+    return _listing(found, showing.release, _RELEASES)
 
 
 @contextlib.asynccontextmanager
@@ -121,22 +126,26 @@ async def _github(use: ToolUse, wanted: InRepository) -> AsyncIterator[tuple[Git
         raise problem_of(failure, "That cannot be read") from None
 
 
-async def _listing(
-    items: AsyncIterator[T],
-    show: Callable[[T], str],
-    keep: Callable[[T], bool] = lambda _: True,
-    limit: int = LISTED,
-) -> str:
-    lines: list[str] = []
-    read = 0
+async def _first(items: AsyncIterator[T], count: int) -> list[T]:
+    found = []
     async for item in items:
-        if (read := read + 1) > _READ_AT_MOST:
-            return "\n".join([*lines, f"[Only the first {_READ_AT_MOST} were looked through.]"])
-        if keep(item):
-            if len(lines) == limit:
-                return "\n".join([*lines, f"[Only the first {limit} are shown; there are more.]"])
-            lines.append(show(item))
-    return "\n".join(lines) or "None."
+        found.append(item)
+        if len(found) == count:
+            break
+    return found
+
+
+async def _tickets(tickets: AsyncIterator[Ticket], query: str) -> str:
+    found = await _first(tickets, _SEARCHED if query else LISTED + 1)
+    listed = _listing([ticket for ticket in found if showing.matches(ticket, query)], showing.ticket_line)
+    return showing.sections(
+        listed, f"[Only the first {_SEARCHED} were searched.]" if len(found) == _SEARCHED else ""
+    )
+
+
+def _listing(items: Sequence[T], show: Callable[[T], str], limit: int = LISTED) -> str:
+    more = [f"[Only the first {limit} are shown; there are more.]"] if len(items) > limit else []
+    return "\n".join([*map(show, items[:limit]), *more]) or "None."
 
 
 async def _checks(session: GitHubSession, name: str, ref: str) -> str:

@@ -1,11 +1,22 @@
-"""The deployment's GitHub App, a workspace's token, and its members' GitHub identities."""
+"""The deployment's GitHub App, and a workspace's token, GitHub identities and parked events."""
+
+from uuid import UUID
 
 from fastapi import APIRouter, Request
 
-from activities.github import registration
+from activities.github import news, registration
 from activities.repositories import administration
 from api.dependencies import InDeployment, InWorkspace, Paged, ReadVersion, SignedIn
-from models.github_views import AppEntry, AppSetupView, AppView, IdentityView, NewApp, TokenEntry, TokenView
+from models.github_views import (
+    AppEntry,
+    AppSetupView,
+    AppView,
+    IdentityView,
+    NewApp,
+    ParkedEventView,
+    TokenEntry,
+    TokenView,
+)
 from models.resources import Page
 
 router = APIRouter(tags=["github"])
@@ -53,3 +64,13 @@ async def remove_github_token(scope: InWorkspace, version: ReadVersion) -> None:
 @router.get("/workspaces/{workspace_id}/github/identities")
 async def list_github_identities(scope: InWorkspace, paging: Paged) -> Page[IdentityView]:
     return await administration.list_identities(scope, paging)
+
+
+@router.get("/workspaces/{workspace_id}/github/parked-events")
+async def list_parked_github_events(scope: InWorkspace, paging: Paged) -> Page[ParkedEventView]:
+    return await news.list_parked(scope, paging)
+
+
+@router.post("/workspaces/{workspace_id}/github/parked-events/{event_id}/retry", status_code=204)
+async def retry_github_event(scope: InWorkspace, event_id: UUID) -> None:
+    await news.retry_parked(scope, event_id)

@@ -95,6 +95,8 @@ async def connect(
         & col(Repository.full_name).ilike(info.full_name.replace("_", r"\_")),
     )
     repository = await tx.first(_of(workspace_id).where(same))
+    if repository and installation_id is None and not repository.trouble:
+        return repository, False  # a token would open to every member what GitHub decides for each
     is_news = repository is None or repository.installation_id != installation_id or bool(repository.trouble)
     repository = repository or Repository(workspace_id=workspace_id, full_name=info.full_name)
     repository.describe_as(info, installation_id)

@@ -5,10 +5,12 @@ from datetime import datetime
 
 from infra.github.client import GitHubSession
 from infra.github.repositories import repository_path, segment
+from models.failures import Refused
+from models.github import GitHubCause
 from models.github_content import CheckRun, Commit, Release
 
 
-def list_commits(
+async def list_commits(
     session: GitHubSession,
     full_name: str,
     *,
@@ -17,9 +19,14 @@ def list_commits(
     since: datetime | None = None,
     until: datetime | None = None,
 ) -> AsyncIterator[Commit]:
-    """Newest first, without their files. Refused as INVALID in a repository with no commit."""
+    """Newest first, without their files."""
     query = {"sha": ref, "path": path, "since": since, "until": until}
-    return session.pages(f"{repository_path(full_name)}/commits", Commit, query)
+    try:
+        async for commit in session.pages(f"{repository_path(full_name)}/commits", Commit, query):
+            yield commit
+    except Refused as refused:
+        if refused.cause != GitHubCause.INVALID:  # GitHub's 409 for a repository with no commit
+            raise
 
 
 async def get_commit(session: GitHubSession, full_name: str, ref: str) -> Commit:

@@ -5,6 +5,7 @@ import re
 
 from demo.model import Use
 from tests.admin.client import operator
+from tests.budgets.teams import new_team
 
 _numbers = itertools.count(1)
 
@@ -42,7 +43,7 @@ class Team:
     async def create(cls, install, files=None):
         team = cls()
         team.install, team.app = install, await enter_app(install)
-        team.workspace = await (await operator(install)).new_workspace()
+        team.workspace = await new_team(install)
         team.organization = f"org-{next(_numbers)}"
         team.repo = team.add_repository("shop", files)
         team.installation = team.app.install(team.repo)

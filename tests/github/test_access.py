@@ -40,6 +40,8 @@ async def test_a_member_reads_a_repository_only_while_github_says_they_may(team)
     assert team.repo.full_name not in await reply_to(member, "/repos")
 
     team.repo.collaborators[member.login] = "read"
+    team.install.github.inject("get_repository", Answer(502))
+    assert "could not check your access" in await read(team, member)
     assert "secret recipe" in await read(team, member)
     assert team.repo.full_name in await reply_to(member, "/repos")
 
