@@ -16,7 +16,7 @@ from infra.db.database import Tx
 from infra.environment import FromEnvironment
 from infra.github.polling import Poll
 from infra.logs import log
-from models.failures import CallFailed, Refused
+from models.failures import CallFailed
 from models.github import GitHubCause
 from models.github_events import EventKind, PollState
 from models.repositories import Repository
@@ -84,11 +84,7 @@ async def _poll(
         wanted |= {kind: min(since, wanted.get(kind, since)) for kind in listeners[name].kinds}
     found = await reach(desk, repository)
     poll = Poll(found.session, found.info, last, wanted)
-    try:
-        events, state = await poll.run(acts=acts)
-    except Refused:
-        await reach(desk, repository, refresh=True)  # the next turn finds it under its new name
-        raise
+    events, state = await poll.run(acts=acts)
     if GitHubCause.FORBIDDEN in poll.refusals and state.read_at.keys() != last.read_at.keys():
         log.warning("github_poll_lacks_permission", repository_id=str(repository.id))
     for_listeners = (
@@ -101,3 +97,5 @@ async def _poll(
     async with desk.db.transaction() as tx:
         await store(desk, tx, repository, for_listeners)
         await github_news.save_poll(tx, repository.id, state)
+    if found.session.has_moved:  # a redirect counts against the rate limit, so learn the new name
+        await reach(desk, repository, refresh=True)

@@ -141,7 +141,7 @@ async def _open(desk: Desk, repository: Repository, scope: Scope) -> Reach:
                 GitHubCause.FORBIDDEN if refused.cause == GitHubCause.INVALID else refused.cause
             ) from None
     assert session.token
-    return Reach(repository, repository.info, session.token, session)
+    return Reach(repository, repository.info, session.token, session.within(repository.info.id))
 
 
 async def _ask_github(

@@ -5,8 +5,8 @@ import time
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
-from typing import Any, Generic, Literal, TypeVar
+from functools import cache, partial
+from typing import Any, Generic, Literal, Self, TypeVar
 from urllib.parse import urlencode
 
 import httpx
@@ -101,6 +101,13 @@ class GitHubSession:
         self.github = github
         self.token = token
         self._login = login
+        self._home: str | None = None
+        self.has_moved = False
+
+    def within(self, repository_id: int) -> Self:
+        """Lets reads follow this repository through a rename. A redirect to any other is still refused."""
+        self._home = f"{self.github.api_url}/repositories/{repository_id}/".lower()
+        return self
 
     async def login(self) -> str:
         """The account that this session's writes appear under."""
@@ -109,7 +116,7 @@ class GitHubSession:
         return self._login
 
     async def get(self, path: str, shape: type[T], query: Query | None = None, *, follow: bool = False) -> T:
-        """`follow` goes after a rename. It is off because an issue can move to another repository."""
+        """`follow` takes a redirect to any repository, for a call that asks where one is."""
         reply = await self._read(_with_query(path, query))
         if follow and reply.has_redirect_location:
             reply = await self._read(self._own_path(reply.headers["location"]))
@@ -165,7 +172,16 @@ class GitHubSession:
         return Written(reply, repeatable)
 
     async def _read(self, path: str, headers: Mapping[str, str] | None = None) -> httpx.Response:
-        return await self.github.send(self.token, "GET", path, None, headers or {}, repeatable=True)
+        send = partial(self.github.send, self.token, "GET", body=None, headers=headers or {}, repeatable=True)
+        reply = await send(path)
+        if (
+            self._home
+            and reply.has_redirect_location
+            and reply.headers["location"].lower().startswith(self._home)
+        ):
+            self.has_moved = True
+            return await send(self._own_path(reply.headers["location"]))
+        return reply
 
     def _own_path(self, url: str) -> str:
         root = self.github.api_url

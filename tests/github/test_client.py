@@ -7,7 +7,7 @@ from pydantic import SecretStr
 from demo.github import GitHubStandIn, primary_rate_limit, secondary_rate_limit
 from demo.standin import Answer, HangUp
 from infra.github import GitHub
-from infra.github.issues import create_issue, find_issue, list_issues
+from infra.github.issues import create_issue, find_issue, get_issue, list_issues
 from infra.github.repositories import get_repository
 from models.failures import NotSent, Refused, Uncertain
 from models.github import GitHubCause, RepositoryInfo
@@ -110,6 +110,19 @@ async def test_a_renamed_repository_is_read_under_its_new_name_but_not_written_u
     assert (await get_repository(session, "acme/shop")).full_name == "acme/store"
     with pytest.raises(Refused, match=GitHubCause.MOVED):
         await create_issue(session, "acme/shop", "Title", "")
+
+
+async def test_a_read_follows_its_own_repository_through_a_rename_and_no_other(hub, repo, session):
+    secret = hub.add_repository("acme/secret")
+    repo.open_issue("Ours")
+    secret.open_issue("Transferred")
+    repo.rename("acme/store")
+    session.within(repo.id)
+
+    assert (await get_issue(session, "acme/shop", 1)).title == "Ours"
+    hub.inject("get_issue", Answer(301, {}, {"Location": f"{hub.url}/repositories/{secret.id}/issues/1"}))
+    with pytest.raises(Refused, match=GitHubCause.MOVED):
+        await get_issue(session, "acme/store", 1)
 
 
 async def test_the_token_does_not_follow_a_link_to_another_host(hub, repo, session):

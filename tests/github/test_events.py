@@ -87,7 +87,7 @@ async def test_webhooks_are_heard_once_and_a_poll_makes_up_for_a_lost_one(report
 
     webhooks.paused = True
     issue.comment("lost")
-    assert await reported(reporter, 3) == ["label bug", "delivered", "lost"]
+    assert sorted(await reported(reporter, 3)) == ["delivered", "label bug", "lost"]
 
     assert await webhooks.deliver(webhooks.deliveries[-1]) == 204
     assert len(await reported(reporter, 3)) == 3

@@ -33,7 +33,9 @@ async def may_push(heard):
     if actor is None:
         return "no member"
     try:
-        await access_repository(heard.desk, actor, heard.repository.id, scope=Scope.PUSH, needs=Permission.WRITE)
+        await access_repository(
+            heard.desk, actor, heard.repository.id, scope=Scope.PUSH, needs=Permission.WRITE
+        )
     except Problem:
         return "may not"
     return "may"
