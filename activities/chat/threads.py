@@ -6,6 +6,8 @@ from activities.exchange import Said
 from activities.workspaces.options import Switch
 from infra.db import threads
 from models.rows import columns_of, now
+from models.runs import Run
+from models.telegram import RepliedTo
 from models.threads import Thread
 
 DIGEST = Switch("digest", "Follow-ups see my recent threads")
@@ -20,9 +22,14 @@ async def thread_for(said: Said) -> Thread:
     return joined or await said.tx.insert(Thread(**columns_of(said.actor), with_digest=with_digest))
 
 
+async def run_replied_to(said: Said, target: RepliedTo) -> Run | None:
+    from_bot = target.author_id == said.desk.telegram.bot_id
+    return await threads.run_of_message(said.tx, said.actor, target.message_id, from_bot=from_bot)
+
+
 async def _answered(said: Said) -> Thread | None:
-    if replied_to := said.message.replied_to:
-        run = await threads.run_of_message(said.tx, said.actor, replied_to.message_id)
+    if said.message.replied_to:
+        run = await run_replied_to(said, said.message.replied_to)
     elif not said.addressed:  # the classifier took it for a reply, which may have taken a while
         run = await threads.answered_since(said.tx, said.actor, now() - 2 * FOLLOW_UP_WITHIN)
     else:

@@ -3,6 +3,7 @@
 from sqlmodel import col
 
 from activities.chat.requests import start_run
+from activities.chat.threads import run_replied_to
 from activities.exchange import Said
 from activities.instructions.proposals import Amendment, Replaced, propose_amendment, reach_of
 from infra.db import instructions, threads
@@ -101,7 +102,7 @@ async def _history(said: Said, guidance: Guidance) -> None:
 async def _redo(said: Said, correction: str) -> None:
     tx, actor, replied_to = said.tx, said.actor, said.message.replied_to
     if replied_to:
-        earlier = await threads.run_of_message(tx, actor, replied_to.message_id)
+        earlier = await run_replied_to(said, replied_to)
     else:
         earlier = await threads.last_answered_for(tx, actor)
     if earlier is None or earlier.answer_id is None:

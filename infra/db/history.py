@@ -82,7 +82,8 @@ async def people_called(tx: Tx, actor: Actor, name: str) -> list[int]:
     """The members whose name holds this, as the workspace knows it or as they last signed a message here."""
     signed = select(Message.author).where(Message.chat_id == actor.address.chat_id)
     signed = signed.where(Message.user_id == Member.user_id, Message.speaker == Speaker.PERSON)
-    names = col(Member.name), signed.order_by(col(Message.created_at).desc()).limit(1).scalar_subquery()
+    last_signed = signed.order_by(col(Message.created_at).desc()).limit(1).scalar_subquery()
+    names = col(Member.name), col(Member.username), last_signed
     called = or_(*(each.icontains(name, autoescape=True) for each in names))
     return await tx.all(select(Member.user_id).where(Member.workspace_id == actor.workspace_id, called))
 

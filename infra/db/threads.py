@@ -5,15 +5,28 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Text, and_, bindparam, cast, exists, func, or_, union_all
+from sqlalchemy import (
+    ColumnElement,
+    Text,
+    and_,
+    bindparam,
+    case,
+    cast,
+    exists,
+    func,
+    literal_column,
+    or_,
+    union_all,
+)
 from sqlalchemy.orm import aliased
 from sqlmodel import col, select
+from sqlmodel.sql.expression import SelectOfScalar
 
 from infra.db.database import Tx
 from models.access import Actor
 from models.approvals import Approval
 from models.codes import CODE_LENGTH
-from models.deliveries import Delivery, SentMessage
+from models.deliveries import Delivery, DeliveryKind, DeliveryState, SentMessage
 from models.notes import Note, NoteKind
 from models.runs import Round, Run
 from models.threads import Message, Thread
@@ -108,16 +121,30 @@ async def latest_at(tx: Tx, actor: Actor) -> Thread | None:
     return await tx.first(select(Thread).where(_at(Thread, actor)).order_by(col(Thread.id).desc()))
 
 
-async def run_of_message(tx: Tx, actor: Actor, telegram_id: int) -> Run | None:
+async def run_of_message(tx: Tx, actor: Actor, telegram_id: int, *, from_bot: bool) -> Run | None:
     """The run that a message here asked for or came from: as its answer, its notice or its card."""
     chat_id = actor.address.chat_id
     subject = select(Delivery.subject_id).join(SentMessage)
     subject = subject.where(SentMessage.chat_id == chat_id, SentMessage.message_id == telegram_id)
-    proposed = select(Approval.subject_id).where(col(Approval.id).in_(subject))
+    subjects = union_all(subject, _unconfirmed(actor).where(~subject.exists().correlate(None)))
+    proposed = select(Approval.subject_id).where(col(Approval.id).in_(subjects))
     asked = select(_other.id).join(Message, col(Message.id) == _other.question_id)
     asked = asked.where(Message.chat_id == chat_id, Message.telegram_id == telegram_id)
-    query = select(Run).where(col(Run.id).in_(union_all(subject, proposed, asked)), _at(Run, actor))
-    return await tx.first(query.order_by(col(Run.seq).desc()))
+    query = select(Run).where(col(Run.id).in_(union_all(subjects, proposed) if from_bot else asked))
+    return await tx.first(query.where(_at(Run, actor)).order_by(col(Run.seq).desc()))
+
+
+def _unconfirmed(actor: Actor) -> SelectOfScalar[UUID | None]:
+    """A message can be replied to before its number is stored, and if Telegram's reply was lost it never is.
+
+    It is then the one being sent, which is the first in line, or else the last that is in doubt.
+    """
+    query = select(Delivery.subject_id).where(Delivery.chat_id == actor.address.chat_id)
+    query = query.where(Delivery.topic_id == actor.address.topic_id, Delivery.kind != DeliveryKind.DOUBT)
+    unsent = col(Delivery.state) != literal_column("'sent'")  # spelled as in its index
+    query = query.where(unsent, col(Delivery.state).in_([DeliveryState.PENDING, DeliveryState.UNCERTAIN]))
+    in_line = case((col(Delivery.state) == DeliveryState.PENDING, Delivery.seq))
+    return query.order_by(in_line.nulls_last(), col(Delivery.seq).desc()).limit(1)
 
 
 async def answered_since(tx: Tx, actor: Actor, since: datetime) -> Run | None:
