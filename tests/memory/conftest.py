@@ -20,6 +20,6 @@ async def team(_team):
     print(install.output[earlier:])
     _team.reset()
     install.model.context_limit = WINDOW
-    install.model.clear_faults()
+    install.telegram.clear_faults()
     await install.sql("DELETE FROM guidance")
     await install.sql("DELETE FROM notes WHERE shared_at IS NOT NULL")
