@@ -1,0 +1,97 @@
+"""Writes the two reference pages from the declarations in the code. A test fails when they are stale.
+
+Run: uv run python -m docs.generate
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import typer
+from pydantic.fields import FieldInfo
+
+from cli.main import build
+from cli.service import CATALOG
+from infra.environment import FromEnvironment
+
+FOLDER = Path(__file__).parent
+_NOTE = "<!-- Written by `uv run python -m docs.generate`. -->"
+_TOPICS = {
+    "Telegram": ("TELEGRAM_", "STREAM_"),
+    "Model": ("OPENAI_", "RUN_", "MEMORY_"),
+    "GitHub": ("GITHUB_",),
+    "Coding and review": ("CODING_", "CODEX_", "SANDBOX_", "REVIEW_", "OCR_"),
+    "OpenCode": ("OPENCODE_", "PROJECT_", "AUTO_CREATE_", "HANDLE_", "PERMISSIONS_", "API_KEY"),
+    "Storage and servers": ("",),
+}
+
+
+def settings_page() -> str:
+    fields = {
+        name.upper(): field for kind in _kinds(FromEnvironment) for name, field in kind.model_fields.items()
+    }
+    lines = [
+        f"# Settings\n\n{_NOTE}\n",
+        "Settings come from the environment or, failing that, from `.env` in the current folder.",
+        "Quotes, `export`, CRLF, a byte-order mark and spaces after commas are all fine.",
+        "A malformed value stops start-up with its name and what was expected.",
+    ]
+    for topic, prefixes in _TOPICS.items():
+        names = sorted(name for name in fields if name.startswith(prefixes))
+        rows = [_setting(name, fields.pop(name)) for name in names]
+        lines += (
+            [f"\n## {topic}\n", "| Setting | Default | It should be |", "|---|---|---|", *rows]
+            if rows
+            else []
+        )
+    return "\n".join(lines) + "\n"
+
+
+def commands_page() -> str:
+    in_chat = [f"| `/{c.name}` | {_cell(c.summary)} |" for c in CATALOG.commands if c.summary]
+    lines = [
+        f"# Commands\n\n{_NOTE}\n",
+        "## In Telegram\n",
+        "`/help` lists those of the features that are on.\n",
+        "| Command | What it does |\n|---|---|",
+        *in_chat,
+        "\n## In a terminal\n",
+        "Add `--help` to any of them for its options.\n",
+        "| Command | What it does |\n|---|---|",
+        *_subcommands("repodesk", typer.main.get_command(build())),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _kinds(base: type[FromEnvironment]) -> Iterator[type[FromEnvironment]]:
+    for kind in base.__subclasses__():
+        yield kind
+        yield from _kinds(kind)
+
+
+def _setting(name: str, field: FieldInfo) -> str:
+    default = None if field.is_required() or field.default_factory else field.default
+    if isinstance(default, tuple | list):
+        default = ",".join(map(str, default))
+    text = str(default).lower() if isinstance(default, bool) else str(default)
+    shown = "" if default is None or default == "" else f"`{text}`"
+    return f"| `{name}` | {shown} | {_cell(field.description or '')} |"
+
+
+def _subcommands(path: str, command: Any) -> Iterator[str]:
+    for name, child in sorted(getattr(command, "commands", {}).items()):
+        if hasattr(child, "commands"):
+            yield from _subcommands(f"{path} {name}", child)
+        else:
+            yield f"| `{path} {name}` | {_cell(child.get_short_help_str(limit=200))} |"
+
+
+def _cell(text: str) -> str:
+    return text.replace("|", r"\|")
+
+
+PAGES = {FOLDER / "settings.md": settings_page, FOLDER / "commands.md": commands_page}
+
+if __name__ == "__main__":
+    for file, page in PAGES.items():
+        file.write_text(page(), encoding="utf-8")
