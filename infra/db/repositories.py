@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, any_, delete, exists, or_, update
+from sqlalchemy import ColumnElement, any_, bindparam, delete, exists, or_, update
 from sqlmodel import col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
@@ -15,20 +15,13 @@ from models.repositories import GroupRepository, Repository
 from models.rows import now
 from models.workspaces import Group, Workspace
 
-_SHARED = or_(col(Repository.from_settings), col(Repository.installation_id).is_(None))
 
-
-def _of(workspace_id: UUID) -> SelectOfScalar[Repository]:
-    query = select(Repository).where(Repository.workspace_id == workspace_id)
+def _of(workspace_id: UUID | ColumnElement[UUID]) -> SelectOfScalar[Repository]:
+    query = select(Repository).where(col(Repository.workspace_id) == workspace_id)
     return query.order_by(col(Repository.full_name))
 
 
-def _in_chat(actor: Actor) -> SelectOfScalar[Repository]:
-    query = _of(actor.workspace_id)
-    return query if actor.address.is_private else query.where(usable_in(actor.address.chat_id))
-
-
-def usable_in(chat_id: int) -> ColumnElement[bool]:
+def usable_in(chat_id: int | ColumnElement[int]) -> ColumnElement[bool]:
     """The group from the settings has the repositories from the settings without being given them."""
     group = exists().where(col(Group.chat_id) == chat_id)
     attached = group.where(
@@ -37,26 +30,38 @@ def usable_in(chat_id: int) -> ColumnElement[bool]:
     return attached | (group.where(col(Group.from_settings)) & col(Repository.from_settings))
 
 
+# These are on every request's path, and building one costs more than running it.
+_SHARED = or_(col(Repository.from_settings), col(Repository.installation_id).is_(None))
+_SEEN = col(Repository.trouble).is_(None) & exists().where(
+    col(GitHubIdentity.user_id) == bindparam("user_id"),
+    col(Repository.github_id) == any_(col(GitHubIdentity.seen_ids)),
+)
+_IN_PRIVATE = _of(bindparam("workspace_id"))
+_IN_GROUP = _IN_PRIVATE.where(usable_in(bindparam("chat_id")))
+_LISTED_IN_PRIVATE = _IN_PRIVATE.where(_SHARED | _SEEN)
+_LISTED_IN_GROUP = _IN_GROUP.where(_SHARED | _SEEN)
+
+
 async def of_workspace(tx: Tx, workspace_id: UUID) -> list[Repository]:
-    return await tx.all(_of(workspace_id))
+    return await tx.all(_IN_PRIVATE, workspace_id=workspace_id)
 
 
 async def in_chat(tx: Tx, actor: Actor) -> list[Repository]:
     """In private, all of the workspace's. In a group, those attached to it."""
-    return await tx.all(_in_chat(actor))
+    query = _IN_PRIVATE if actor.address.is_private else _IN_GROUP
+    return await tx.all(query, workspace_id=actor.workspace_id, chat_id=actor.address.chat_id)
 
 
 async def is_in_chat(tx: Tx, actor: Actor, repository_id: UUID) -> bool:
-    return await tx.first(_in_chat(actor).where(Repository.id == repository_id)) is not None
+    return any(repository.id == repository_id for repository in await in_chat(tx, actor))
 
 
 async def listed_for(tx: Tx, actor: Actor) -> list[Repository]:
     """Those of the chat whose names this person may be shown."""
-    seen = exists().where(
-        col(GitHubIdentity.user_id) == actor.user_id,
-        col(Repository.github_id) == any_(col(GitHubIdentity.seen_ids)),
+    query = _LISTED_IN_PRIVATE if actor.address.is_private else _LISTED_IN_GROUP
+    return await tx.all(
+        query, workspace_id=actor.workspace_id, chat_id=actor.address.chat_id, user_id=actor.user_id
     )
-    return await tx.all(_in_chat(actor).where(_SHARED | (seen & col(Repository.trouble).is_(None))))
 
 
 async def from_settings(tx: Tx) -> list[Repository]:
@@ -102,7 +107,9 @@ async def connect(
     repository.describe_as(info, installation_id)
     if is_news:
         repository.connected_by = by
-    return await tx.insert(repository), is_news
+    tx.add(repository)
+    await tx.flush()
+    return repository, is_news
 
 
 async def attach(tx: Tx, group: Group, repository: Repository) -> GroupRepository | None:

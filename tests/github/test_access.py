@@ -213,6 +213,13 @@ async def test_a_group_uses_only_what_an_admin_attached(repodesk, team):
     assert "no longer connected" in (await admin.next_message()).text
     assert team.repo.issues == []
 
+    [(group_id,)] = await repodesk.sql("SELECT id FROM groups WHERE chat_id = $1", chat_id)
+    attached, repository = f"/groups/{group_id}/repositories", await stored(team)
+    await team.workspace.post(attached, {"repository_id": repository["id"]})
+    assert team.repo.full_name in await reply_to(admin, "/repos")
+    await team.workspace.delete(f"{attached}/{repository['id']}")
+    assert await team.workspace.items(attached) == []
+
 
 async def test_installing_the_app_connects_the_repository_for_its_admin(team):
     docs = team.add_repository("docs")

@@ -20,6 +20,7 @@ async def create_by_manifest(api, **choices):
 
 
 async def test_the_app_is_created_from_a_manifest_and_takes_over_a_repository_from_the_token(install):
+    public = {"PUBLIC_URL": install.url, "TELEGRAM_TRANSPORT": "polling"}
     server = await install.start()
     api, github = await operator(install), install.github
     assert "no GitHub App" in await reply_to(install.owner, "/github connect")
@@ -44,13 +45,20 @@ async def test_the_app_is_created_from_a_manifest_and_takes_over_a_repository_fr
     assert github.calls_to("list_issues")[-1].grant.installation
 
     await server.stop()
-    await install.start(GITHUB_TOKEN=None, GITHUB_REPOS=None)
+    await install.start(GITHUB_TOKEN=None, GITHUB_REPOS=None, **public)
     [after] = await (await api.workspace()).items("/repositories")
     assert (after["id"], after["is_shared"]) == (before["id"], False)
     assert "/github connect" in await tool_result(install, install.member(), "list_issues", repo="shop")
 
     await api.delete("/github/app", version=(await api.get("/github/app"))["version"])
     assert "/github connect" in await tool_result(install, install.owner, "list_issues", repo="shop")
+
+    await create_by_manifest(api)
+    assert github.github_app.webhook_url == f"{install.url}/webhooks/github"
+    github.github_app.install(install.repo)
+    await github.webhooks.settled()
+    assert [delivery.statuses for delivery in github.webhooks.deliveries] == [[204]]
+    assert (await (await api.workspace()).post(f"/repositories/{after['id']}/sync"))["trouble"] is None
 
 
 async def test_an_app_entered_by_hand_is_checked_with_github(repodesk):
