@@ -2,44 +2,45 @@
 
 from uuid import UUID
 
-from sqlalchemy import or_, update
+from sqlalchemy import bindparam, or_, update
 from sqlmodel import col, select
-from sqlmodel.sql.expression import SelectOfScalar
 
-from infra.db.database import Tx
+from infra.db.database import Tx, matching
 from models.repositories import Repository
 from models.runs import Pin, Run, ToolResult
 from models.telegram import Address
 
+_IS_OPEN = col(Run.ended_at).is_(None)
+_OPEN_AT = _IS_OPEN, *matching(Run, "chat_id", "topic_id")
+# A thread's requests go in order, and so do one person's in one place.
+_IN_LINE = *_OPEN_AT, or_(*matching(Run, "thread_id", "user_id"))
+_OPEN_FOR = select(Run).where(*_OPEN_AT, *matching(Run, "user_id")).order_by(col(Run.seq))
+_EARLIER = select(Run.id).where(*_IN_LINE, Run.seq < bindparam("seq")).limit(1)
+_LATER = select(Run).where(*_IN_LINE, Run.seq > bindparam("seq")).order_by(col(Run.seq)).limit(20)
+_STILL_OPEN = select(Run.id).where(_IS_OPEN, *matching(Run, "id")).limit(1)
 
-def _open_at(address: Address) -> SelectOfScalar[Run]:
-    query = select(Run).where(Run.chat_id == address.chat_id, Run.topic_id == address.topic_id)
-    return query.where(col(Run.ended_at).is_(None)).order_by(col(Run.seq))
 
-
-def _in_line_with(run: Run) -> SelectOfScalar[Run]:
-    """A thread's requests go in order, and so do one person's in one place."""
-    same_line = or_(col(Run.thread_id) == run.thread_id, col(Run.user_id) == run.user_id)
-    return _open_at(run.address).where(same_line)
+def _place_in_line(run: Run) -> dict[str, object]:
+    return {name: getattr(run, name) for name in ("chat_id", "topic_id", "thread_id", "user_id", "seq")}
 
 
 async def open_for(tx: Tx, user_id: int, address: Address) -> list[Run]:
-    return await tx.all(_open_at(address).where(Run.user_id == user_id))
+    return await tx.all(_OPEN_FOR, user_id=user_id, **address.model_dump())
 
 
 async def has_earlier(tx: Tx, run: Run) -> bool:
-    return await tx.first(_in_line_with(run).where(Run.seq < run.seq)) is not None
+    return await tx.first(_EARLIER, **_place_in_line(run)) is not None
 
 
 async def next_in_line(tx: Tx, run: Run) -> list[Run]:
-    later = await tx.all(_in_line_with(run).where(Run.seq > run.seq).limit(20))
+    later = await tx.all(_LATER, **_place_in_line(run))
     in_thread = [other for other in later if other.thread_id == run.thread_id]
     by_person = [other for other in later if other.user_id == run.user_id]
     return list({other.id: other for other in in_thread[:1] + by_person[:1]}.values())
 
 
 async def is_open(tx: Tx, run_id: UUID) -> bool:
-    return await tx.first(select(Run.id).where(Run.id == run_id, col(Run.ended_at).is_(None))) is not None
+    return await tx.first(_STILL_OPEN, id=run_id) is not None
 
 
 async def advance(tx: Tx, run: Run) -> None:

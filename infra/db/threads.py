@@ -19,6 +19,7 @@ from sqlalchemy import (
     union_all,
 )
 from sqlalchemy.orm import aliased
+from sqlalchemy.sql import CompoundSelect
 from sqlmodel import col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
@@ -126,7 +127,8 @@ async def run_of_message(tx: Tx, actor: Actor, telegram_id: int, *, from_bot: bo
     chat_id = actor.address.chat_id
     subject = select(Delivery.subject_id).join(SentMessage)
     subject = subject.where(SentMessage.chat_id == chat_id, SentMessage.message_id == telegram_id)
-    subjects = union_all(subject, _unconfirmed(actor).where(~subject.exists().correlate(None)))
+    unrecorded = _unconfirmed(actor).where(~subject.exists().correlate(None))
+    subjects: CompoundSelect[Any] = union_all(subject, unrecorded)
     proposed = select(Approval.subject_id).where(col(Approval.id).in_(subjects))
     asked = select(_other.id).join(Message, col(Message.id) == _other.question_id)
     asked = asked.where(Message.chat_id == chat_id, Message.telegram_id == telegram_id)
@@ -134,7 +136,7 @@ async def run_of_message(tx: Tx, actor: Actor, telegram_id: int, *, from_bot: bo
     return await tx.first(query.where(_at(Run, actor)).order_by(col(Run.seq).desc()))
 
 
-def _unconfirmed(actor: Actor) -> SelectOfScalar[UUID | None]:
+def _unconfirmed(actor: Actor) -> SelectOfScalar[Any]:
     """A message can be replied to before its number is stored, and if Telegram's reply was lost it never is.
 
     It is then the one being sent, which is the first in line, or else the last that is in doubt.
