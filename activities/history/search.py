@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
+from uuid import UUID
 
 from pydantic import Field
 
@@ -49,8 +50,9 @@ async def search_history(tx: Tx, run: Run, asked: HistoryQuery) -> str:
         but_not=run.question_id,
     )
     terms = terms_of(asked.query)
-    heading, messages = await _messages(tx, wanted, terms)
-    lines = [heading, *await _lines(tx, messages, asked.query)]
+    await history.plan_each_search(tx)
+    heading, found = await _find(tx, wanted, terms)
+    lines = [heading, *await _lines(tx, await history.by_ids(tx, found), asked.query)]
     if terms and (noted := await notes.visible(tx, run.actor, history.holds(history.words_of(Note), terms))):
         lines += ["Memories and records:", *(note.line for note in noted[:_NOTES])]
     if not run.address.is_private and not await history.capture_of(tx, run.chat_id):
@@ -68,7 +70,7 @@ async def _authors(tx: Tx, actor: Actor, name: str) -> list[int] | None:
     return people
 
 
-async def _messages(tx: Tx, wanted: Wanted, terms: Sequence[str]) -> tuple[str, list[Message]]:
+async def _find(tx: Tx, wanted: Wanted, terms: Sequence[str]) -> tuple[str, list[UUID]]:
     found = await (history.search(tx, wanted, terms, _HITS) if terms else history.latest(tx, wanted, _HITS))
     if found:
         return "The newest matches; set `until` for older ones:" if len(found) == _HITS else "Matches:", found
@@ -77,15 +79,13 @@ async def _messages(tx: Tx, wanted: Wanted, terms: Sequence[str]) -> tuple[str, 
     return "No message matches.", []
 
 
-async def _with_some_words(tx: Tx, wanted: Wanted, terms: Sequence[str]) -> list[Message]:
+async def _with_some_words(tx: Tx, wanted: Wanted, terms: Sequence[str]) -> list[UUID]:
     """The fewer messages a word is in, the more it counts. Longer words are tried first, as the rarer."""
-    scores: Counter[int] = Counter()
-    messages = {}
+    scores: Counter[UUID] = Counter()
     for term in sorted(terms, key=len, reverse=True)[:_LOOSE_TERMS]:
-        for message in (found := await history.search(tx, wanted, [term], _HITS)):
-            scores[message.seq] += _HITS * _HITS // len(found)
-            messages[message.seq] = message
-    return [messages[seq] for seq, _ in scores.most_common(_HITS)]
+        for message_id in (found := await history.search(tx, wanted, [term], _HITS)):
+            scores[message_id] += _HITS * _HITS // len(found)
+    return [message_id for message_id, _ in scores.most_common(_HITS)]
 
 
 async def _lines(tx: Tx, messages: Sequence[Message], query: str) -> list[str]:

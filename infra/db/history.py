@@ -54,28 +54,37 @@ def holds(words: ColumnElement[Any], terms: Sequence[str]) -> ColumnElement[bool
     return words.bool_op("@@")(func.to_tsquery(literal_column(f"'{LANGUAGE}'"), " & ".join(terms)))
 
 
-async def latest(tx: Tx, wanted: Wanted, limit: int) -> list[Message]:
-    query = select(Message).where(*wanted.conditions())
+async def latest(tx: Tx, wanted: Wanted, limit: int) -> list[UUID]:
+    query = select(Message.id).where(*wanted.conditions())
     return await tx.all(query.order_by(col(Message.created_at).desc()).limit(limit))
 
 
-async def search(tx: Tx, wanted: Wanted, terms: Sequence[str], limit: int) -> list[Message]:
+async def plan_each_search(tx: Tx) -> None:
+    """A plan that suits one word or chat can take a hundred times as long for another."""
+    await tx.exec(select(func.set_config("plan_cache_mode", "force_custom_plan", True)))
+
+
+async def search(tx: Tx, wanted: Wanted, terms: Sequence[str], limit: int) -> list[UUID]:
     """Common words are found among the recent messages, and rare ones through the index.
 
     Left to choose, PostgreSQL walks back through the whole chat for a rare word that it took to be common.
     """
-    await tx.exec(select(func.set_config("plan_cache_mode", "force_custom_plan", True)))
     newest = select(col(Message.id), col(Message.created_at), words_of(Message).label("words"))
     newest = newest.where(*wanted.conditions()).order_by(col(Message.created_at).desc())
     recent = newest.limit(_RECENT).subquery()
     query = select(recent.c.id).where(holds(recent.c.words, terms)).order_by(recent.c.created_at.desc())
-    ids = await tx.all(query.limit(limit))
+    ids: list[UUID] = await tx.all(query.limit(limit))
     if len(ids) < limit:
         unindexed_order = (col(Message.created_at) + timedelta(0)).desc()
         everywhere = select(Message.id).where(*wanted.conditions(), holds(words_of(Message), terms))
         ids = await tx.all(everywhere.order_by(unindexed_order).limit(limit))
-    found = select(Message).where(col(Message.id).in_(ids)).order_by(col(Message.created_at).desc())
-    return await tx.all(found) if ids else []
+    return ids
+
+
+async def by_ids(tx: Tx, ids: Sequence[UUID]) -> list[Message]:
+    """In the order of their ids here."""
+    found = await tx.all(select(Message).where(col(Message.id).in_(ids))) if ids else []
+    return sorted(found, key=lambda message: ids.index(message.id))
 
 
 async def people_called(tx: Tx, actor: Actor, name: str) -> list[int]:

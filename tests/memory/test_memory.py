@@ -1,6 +1,9 @@
 import asyncio
 
+from temporalio.client import Client
+
 from demo.model import Say
+from models.jobs import workflow_id
 from tests.admin.client import operator
 from tests.install import OWNER, eventually
 from tests.memory.team import EXTRACTION, Team, code_in, extends, extract
@@ -167,3 +170,23 @@ async def test_an_operator_manages_a_groups_memories_and_sees_no_private_one(tea
     assert "Standup" in (await team.ask(in_private, "when do we meet?")).text
     await workspace.delete(path)
     assert "Standup" not in (await team.ask(in_private, "when do we meet now?")).text
+
+
+async def test_a_plain_answer_with_memory_and_instructions_is_one_call_in_two_activities(team):
+    member = team.member()
+    await team.say(member, "/remember I prefer examples")
+    assert await team.approve(member, await team.say(member, "/correct save Be terse"))
+    calls = len(team.model.calls)
+
+    prompt = await team.ask(member, "a plain question")
+
+    assert "I prefer examples" in prompt.text
+    assert "Be terse" in prompt.system
+    assert team.model.calls[calls:] == [prompt]
+    ((run_id,),) = await team.sql("SELECT id FROM runs WHERE chat_id = $1", member.chat_id)
+    client = await Client.connect(team.install.env["TEMPORAL_ADDRESS"])
+    workflow = client.get_workflow_handle(workflow_id("chat", run_id))
+    await workflow.result()
+    events = (await workflow.fetch_history()).events
+    steps = (event.activity_task_scheduled_event_attributes.activity_type.name for event in events)
+    assert list(filter(None, steps)) == ["think", "deliver"]
