@@ -92,7 +92,8 @@ class Tx(AsyncSession):
         return row
 
     async def insert(self, row: R) -> R:
-        await self._insert(row, unless_present=False)
+        """A row that this transaction already holds is only saved."""
+        await (self.flush() if row in self else self._insert(row, unless_present=False))
         return row
 
     async def insert_new(self, row: R) -> R | None:
