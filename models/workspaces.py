@@ -58,6 +58,7 @@ class Member(TenantRow, Versioned, table=True):
     chosen_at: datetime | None = None  # in private, a person speaks in the workspace that they chose last
     timezone: str | None = None  # None follows the workspace
     switches: dict[str, bool] = document(dict[str, bool], default_factory=dict)  # only those that they set
+    erased_before: int = big(default=0)  # Unix time by Telegram; what they sent earlier is never taken in
 
     @property
     def label(self) -> str:
