@@ -12,7 +12,7 @@ from uuid import UUID
 from pydantic import AfterValidator, Field, model_validator
 
 from activities.desk import Desk
-from infra.codex.launch import codex_programs
+from infra.codex.launch import probe_codex
 from infra.db import coding
 from infra.environment import ENV_FILE, FromEnvironment, Listed
 from infra.sandbox.egress import Egress
@@ -103,8 +103,7 @@ class Workshop:
         problem = None
         if not self._proven:
             try:
-                codex_programs()
-                await self.sandbox.probe()
+                await probe_codex(self.sandbox)
                 self._proven = True
             except Problem as found:
                 problem = str(found)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from infra.codex.proxy import ModelProxy
 from infra.sandbox.jobs import DOOR_URL, Job, Limits, Mount
+from infra.sandbox.sandbox import Sandbox
 from models.failures import Problem
 
 _KEY = "REPODESK_TASK_KEY"
@@ -64,6 +65,14 @@ def codex_programs() -> Path:
             "Codex is not installed. Install RepoDesk with its codex extra: repodesk[codex]."
         ) from None
     return Path(bundled_package_dir())
+
+
+async def probe_codex(sandbox: Sandbox) -> None:
+    """Raises `Problem`, with the fix, unless Codex can run in this sandbox."""
+    programs = codex_programs()
+    await sandbox.probe()
+    if not (await sandbox.run(Job([f"{_PROGRAMS}/bin/codex", "--version"], [Mount(programs, _PROGRAMS)]))).ok:
+        raise Problem("Codex does not start in the sandbox. Make its installed files readable by every user.")
 
 
 def codex_job(assignment: Assignment, proxy: ModelProxy) -> Job:

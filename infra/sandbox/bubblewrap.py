@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from infra.sandbox import unroot
-from infra.sandbox.jobs import DOOR_PORT, HOME, MIB, Job, Mount
+from infra.sandbox.jobs import DOOR_PORT, HOME, MIB, NICENESS, Job, Mount
 
 # Unassigned on Debian and by systemd. Not `nobody`, who may own other things on this machine.
 UNPRIVILEGED_ID = 65533
@@ -53,7 +53,7 @@ def command_line(
         *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", job.cwd),
         *_environment(job, tools),
         *("--", str(_PYTHON), "-I", "-S", "-c", (_HERE / "entry.py").read_text()),
-        *map(str, numbers),
+        *map(str, (*numbers, NICENESS)),
         *job.argv,
     ]
 

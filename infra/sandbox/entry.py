@@ -10,8 +10,6 @@ import signal
 import socket
 import sys
 
-NICENESS = 5  # a third of the share of an ordinary process. At 19, a busy machine would starve the job
-
 
 def lower(kind: int, wanted: int) -> None:
     hard = resource.getrlimit(kind)[1]
@@ -19,16 +17,15 @@ def lower(kind: int, wanted: int) -> None:
     resource.setrlimit(kind, (value, value))
 
 
-def give_way() -> None:
+def give_way(niceness: int) -> None:
     """When the machine is short of processor time or memory, chat comes first."""
-    os.nice(NICENESS)
-    for name, value in (("oom_score_adj", b"1000"), ("autogroup", b"%d" % NICENESS)):
-        with contextlib.suppress(OSError):  # not every kernel has both
-            os.write(os.open(f"/proc/self/{name}", os.O_WRONLY), value)
+    os.nice(niceness)
+    with contextlib.suppress(OSError):
+        os.write(os.open("/proc/self/oom_score_adj", os.O_WRONLY), b"1000")
 
 
 def main() -> None:
-    channel_fd, door_port, memory, processes, disk = map(int, sys.argv[1:6])
+    channel_fd, door_port, memory, processes, disk, niceness = map(int, sys.argv[1:7])
     lower(resource.RLIMIT_DATA, 2 * memory)  # a backstop for what grows between two looks of the watchdog
     lower(resource.RLIMIT_NPROC, processes)
     lower(resource.RLIMIT_FSIZE, disk)
@@ -38,13 +35,13 @@ def main() -> None:
         socket.send_fds(channel, [b"."], [door.fileno() for door in doors])
         if not channel.recv(1):  # RepoDesk died before the sandbox was tied to its life
             sys.exit(1)
-    give_way()
+    give_way(niceness)
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     try:
-        os.execvp(sys.argv[6], sys.argv[6:])
+        os.execvp(sys.argv[7], sys.argv[7:])
     except OSError as error:
-        print(f"{sys.argv[6]}: {error.strerror}", file=sys.stderr)
+        print(f"{sys.argv[7]}: {error.strerror}", file=sys.stderr)
         sys.exit(127)
 
 

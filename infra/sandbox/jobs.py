@@ -8,6 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 
 MIB = 2**20
+NICENESS = 10  # a tenth of an ordinary share. At 19, a busy machine would starve the job
 HOME = "/home/sandbox"
 # Below the ephemeral range and unlike the ports that test suites choose.
 DOOR_PORT = 1949

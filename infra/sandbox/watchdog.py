@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from infra.sandbox.jobs import MIB, Job, Limit
+from infra.sandbox.jobs import MIB, NICENESS, Job, Limit
 
 _PAUSE = 0.5
 # PostgreSQL may share the disk, and `du` sees neither deleted open files nor unreadable folders.
@@ -33,16 +33,29 @@ async def first_limit_passed(pid: int, job: Job) -> Limit:
 async def _watch_memory(pid: int, limit: int) -> Limit:
     while True:
         await asyncio.sleep(_PAUSE)
-        if await asyncio.to_thread(_holds_more_than, pid, limit):
+        if await asyncio.to_thread(_look_at_processes, pid, limit):
             return Limit.MEMORY
 
 
-def _holds_more_than(pid: int, limit: int) -> bool:
+def _look_at_processes(pid: int, limit: int) -> bool:
     try:
         tree = psutil.Process(pid).children(recursive=True)
     except psutil.NoSuchProcess:
         return False
+    _lower_sessions(tree)
+    return _holds_more_than(tree, limit)
 
+
+def _lower_sessions(tree: Sequence[psutil.Process]) -> None:
+    """Some kernels share the processor among sessions and ignore `nice`, and Codex starts one a command."""
+    for process in tree:
+        group = Path(f"/proc/{process.pid}/autogroup")
+        with contextlib.suppress(OSError):
+            if group.read_text().endswith(" nice 0\n"):
+                group.write_text(str(NICENESS))
+
+
+def _holds_more_than(tree: Sequence[psutil.Process], limit: int) -> bool:
     def total(size: Callable[[psutil.Process], int]) -> int:
         found = 0
         for process in tree:
