@@ -1,11 +1,13 @@
 """What operators send and are shown of tasks and policies. A task's conversation is not among it."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from uuid import UUID
 
-from models.coding import Result, Stage
+from models.coding import Result, Stage, Voice
 from models.coding_policy import Rules
 from models.github import Published
+from models.oversight_views import EffectView
 from models.resources import Change, Input, View
 
 
@@ -24,6 +26,20 @@ class TaskView(View):
     created_at: datetime
     moved_at: datetime
     ended_at: datetime | None
+
+
+class EntryView(View):
+    created_at: datetime
+    number: int
+    voice: Voice
+    user_id: int | None
+
+
+class TaskDetail(TaskView):
+    workflow_id: str
+    cost: str
+    steps: Sequence[EntryView]
+    effects: Sequence[EffectView]
 
 
 class PolicyView(View):

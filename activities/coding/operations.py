@@ -4,9 +4,13 @@ from uuid import UUID
 
 from activities.access.scopes import Scope
 from activities.coding import conversation, tasks
+from activities.providers.usage import spent
+from infra.db import coding, oversight
 from models.coding import Stage, Task
 from models.coding_policy import CodingPolicy
-from models.coding_views import NewPolicy, PolicyChange, PolicyView, TaskView
+from models.coding_views import EntryView, NewPolicy, PolicyChange, PolicyView, TaskDetail, TaskView
+from models.jobs import workflow_id
+from models.oversight_views import EffectView
 from models.problems import Conflict
 from models.repositories import Repository
 from models.resources import Page, Paging
@@ -16,8 +20,15 @@ async def list_tasks(scope: Scope, paging: Paging, stage: Stage | None = None) -
     return (await scope.page(Task, paging, stage is None or Task.stage == stage)).map(TaskView.of)
 
 
-async def show_task(scope: Scope, task_id: UUID) -> TaskView:
-    return TaskView.of(await scope.get(Task, task_id))
+async def show_task(scope: Scope, task_id: UUID) -> TaskDetail:
+    task = await scope.get(Task, task_id)
+    return TaskDetail(
+        **dict(TaskView.of(task)),
+        workflow_id=workflow_id("task", task.id),
+        cost=await spent(scope.tx, task.id),
+        steps=[EntryView.of(entry) for entry in await coding.entries(scope.tx, task.id)],
+        effects=[EffectView.of(effect) for effect in await oversight.effects_of(scope.tx, task.id)],
+    )
 
 
 async def cancel_task(scope: Scope, task_id: UUID) -> TaskView:

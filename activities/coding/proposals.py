@@ -75,7 +75,8 @@ async def propose_task(use: ToolUse, wanted: Wanted) -> str:
     direct = rules.start_directly and typed_now and not new.issue and is_direct_request(question.text)
     async with use.desk.db.transaction() as tx:
         if direct:
-            own = new.model_copy(update={"title": _title(question.text), "body": new.words, "words": ""})
+            words = clip(question.text, _LONGEST_TEXT)
+            own = new.model_copy(update={"title": _title(words), "body": words, "words": ""})
             await start(use.desk, tx, f"run:{run.id}", run.actor, own)
             return "The task has started, as this repository's policy allows. The person sees its card."
         await propose(use.desk, tx, use.key, run.actor, START, new, subject_id=run.id, reply_to=run.reply_to)
@@ -127,7 +128,7 @@ async def draft(
         base_branch=info.default_branch,
         title=one_line(issue.title if issue else wanted.title, 256),
         body=wanted.body,
-        words=clip(words, _LONGEST_TEXT),
+        words="" if words == wanted.body else clip(words, _LONGEST_TEXT),
         issue=issue.published if issue else None,
         issue_text=clip(issue.body, _LONGEST_TEXT) if issue else "",
         commands=commands,

@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from activities.coding import operations
 from api.dependencies import InWorkspace, Paged
 from models.coding import Stage
-from models.coding_views import NewPolicy, PolicyChange, PolicyView, TaskView
+from models.coding_views import NewPolicy, PolicyChange, PolicyView, TaskDetail, TaskView
 from models.resources import Page
 
 router = APIRouter(prefix="/workspaces/{workspace_id}", tags=["coding"])
@@ -19,7 +19,7 @@ async def list_tasks(scope: InWorkspace, paging: Paged, stage: Stage | None = No
 
 
 @router.get("/tasks/{task_id}")
-async def show_task(scope: InWorkspace, task_id: UUID) -> TaskView:
+async def show_task(scope: InWorkspace, task_id: UUID) -> TaskDetail:
     return await operations.show_task(scope, task_id)
 
 
