@@ -11,7 +11,7 @@ from pathlib import Path
 from temporalio.api.enums.v1 import EventType
 
 FOLDER = Path(__file__).with_name("histories")
-_LONGEST = 60
+_LONGEST = 130
 _ABOUT_THE_MACHINE = {"identity", "workerVersion", "binaryChecksum", "sdkName", "sdkVersion"}
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+from demo.model import coder
 from demo.model.calls import Call
 from demo.model.findings import best_hits, excerpts, search_terms
 from demo.model.steps import Step, Use
@@ -23,12 +24,16 @@ _HINT = "Try “What is this repository?”, “Where is NAME defined?” or “
 
 
 def scripted_model(call: Call) -> Step:
+    if "ask_person" in call.tools:
+        return coder.as_codex(call)
     repos = re.findall(r"^- ([\w.-]+/[\w.-]*\w)", call.system, re.M)
     if not repos or "search_code" not in call.tools:
         return "I am a scripted model, and I can only answer by searching a connected repository."
     repo = next((repo for repo in repos if repo.lower() in call.question.lower()), repos[0])
     if (wanted := _WANTS_ISSUE.search(call.question)) and "propose_issue" in call.tools:
         return _propose_issue(call, repo, wanted[1])
+    if coder.WANTS_CHANGE.match(call.question) and "propose_task" in call.tools:
+        return coder.propose_task(call, repo)
     if _GREETING.fullmatch(call.question):
         return f"Hello! I answer from the code of **{repo}**. {_HINT}"
     question = re.sub(re.escape(repo), "this", call.question, flags=re.I)
