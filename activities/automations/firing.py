@@ -1,0 +1,68 @@
+"""A due time becomes an occurrence in the transaction that moves the schedule on, so it does so once."""
+
+import asyncio
+from datetime import datetime, timedelta
+
+from activities.desk import Desk
+from activities.exchange import Observed
+from infra.db import automations
+from infra.db.database import Tx
+from models.automations import Automation, Occurrence, occurrence_id
+from models.recurrence import LATE
+from models.rows import columns_of, now
+from models.telegram import BotMembership, TopicChanged, TopicEvent
+
+# Everyone picks nine o'clock. Started all at once, their work would stand in front of people's questions.
+_SECONDS_APART = 0.08
+_REMEMBERED = timedelta(days=90)
+_LISTED_WHEN_FINISHED = timedelta(days=7)
+
+
+async def fire_due(desk: Desk) -> None:
+    while await _fire_next(desk):  # noqa: ASYNC110
+        await asyncio.sleep(_SECONDS_APART)
+
+
+async def _fire_next(desk: Desk) -> bool:
+    async with desk.db.transaction() as tx:
+        if (automation := await automations.lock_due(tx)) is None:
+            return False
+        due, when = automation.next_at, automation.plan.when
+        assert due and when, "only a schedule has a next time"
+        automation.next_at = when.after(
+            max(due, now() - LATE)
+        )  # one occurrence stands for all that were missed
+        await open_occurrence(desk, tx, automation, due)
+    return True
+
+
+async def open_occurrence(
+    desk: Desk, tx: Tx, automation: Automation, due: datetime, *, by_hand: bool = False
+) -> Occurrence | None:
+    """None if that instant has had its occurrence."""
+    occurrence = Occurrence(
+        id=occurrence_id(automation.id, due),
+        **columns_of(automation.actor),
+        automation_id=automation.id,
+        due_at=due,
+        by_hand=by_hand,
+        zone=automation.plan.zone,
+    )
+    if await tx.insert_new(occurrence) is None:
+        return None
+    await desk.jobs.start(tx, "occurrence", occurrence.id, occurrence.workspace_id)
+    return occurrence
+
+
+async def forget_old(desk: Desk) -> None:
+    async with desk.db.transaction() as tx:
+        await automations.forget_occurrences(tx, before=now() - _REMEMBERED)
+        await automations.forget_finished(tx, before=now() - _LISTED_WHEN_FINISHED)
+
+
+async def observe(observed: Observed) -> None:
+    match observed.event:
+        case BotMembership(present=True, chat_id=chat_id):
+            await automations.find_destination_again(observed.tx, chat_id, None)
+        case TopicChanged(event=TopicEvent.REOPENED, address=address):
+            await automations.find_destination_again(observed.tx, address.chat_id, address.topic_id)

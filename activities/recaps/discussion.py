@@ -1,0 +1,65 @@
+"""What a chat decided and has left to do, from this place alone, and how much of its talk was kept."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from infra.db import automations, history, notes
+from infra.db.database import Tx
+from models.access import Actor
+from models.notes import Note
+from models.periods import Period
+from models.recurrence import local
+from models.threads import Message, Speaker, link_to
+
+SHOWN = 15  # items in one list; its count is of all
+_MOST_MESSAGES = 400
+
+
+@dataclass(frozen=True)
+class Point:
+    text: str
+    source: Message | None = None
+
+    @property
+    def url(self) -> str | None:
+        source = self.source
+        return link_to(source.chat_id, source.topic_id, source.telegram_id) if source else None
+
+
+@dataclass(frozen=True)
+class Discussion:
+    decisions: list[Point]
+    todos: list[Point]  # all that are open, however old
+    messages: list[Message]
+    has_news: bool
+    gaps: list[str]
+
+
+async def read_discussion(tx: Tx, actor: Actor, period: Period, zone: str) -> Discussion:
+    decisions = await notes.decisions_between(tx, actor, period.since, period.until)
+    todos = await notes.open_todos(tx, actor)
+    messages: list[Message] = []
+    gaps = []
+    if not actor.address.is_private:
+        messages, count = await automations.captured(tx, actor, period, _MOST_MESSAGES)
+        capture = await history.capture_of(tx, actor.address.chat_id)
+        if capture is None:
+            gaps.append("Capture is off, so I know only what was said to me. An admin can send /capture on.")
+        elif capture.created_at > period.since:
+            gaps.append(f"Capture has been on only since {local(capture.created_at, zone)}.")
+        if count > len(messages):
+            gaps.append(f"I read only the latest {len(messages)} of {count} messages.")
+    has_news = bool(decisions or messages) or any(period.holds(todo.created_at) for todo in todos)
+    return Discussion(
+        await _points(tx, actor, decisions), await _points(tx, actor, todos), messages, has_news, gaps
+    )
+
+
+async def _points(tx: Tx, actor: Actor, found: Sequence[Note]) -> list[Point]:
+    """A note that was shared from another chat leads nowhere: its sources stay there."""
+    points = []
+    for number, note in enumerate(found):
+        sources = await notes.sources_of(tx, note) if number < SHOWN and note.is_from(actor.address) else []
+        spoken = [message for message in sources if message.speaker is Speaker.PERSON]
+        points.append(Point(note.text, spoken[-1] if spoken else None))
+    return points

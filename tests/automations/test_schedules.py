@@ -1,0 +1,183 @@
+from datetime import UTC, datetime, timedelta
+
+from models.recurrence import local
+from tests.admin.client import operator
+from tests.automations.desk import approve, ask, automate, far_off, fire, say
+from tests.budgets.teams import new_team
+from tests.install import OWNER, eventually
+
+
+async def test_with_no_zone_the_assistant_asks_and_then_the_card_shows_the_times_that_fire(repodesk):
+    member = repodesk.member()
+    wanted = {"task": "reminder", "text": "Stand-up *now*", "repeat": "weekly", "time": "9:00"}
+    wanted["weekdays"] = ["Monday", "tue", "wed", "thu", "fri"]
+    card, told = await ask(repodesk, member, **wanted)
+    assert card is None and "Ask the person which zone" in told
+
+    choice = await say(member, "/timezone portland")
+    assert choice.buttons == ["America/Los_Angeles", "America/New_York"]
+    await member.tap(choice, "America/New_York")
+    assert "Your time zone is now America/New_York" in (await member.next_message()).text
+
+    card, _ = await ask(repodesk, member, **wanted)
+    assert "every weekday at 09:00, America/New_York" in card.text and card.text.count(", 09:00 E") == 3
+    assert "No automations" in (await say(member, "/automations")).text
+    automation = await approve(repodesk, member, card)
+    ((next_at,),) = await repodesk.sql("SELECT next_at FROM automations WHERE id = $1", automation)
+    assert local(next_at, "America/New_York") in card.text
+    assert "there already" in (await ask(repodesk, member, **wanted))[1]
+
+    assert (await fire(repodesk, automation))["state"] == "delivered"
+    assert (await member.next_message()).text == "Reminder: Stand-up *now*"
+
+
+async def test_a_reminder_for_a_minute_from_now_comes_by_the_clock_and_is_then_finished(repodesk):
+    member = repodesk.member()
+    await automate(repodesk, member, task="reminder", text="Tea", repeat="once", in_minutes=1)
+    assert (await member.next_message(timeout=150)).text == "Reminder: Tea"
+    assert "Finished." in (await say(member, "/automations")).text
+
+
+async def test_a_schedule_made_in_a_topic_posts_its_final_answer_in_that_topic_until_it_is_gone(repodesk):
+    private = repodesk.member()
+    topic, general = repodesk.group.seat(private.user_id, 601), repodesk.group.seat(private.user_id)
+    assert (
+        "group's time zone is now Asia/Tokyo"
+        in (await say(repodesk.group.seat(OWNER, 601), "/timezone TOKYO")).text
+    )
+    repodesk.model.on("Which flaky tests remain?", "Two of them.")
+    automation = await automate(
+        repodesk, topic, task="prompt", text="Which flaky tests remain?", timezone=None
+    )
+    elsewhere, typed = (
+        len(general.bot_messages),
+        len(repodesk.telegram.calls_to("sendChatAction", topic.chat_id)),
+    )
+
+    assert (await fire(repodesk, automation))["state"] == "delivered"
+    assert (await topic.next_message()).text == "Two of them."
+    assert len(general.bot_messages) == elsewhere and not private.bot_messages
+    assert len(repodesk.telegram.calls_to("sendChatAction", topic.chat_id)) == typed
+
+    other = repodesk.group.seat(repodesk.member().user_id, 601)
+    listing = await say(other, "/automations")
+    assert "Asia/Tokyo" in listing.text
+    assert "Only its owner or an admin" in await other.tap(listing, f"Delete {automation.hex[-6:]}")
+
+    lost = repodesk.group.seat(private.user_id, 602)
+    reminder = await automate(repodesk, lost, task="reminder", text="Into the void")
+    lost.delete_topic()
+    assert [(await fire(repodesk, reminder))["cause"] for _ in range(2)] == ["destination_lost"] * 2
+    assert "can no longer post" in (await private.next_message()).text
+    assert "Blocked: I can no longer post" in (await say(private, "/automations")).text
+
+
+async def test_a_week_of_downtime_gives_one_notice_and_run_now_runs_it_once(repodesk):
+    member = repodesk.member()
+    automation = await automate(repodesk, member, task="reminder", text="Water the plants")
+
+    assert (await fire(repodesk, automation, timedelta(days=7)))["state"] == "missed"
+    assert (await fire(repodesk, automation, timedelta(minutes=6)))["state"] == "missed"
+    notice = await member.next_message()
+    assert "skipped" in notice.text and "the times after it" in notice.text
+
+    assert await member.tap(notice, "Run now") == "Running it now."
+    assert (await member.next_message()).text == "Reminder: Water the plants"
+    assert await member.tap(notice, "Run now") == "It has been run already."
+    assert (await fire(repodesk, automation, timedelta(minutes=3)))["state"] == "delivered"
+    assert len(await repodesk.sql("SELECT FROM occurrences WHERE automation_id = $1", automation)) == 3
+
+
+async def test_it_is_paused_resumed_run_and_deleted_and_a_change_needs_a_new_approval(repodesk):
+    member = repodesk.member()
+    automation = await automate(repodesk, member, task="reminder", text="Old words")
+    code, listing = automation.hex[-6:], await say(member, "/automations")
+
+    assert await member.tap(listing, f"Pause {code}") == "Paused."
+    await repodesk.telegram.until(lambda: f"Resume {code}" in listing.buttons)
+    assert "Resumed." in (await say(member, f"/automations RESUME `{code.upper()}`")).text
+    assert "by its code" in (await say(member, "/automations pause nothing")).text
+
+    changed = {"task": "reminder", "text": "New words", "replaces": code, **far_off()}
+    card, _ = await ask(repodesk, member, **changed)
+    stale, _ = await ask(repodesk, member, **changed | {"text": "Other words"})
+    await fire(repodesk, automation)
+    assert (await member.next_message()).text == "Reminder: Old words"
+    assert await approve(repodesk, member, card) == automation
+    await member.tap(stale, "Approve")
+    assert "changed or deleted" in (await member.next_message()).text
+    assert "New words" in (await ask(repodesk, member, "list_automations"))[1]
+
+    assert "Running it now." in (await say(member, "/automations run")).text
+    assert (await member.next_message()).text == "Reminder: New words"
+    assert "Deleted." in (await say(member, f"/automations delete {code}")).text
+    assert not await repodesk.sql("SELECT FROM automations WHERE id = $1", automation)
+
+
+async def test_each_block_stops_it_and_is_named(repodesk):
+    team = await new_team(repodesk)
+    member = await team.member()
+
+    async def blocked(automation):
+        cause = (await fire(repodesk, automation))["cause"]
+        assert (await team.get(f"/automations/{automation}"))["blocked"] == cause
+        return cause
+
+    repodesk.model.on("Spend it all", "Spent.")
+    dear = await automate(repodesk, member, task="prompt", text="Spend it all", dollars_per_month=0.5)
+    await fire(repodesk, dear)
+    assert (await member.next_message()).text == "Spent."
+    await repodesk.sql("UPDATE charges SET amount = 0.5 WHERE schedule_id = $1", dear)
+    assert [await blocked(dear), await blocked(dear)] == ["budget_exhausted"] * 2
+    assert "is used up" in (await member.next_message()).text
+    assert "Blocked: its budget" in (await say(member, "/automations")).text
+    assert len(repodesk.model.calls_about("Spend it all")) == 1
+
+    assert "No enabled skill" in (await ask(repodesk, member, task="skill", skill="triage", **far_off()))[1]
+    skill = await team.post(
+        "/skills", {"files": {"SKILL.md": "---\nname: triage\ndescription: Sorts\n---\nSort."}}
+    )
+    switch = "UPDATE guidance SET approved = 1, enabled = $2 WHERE id = $1"
+    await repodesk.sql(switch, skill["id"], True)
+    skilled = await automate(repodesk, member, task="skill", skill="Triage")
+    repodesk.model.on("Use the skill triage.", "Sorted.")
+    await fire(repodesk, skilled)
+    assert (await member.next_message()).text == "Sorted."
+    await repodesk.sql(switch, skill["id"], False)
+    assert await blocked(skilled) == "skill_disabled"
+
+    await team.change(paused=True)
+    assert await blocked(skilled) == "workspace_paused"
+    await team.change(paused=False)
+    await team.remove(member)
+    assert await blocked(skilled) == "owner_removed"
+
+
+async def test_an_operator_proposes_and_only_the_members_approval_sets_it_up(repodesk):
+    team = await (await operator(repodesk)).new_workspace()
+    member = await team.member()
+    plan = {"task": "reminder", "text": "From the API", **far_off()}
+    assert (await team.send("POST", "/automations", {"user_id": 42, "plan": plan})).status == 422
+
+    proposal = await team.post("/automations", {"user_id": member.user_id, "plan": plan})
+    assert len(proposal["upcoming"]) == 3 and not await team.items("/automations")
+    path = f"/automations/{await approve(repodesk, member, await member.next_message())}"
+    assert (await team.get(path))["next_at"] == proposal["upcoming"][0]
+
+    paused = await team.change(path, paused=True)
+    assert paused["next_at"] is None
+    assert (await team.send("PATCH", path, {"version": 1, "paused": False})).status == 409
+    await team.post(f"{path}/run")
+    assert (await member.next_message()).text == "Reminder: From the API"
+    (occurrence,) = await eventually(lambda: team.items(f"{path}/occurrences"))
+    assert occurrence["by_hand"]
+
+    await team.put(path, {"version": paused["version"], "plan": plan | {"text": "Changed"}})
+    assert (await team.get(path))["plan"]["text"] == "From the API"
+    await approve(repodesk, member, await member.next_message())
+    resumed = await team.change(path, paused=False)
+    assert resumed["plan"]["text"] == "Changed" and datetime.fromisoformat(resumed["next_at"]) > datetime.now(
+        UTC
+    )
+    await team.delete(path, version=resumed["version"])
+    assert not await team.items("/automations")
