@@ -67,15 +67,7 @@ async def _ask(desk: Desk, tx: Tx, automation: Automation, occurrence: Occurrenc
         context=f"[A scheduled request, due now: {local(now(), plan.zone)}. Ask no questions back.]",
     )
     await tx.insert(question)
-    # It counts as batched, because the same words each day hold nothing new to remember.
-    run = Run(
-        id=occurrence.id,
-        **owner,
-        thread_id=thread.id,
-        question_id=question.id,
-        final_only=True,
-        batch_id=occurrence.id,
-    )
+    run = Run(id=occurrence.id, **owner, thread_id=thread.id, question_id=question.id, final_only=True)
     await start_run(desk, tx, run)
 
 

@@ -5,17 +5,10 @@ from datetime import UTC, datetime, timedelta
 from demo.model import Use
 from demo.standin import Answer
 from tests.automations.desk import approve, ask, automate, fire, say
-from tests.budgets.teams import equip
 from tests.github.team import Team, reply_to
 from tests.install import eventually
 
 ASKED = "Write the recap."
-
-
-async def equipped(install):
-    team = await Team.create(install)
-    await equip(team.workspace, install.model)
-    return team
 
 
 def calls_for(install, team):
@@ -35,7 +28,7 @@ async def in_a_later_second():
 
 
 async def test_a_recap_counts_every_page_links_each_item_and_says_what_it_lacks(repodesk):
-    team = await equipped(repodesk)
+    team = await Team.create(repodesk)
     repo, group = team.repo, await team.workspace.group(team.admin)
     seat = group.seat(team.admin.user_id)
     await reply_to(seat, f"/github attach {repo.full_name}")
@@ -96,7 +89,7 @@ async def test_a_recap_counts_every_page_links_each_item_and_says_what_it_lacks(
 
 
 async def test_scheduled_recaps_meet_with_no_gap_and_no_overlap_whatever_fails_between_them(repodesk):
-    team = await equipped(repodesk)
+    team = await Team.create(repodesk)
     repo, seat = team.repo, team.admin
     repodesk.model.on(repo.full_name, '{"summary": "Steady."}')
     automation = await automate(repodesk, seat, task="recap", silent_when_empty=True)
@@ -130,7 +123,7 @@ async def test_scheduled_recaps_meet_with_no_gap_and_no_overlap_whatever_fails_b
 
 
 async def test_a_burst_of_events_is_one_message_with_no_model_call_while_its_owner_has_access(repodesk):
-    team = await equipped(repodesk)
+    team = await Team.create(repodesk)
     repo, seat = team.repo, await team.person("read")
     events = ["failed_checks", "review_requests", "releases", "new_issues"]
     assert (await ask(repodesk, seat, "propose_subscription", repo="other/secret", events=events))[0] is None
