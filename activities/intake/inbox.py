@@ -1,5 +1,6 @@
 """An update is stored once, with all that it causes. One that fails is parked and blocks no other."""
 
+import asyncio
 import contextlib
 
 from temporalio import activity
@@ -13,9 +14,13 @@ from infra.logs import describe, log
 from infra.telegram.updates import parse_update
 from models.inbox import Update, UpdateState
 from models.payloads import Ref
-from models.telegram import Incoming, RawUpdate
+from models.telegram import Incoming, RawUpdate, Tap
 
 _APOLOGY = "I could not handle that message because of a fault on my side. It was set aside for the operator."
+_TAP_APOLOGY = "That did not work, because of a fault on my side."
+# A deferred handler holds a connection while it opens others, so a crowd of them would empty the pool.
+_DEFERRED_AT_ONCE = 4
+_ATTEMPTS = 7  # a handler's own missing file or timeout looks like an outage, but does not pass
 
 
 async def receive(desk: Desk, raw: RawUpdate) -> None:
@@ -46,7 +51,7 @@ class InboxActivities(Activities):
     @activity.defn
     async def handle_update(self, ref: Ref) -> None:
         router = await self.desk.shared(Router).ready()
-        async with self.desk.db.transaction() as tx:
+        async with self.desk.shared(_places), self.desk.db.transaction() as tx:
             update = await tx.lock(Update, ref.id)
             if update is None or update.state is not UpdateState.DEFERRED or update.body is None:
                 return
@@ -54,12 +59,16 @@ class InboxActivities(Activities):
                 async with tx.attempt():
                     await router.route(tx, _key(update), parse_update(update.body), may_be_slow=True)
             except Exception as error:
-                if is_outage(error):
+                if is_outage(error) and activity.info().attempt < _ATTEMPTS:
                     raise
                 await tx.refresh(update)
                 await _park(self.desk, tx, update, error)
             else:
                 update.state, update.body = UpdateState.HANDLED, None
+
+
+def _places(_: Desk) -> asyncio.Semaphore:
+    return asyncio.Semaphore(_DEFERRED_AT_ONCE)
 
 
 async def _park(desk: Desk, tx: Tx, update: Update, error: Exception) -> None:
@@ -70,6 +79,8 @@ async def _park(desk: Desk, tx: Tx, update: Update, error: Exception) -> None:
         if isinstance(message, Incoming) and desk.shared(Router).is_addressed(message):
             async with tx.attempt():
                 await desk.outbox.post(tx, f"{_key(update)}:parked", message.address, _APOLOGY)
+        elif isinstance(message, Tap):
+            tx.after_commit(lambda: desk.telegram.answer_tap(message.id, _TAP_APOLOGY))
 
 
 def _key(update: Update) -> str:

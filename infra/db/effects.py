@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlmodel import col, select
 
 from infra.db.database import Tx, table_of
-from models.effects import Effect, EffectCause, EffectState, Intent
+from models.effects import Effect, EffectCause, EffectKind, EffectState, Intent
 from models.rows import new_id, now
 
 LEASE = timedelta(seconds=8)
@@ -72,6 +72,16 @@ async def lock_with_lease(tx: Tx, key: str) -> tuple[Effect, bool]:
 
 async def by_keys(tx: Tx, keys: Collection[str]) -> list[Effect]:
     return await tx.all(select(Effect).where(col(Effect.key).in_(keys)))
+
+
+async def has_acted(tx: Tx, subject_id: UUID) -> bool:
+    """Whether a call for this subject took effect, or may have. Messages about it do not count."""
+    query = select(Effect.id).where(
+        Effect.subject_id == subject_id,
+        Effect.kind != EffectKind.TELEGRAM_SEND,
+        col(Effect.state).not_in([EffectState.RELEASED, EffectState.REJECTED]),
+    )
+    return await tx.first(query) is not None
 
 
 async def renew(tx: Tx, ids: Collection[UUID]) -> None:
