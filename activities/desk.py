@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from activities.bot.connection import Bot
 from activities.delivery.outbox import Outbox
 from activities.ledger import RENEW_SECONDS, Ledger
 from infra.background import Background
@@ -36,13 +37,18 @@ class Desk:
     ledger: Ledger
     jobs: Jobs
     outbox: Outbox
-    telegram: Telegram
+    bot: Bot
     github: GitHub
     models: ModelClient
     mirrors: Mirrors
     background: Background
     cleanup: contextlib.AsyncExitStack
     _shared: dict[object, Any] = field(default_factory=dict)
+
+    @property
+    def telegram(self) -> Telegram:
+        """Ask for it at each use, since the token can change. Raises `NotSent` while there is none."""
+        return self.bot.client
 
     def configured(self, kind: type[S]) -> S:
         """A feature's own settings, read once."""
@@ -56,6 +62,10 @@ class Desk:
             self._shared[make] = make(self)
         return cast(T, self._shared[make])
 
+    def forget(self, make: Callable[["Desk"], object]) -> None:
+        """The next `shared` makes it anew."""
+        self._shared.pop(make, None)
+
     def host_queue(self, queue: Queue) -> str:
         """The task queue for steps that need this machine's disk or processes."""
         return self.jobs.task_queue(f"{queue}@{socket.gethostname()}")
@@ -63,7 +73,7 @@ class Desk:
 
 @contextlib.asynccontextmanager
 async def open_desk(settings: Settings, catalog: "Catalog", db: Database, jobs: Jobs) -> AsyncIterator[Desk]:
-    vault = open_vault(settings)
+    vault, token = open_vault(settings), settings.telegram_bot_token
     async with contextlib.AsyncExitStack() as cleanup:
         desk = Desk(
             settings=settings,
@@ -73,14 +83,14 @@ async def open_desk(settings: Settings, catalog: "Catalog", db: Database, jobs: 
             ledger=Ledger(db, vault),
             jobs=jobs,
             outbox=Outbox(jobs),
-            telegram=Telegram(settings.telegram_bot_token.get_secret_value(), settings.telegram_api_root),
+            bot=Bot(token.get_secret_value() if token else None, settings.telegram_api_root),
             github=GitHub(settings.github_api_url),
             models=ModelClient(),
             mirrors=Mirrors(settings.repodesk_home / "mirrors"),
             background=Background(),
             cleanup=cleanup,
         )
-        for client in (desk.telegram, desk.github, desk.models, desk.mirrors):
+        for client in (desk.bot, desk.github, desk.models, desk.mirrors):
             cleanup.push_async_callback(client.close)
         desk.background.repeat(db.notifications.listen, every=0.5)
         desk.background.repeat(desk.ledger.renew_leases, every=RENEW_SECONDS)

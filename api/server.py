@@ -13,6 +13,7 @@ from activities.intake.routing import Router
 from api.app import create_app
 from api.poller import poll
 from infra.background import Background
+from infra.embedded.home import hold_bot
 from infra.logs import log
 from infra.telegram.settings import TelegramSettings
 from models.failures import CallFailed, Problem, Refused
@@ -24,23 +25,55 @@ class _Server(uvicorn.Server):
 
 
 @contextlib.asynccontextmanager
-async def serve_api(desk: Desk, listener: socket.socket) -> AsyncIterator[str | None]:
-    """Yields the bot's username, if Telegram has told it yet."""
+async def serve_api(desk: Desk, listener: socket.socket, *, alone: bool) -> AsyncIterator[str | None]:
+    """Yields the bot's username, if Telegram has told it yet. `alone` locks other installations out."""
     username = await _greet_telegram(desk)
     config = uvicorn.Config(
         create_app(desk), log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=5
     )
     server = _Server(config)
     serving = asyncio.create_task(server.serve([listener.dup()]))
-    intake = Background()
-    intake.spawn(desk.telegram.set_commands(desk.catalog.menu))
+    intake, following = _Intake(desk, alone), Background()
     try:
-        await _start_intake(desk, intake)
+        await intake.open()
+        following.repeat(intake.follow, every=5)
         yield username
     finally:
+        await following.close()
         await intake.close()
         server.should_exit = True
         await serving
+
+
+class _Intake:
+    """Takes in the updates of whichever bot the desk has."""
+
+    def __init__(self, desk: Desk, alone: bool) -> None:
+        self._desk = desk
+        self._holds = alone and not desk.settings.telegram_bot_token  # `serve` holds the environment's
+        self._running = contextlib.AsyncExitStack()
+
+    async def open(self) -> None:
+        replaced = self._desk.bot.replaced
+        if self._desk.bot.token:
+            await self._start(self._desk, Background())
+        self._replaced = replaced
+
+    async def _start(self, desk: Desk, work: Background) -> None:
+        if self._holds:
+            self._running.enter_context(hold_bot(desk.settings.telegram_api_root, str(desk.telegram.bot_id)))
+        self._running.push_async_callback(work.close)
+        work.spawn(desk.telegram.set_commands(desk.catalog.menu))
+        await _start_intake(desk, work)
+
+    async def follow(self) -> None:
+        """If the new bot's intake does not open, the next call tries again."""
+        await self._replaced.wait()
+        await self.close()
+        await self.open()
+
+    async def close(self) -> None:
+        await self._running.aclose()
 
 
 async def _start_intake(desk: Desk, intake: Background) -> None:
@@ -61,10 +94,15 @@ async def _start_intake(desk: Desk, intake: Background) -> None:
 
 
 async def _greet_telegram(desk: Desk) -> str | None:
+    if not desk.bot.token:
+        return None
     try:
         return (await desk.shared(Router).ready()).bot.username
-    except Refused:
-        raise Problem("Telegram does not accept TELEGRAM_BOT_TOKEN. Copy it again from @BotFather.") from None
     except CallFailed as failure:
+        # A stored token that was revoked is replaced in the panel, so that has to start.
+        if isinstance(failure, Refused) and desk.settings.telegram_bot_token:
+            raise Problem(
+                "Telegram does not accept TELEGRAM_BOT_TOKEN. Copy it again from @BotFather."
+            ) from None
         log.warning("telegram_unreachable", cause=failure.cause)
         return None

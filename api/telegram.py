@@ -28,6 +28,8 @@ class _Envelope(BaseModel):
 async def take_update(desk: CurrentDesk, request: Request) -> Response:
     if desk.configured(TelegramSettings).webhook_url is None:
         raise HTTPException(404, "This bot polls Telegram, so its webhook is off.")
+    if not desk.bot.token:
+        raise HTTPException(404, "There is no bot yet.")
     given = request.headers.get("X-Telegram-Bot-Api-Secret-Token", "")
     if not hmac.compare_digest(given.encode(), webhook_secret(desk).encode()):
         raise HTTPException(401, "The secret token is missing or wrong.")

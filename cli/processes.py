@@ -23,8 +23,11 @@ if TYPE_CHECKING:
 def serve() -> None:
     settings = Settings.load()
     configure_logs()
-    bot_id = settings.telegram_bot_token.get_secret_value().partition(":")[0]
-    with hold_home(settings.repodesk_home), hold_bot(settings.telegram_api_root, bot_id):
+    with hold_home(settings.repodesk_home), contextlib.ExitStack() as held:
+        if token := settings.telegram_bot_token:  # a stored one is held once the database has told it
+            held.enter_context(
+                hold_bot(settings.telegram_api_root, token.get_secret_value().partition(":")[0])
+            )
         run(_announce_and_wait(whole_stack(settings)), until_stopped=True)
 
 

@@ -69,7 +69,8 @@ async def run_service(
         advice = await _start_features(desk)
         for queue in chosen:
             await stack.enter_async_context(_work(desk, queue))
-        username = await stack.enter_async_context(serve_api(desk, listener)) if listener else None
+        serving = serve_api(desk, listener, alone=prepare) if listener else contextlib.nullcontext()
+        username = await stack.enter_async_context(serving)
         yield Service(desk, advice, _addresses(settings) if listener else [], username)
 
 
@@ -133,6 +134,6 @@ async def _report_in(desk: Desk, queue: Queue) -> None:
 def _addresses(settings: Settings) -> list[str]:
     host = f"[{settings.api_host}]" if ":" in settings.api_host else settings.api_host
     lines = [f"API:          http://{host}:{settings.api_port}"]
-    if settings.temporal_address is None:
-        lines.append(f"Temporal UI:  http://127.0.0.1:{settings.temporal_ui_port}")
+    if settings.temporal_ui:
+        lines.append(f"Temporal UI:  {settings.temporal_ui}")
     return lines

@@ -50,6 +50,12 @@ class StorageSettings(FromEnvironment):
     temporal_tls_cert: Place | None = Field(None, description="the path of a client certificate in PEM")
     temporal_tls_key: Place | None = Field(None, description="the path of that certificate's key in PEM")
     temporal_ui_port: Port = Field(8233, description="a port number for the embedded Temporal's web UI")
+    temporal_ui_url: Url | None = Field(None, description="the http(s) address of your Temporal's web UI")
+
+    @property
+    def temporal_ui(self) -> str | None:
+        embedded = None if self.temporal_address else f"http://127.0.0.1:{self.temporal_ui_port}"
+        return self.temporal_ui_url or embedded
 
 
 class ModelSettings(FromEnvironment):
@@ -82,8 +88,8 @@ class AddressSettings(FromEnvironment):
 
 
 class Settings(StorageSettings, AddressSettings, ModelSettings):
-    telegram_bot_token: Annotated[SecretStr, _matching(r"\d+:[\w-]+")] = Field(
-        description="the token that @BotFather gave you, like 123456:ABC-DEF"
+    telegram_bot_token: Annotated[SecretStr, _matching(r"\d+:[\w-]+")] | None = Field(
+        None, description="the token that @BotFather gave you, like 123456:ABC-DEF"
     )
     telegram_allowed_users: Listed[Annotated[int, Field(gt=0, lt=2**63)]] = Field(
         (), description="numeric Telegram user ids separated by commas, the owner's first"

@@ -1,0 +1,1 @@
+"""The deployment's Telegram bot, from the environment or entered by an operator."""
