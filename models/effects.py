@@ -54,6 +54,7 @@ class Effect(Row, table=True):
     __tablename__ = "effects"
     __table_args__ = (
         Index("ix_effects_open", "lease_until", postgresql_where=text("state IN ('reserved', 'unknown')")),
+        Index("ix_effects_by_state", "workspace_id", "state", "id"),
     )
 
     key: str = Field(unique=True)

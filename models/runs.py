@@ -40,6 +40,8 @@ class Run(ActorRow, table=True):
         Index("ix_runs_unbatched", "ended_at", postgresql_where=text(UNBATCHED)),
         Index(None, "chat_id", "topic_id", "created_at"),
         Index(None, "thread_id", "seq"),
+        Index("ix_runs_newest", "workspace_id", "id"),
+        Index("ix_runs_by_state", "workspace_id", "state", "id"),
     )
 
     seq: int = sequence()

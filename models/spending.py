@@ -57,7 +57,7 @@ class Charge(TenantRow, Versioned, table=True):
         Index(
             "ix_charges_month", "workspace_id", "month", postgresql_include=["state", "amount", "schedule_id"]
         ),
-        Index("ix_charges_newest", "workspace_id", "id"),
+        Index("ix_charges_newest", "workspace_id", "id", postgresql_include=["state", "amount"]),
         Index("ix_charges_open", "state", postgresql_where=text("state IN ('reserved', 'unknown')")),
     )
 

@@ -19,7 +19,7 @@ async def _mirror_settings(desk: Desk) -> str | None:
         if await workspaces.mirror_group(tx, workspace.id, chat_id):
             audit(tx, System.SETTINGS, "group.mirrored", None, workspace.id, chat_id=chat_id)
         await repositories.mirror_settings(tx, workspace.id, settings.github_repos)
-        if await workspaces.has_members(tx):
+        if await workspaces.has_members(tx) or not settings.telegram_bot_token:  # the panel guides then
             return None
     return (
         "TELEGRAM_ALLOWED_USERS is empty, so nobody is admitted. "

@@ -16,8 +16,7 @@ _ADVICE_SECONDS = 3
 
 def webhook_secret(desk: Desk) -> str:
     """The same in every process. Whoever has the token could set a webhook of their own anyway."""
-    token = desk.settings.telegram_bot_token.get_secret_value()
-    return hmac.new(token.encode(), b"repodesk webhook", "sha256").hexdigest()
+    return hmac.new(desk.bot.token.encode(), b"repodesk webhook", "sha256").hexdigest()
 
 
 async def register(desk: Desk, url: str) -> None:
