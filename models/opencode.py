@@ -17,6 +17,12 @@ class OpenCodeCause(StrEnum):
     STREAM_LOST = "opencode_stream_lost"
 
 
+class GrantCause(StrEnum):
+    OFF = "opencode_off"
+    NOT_GRANTED = "opencode_not_granted"
+    OTHERS_MACHINE = "opencode_others_machine"
+
+
 class Session(Frozen):
     id: str
     title: str
@@ -89,6 +95,11 @@ class Message(Frozen):
     housekeeping: bool = False  # written by OpenCode itself, to shorten a long conversation
 
     @property
+    def is_last_word(self) -> bool:
+        """Whether the model chose to end its turn here."""
+        return self.completed and not self.housekeeping and self.finish not in (None, "tool-calls", "unknown")
+
+    @property
     def text(self) -> str:
         return "\n\n".join(passage.text.strip() for passage in self.passages if passage.text.strip())
 
@@ -116,13 +127,15 @@ class Transcript(Frozen):
 
     @property
     def concluded(self) -> bool:
-        """Whether the model had its last word, rather than stopping between two steps or inside one."""
-        last = self.steps[-1] if self.steps else None
-        return bool(last and last.completed and last.finish not in (None, "tool-calls", "unknown"))
+        return bool(self.steps) and self.steps[-1].is_last_word
 
 
 def transcript_of(prompt_id: str, messages: list[Message]) -> Transcript | None:
-    """Follows a prompt through any compaction, up to the next prompt. None if OpenCode does not have it."""
+    """None if OpenCode does not have the prompt.
+
+    Steps are matched to the prompt by their parent. A compaction, or a remark typed in a terminal while the
+    turn runs, gives the later steps a new parent, so those are followed too.
+    """
     start = next((index for index, message in enumerate(messages) if message.id == prompt_id), None)
     if start is None:
         return None
@@ -132,8 +145,7 @@ def transcript_of(prompt_id: str, messages: list[Message]) -> Transcript | None:
         if message.parent_id in parents:
             steps.append(message)
         elif message.parent_id is None:
-            # After a summary, OpenCode may repeat the prompt under a new id.
-            if not (message.housekeeping or (steps and steps[-1].housekeeping)):
+            if steps and (steps[-1].is_last_word or steps[-1].mishap) and not message.housekeeping:
                 break
             parents.add(message.id)
     return Transcript(steps=tuple(steps))

@@ -1,18 +1,21 @@
 """The Markdown of OpenCode's cards. Each fits one message, and what OpenCode or a model wrote stays text."""
 
+import re
 from collections.abc import Sequence
+from itertools import zip_longest
 
-from models.markdown import block, code, literal
-from models.opencode import Permission, Question, ToolState, ToolUse, Transcript
+from models.markdown import block, code, link, literal
+from models.opencode import Permission, Question, Questions, ToolState, ToolUse, Transcript
+from models.telegram import Address
 
 CARD_TOOL_LINES = 8
 OUTPUT_PREVIEW = 300
 # Characters. One can take two of the 4,096 UTF-16 units in a message.
 _SUBJECT = 80
-_LIVE_TEXT = 1000
-_SUMMARY_TOOL_LINES = 15
-_FULL_OUTPUT = 1800
+_LIVE_TEXT = 900
+_SUMMARY_TOOL_LINES = 16
 _DETAIL = 1200
+_DIFF_PREAMBLE = re.compile(r"\AIndex: .*\n=+\n")
 _MARKS = {ToolState.PENDING: "⏳", ToolState.RUNNING: "⏳", ToolState.COMPLETED: "✓", ToolState.ERROR: "✗"}
 _WISHES = {
     "bash": "run a command",
@@ -59,7 +62,7 @@ def progress_card(
 ) -> str:
     lines = [f"**Working…** {duration(seconds)}", *tool_lines(tools, folder, CARD_TOOL_LINES)]
     if note:
-        lines.append(literal(one_line(note, 120)))
+        lines.append(literal(one_line(note, 160)))
     if text := live_text.strip():
         lines += ["", literal(text if len(text) <= _LIVE_TEXT else "…" + text[-_LIVE_TEXT:])]
     return "\n".join(lines)
@@ -70,12 +73,13 @@ def footer(transcript: Transcript, seconds: float) -> str:
     return f"{tools} · {duration(seconds)} · {tokens}"
 
 
-def tool_summary(transcript: Transcript, folder: str, seconds: float) -> str:
-    """Every tool line of a turn, then the start of the last command's output."""
-    blocks = ["\n".join(tool_lines(transcript.tools, folder, len(transcript.tools)))]
+def tool_summary(transcript: Transcript, folder: str, seconds: float, *, full: bool) -> str:
+    """A turn's tool lines and its last output. Only the full form can outgrow a message."""
+    limit = len(transcript.tools) if full else _SUMMARY_TOOL_LINES
+    blocks = ["\n".join(tool_lines(transcript.tools, folder, limit))]
     if output := last_output(transcript):
-        blocks.append(block(clipped(output, OUTPUT_PREVIEW)))
-    return "\n\n".join([*blocks, footer(transcript, seconds)])
+        blocks.append(block(output if full else clipped(output, OUTPUT_PREVIEW)))
+    return "\n\n".join(filter(None, [*blocks, footer(transcript, seconds)]))
 
 
 def last_output(transcript: Transcript) -> str:
@@ -84,24 +88,26 @@ def last_output(transcript: Transcript) -> str:
     return shown[-1].output.strip() if shown else ""
 
 
-def permission_card(request: Permission, *, from_subagent: bool) -> str:
+def permission_card(request: Permission, *, from_subagent: bool, is_open: bool) -> str:
     wish = _WISHES.get(request.kind, f"use {one_line(request.kind, 40)}")
     blocks = [f"**{'A subagent' if from_subagent else 'OpenCode'} asks to {literal(wish)}**"]
-    if request.kind != "bash" or not request.detail:
-        blocks.append(block(clipped("\n".join(request.patterns), 300) or "*"))
-    if request.detail:
-        blocks.append(block(clipped(request.detail, _DETAIL), "diff" if request.kind == "edit" else ""))
+    blocks.append(block(clipped(wanted(request), _DETAIL), "diff" if request.kind == "edit" else ""))
     if is_cut(request):
-        blocks.append("This is only the start: the whole request is in the file above.")
-    if request.always:
+        blocks.append("This is only the start. The whole request is above.")
+    if request.always and is_open:
         blocks.append(f"Always allows {code(one_line(', '.join(request.always), 200))} until OpenCode stops.")
     return "\n\n".join(blocks)
 
 
+def wanted(request: Permission) -> str:
+    """The command or the diff, or else the paths and addresses."""
+    if request.kind == "edit" and request.detail:
+        return _DIFF_PREAMBLE.sub("", request.detail)
+    return request.detail or "\n".join(request.patterns) or "*"
+
+
 def is_cut(request: Permission) -> bool:
-    """Nobody should have to approve a command whose end they cannot see."""
-    patterns_are_shown = request.kind != "bash" or not request.detail
-    return len(request.detail) > _DETAIL or (patterns_are_shown and len("\n".join(request.patterns)) > 300)
+    return len(wanted(request)) > _DETAIL
 
 
 def question_card(question: Question, position: int, total: int) -> str:
@@ -117,3 +123,20 @@ def question_card(question: Question, position: int, total: int) -> str:
         hint += " Or type an answer." if question.options else " Type your answer."
     blocks = [heading, literal(clipped(question.question, 800)), "\n".join(options), hint.strip()]
     return "\n\n".join(filter(None, blocks))
+
+
+def answered_card(request: Questions, answers: Sequence[Sequence[str]]) -> str:
+    lines = ["**OpenCode asked**"]
+    for question, answer in zip_longest(request.questions[:6], answers[:6]):
+        lines.append(literal(one_line(question.question, 150)))
+        if answer:
+            lines.append(literal("→ " + one_line(", ".join(answer), 150)))
+    return "\n".join(lines)
+
+
+def topic_url(address: Address) -> str:
+    return f"https://t.me/c/{str(address.chat_id).removeprefix('-100')}/{address.topic_id or 1}"
+
+
+def topic_link(name: str, address: Address) -> str:
+    return literal(name) if address.is_private else link(name, topic_url(address))

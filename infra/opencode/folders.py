@@ -67,8 +67,10 @@ class Folders:
         if not text or len(text) > _PATH_LIMIT or "\0" in text:
             raise Problem("Give the path of a project folder: /link ~/code/my-project")
         from_home = text == "~" or text.startswith("~/")
-        folder = _real(self.user_home / text[1:].lstrip("/") if from_home else self.base / text)
-        self._check(folder)
+        return self.checked(self.user_home / text[1:].lstrip("/") if from_home else self.base / text)
+
+    def checked(self, path: Path) -> Path:
+        self._check(folder := _real(path))
         if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
             raise Problem(f"{folder} is not a folder.")
         return folder

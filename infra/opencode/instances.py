@@ -9,13 +9,11 @@ from enum import StrEnum
 from pathlib import Path
 
 import aiohttp
-import structlog
 
+from infra.logs import log
 from infra.opencode.client import OpenCodeClient
 from infra.opencode.processes import Launcher, ServerProcess
 from models.failures import CallFailed, Problem
-
-log = structlog.get_logger()
 
 _LOOK_SECONDS = 0.25
 _ANSWER_SECONDS = 5
@@ -79,6 +77,10 @@ class InstancePool:
     def running(self) -> list[Instance]:
         return [each for each in self._instances.values() if each.ready.is_set()]
 
+    @property
+    def ports(self) -> set[int]:
+        return {each.process.port for each in self._instances.values()}
+
     def find(self, folder: Path) -> Instance | None:
         return self._instances.get(folder)
 
@@ -135,8 +137,7 @@ class InstancePool:
                 await self._retire(known, Change.CRASHED)
             if len(self._instances) >= self.limits.instances:
                 await self._make_room()
-            ports = {each.process.port for each in self._instances.values()}
-            return self._enrol(self._launcher.start(folder, ports), crashes)
+            return self._enrol(self._launcher.start(folder, self.ports), crashes)
 
     async def _make_room(self) -> None:
         for instance in sorted(self.running, key=lambda each: each.used_at):

@@ -9,6 +9,7 @@ import socket
 import subprocess
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import psutil
@@ -30,6 +31,7 @@ class Launch(Frozen):
     token: str
     folder: Path
     port: int
+    at: datetime
 
 
 class ServerProcess:
@@ -44,6 +46,7 @@ class ServerProcess:
         self.pid = process.pid
         self.folder = launch.folder
         self.port = launch.port
+        self.started_at = launch.at
         self.password = password
         self._process = process
         self._pid_file = pid_file
@@ -80,7 +83,12 @@ class Launcher:
         return self._state / f"{port}.log"
 
     def start(self, folder: Path, reserved_ports: Collection[int]) -> ServerProcess:
-        launch = Launch(token=secrets.token_hex(16), folder=folder, port=self._free_port(reserved_ports))
+        launch = Launch(
+            token=secrets.token_hex(16),
+            folder=folder,
+            port=self._free_port(reserved_ports),
+            at=datetime.now(UTC),
+        )
         password = secrets.token_urlsafe(32)
         environment = instance_environment(self._environment)
         environment |= {_LAUNCH: launch.model_dump_json(), _PASSWORD: password, "PWD": str(folder)}

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.install import open_install
+from tests.opencode.bot import Bot
 from tests.opencode.machine import developer_machine
 
 
@@ -7,3 +9,46 @@ from tests.opencode.machine import developer_machine
 async def machine(tmp_path_factory):
     async with developer_machine(tmp_path_factory.mktemp("developer")) as machine:
         yield machine
+
+
+@pytest.fixture
+async def own_bot(install, machine):
+    """Not started yet: for other settings, crashes and restarts."""
+    async with Bot(install, machine) as bot:
+        yield bot
+
+
+@pytest.fixture(scope="session")
+async def _shared_bot(servers, machine, tmp_path_factory):
+    async with open_install(tmp_path_factory.mktemp("bot"), servers) as install, Bot(install, machine) as bot:
+        await bot.start(PERMISSIONS_AUTO_ALLOW=" READ, teleport", OPENCODE_HEALTH_CHECK_INTERVAL_MS=500)
+        bot.project = machine.project(
+            "shared", {"permission": {"bash": {"echo *": "allow", "seq *": "allow"}}}
+        )
+        # This topic keeps the instance running for the others.
+        await bot.linked_topic(bot.project)
+        yield bot
+
+
+@pytest.fixture
+def bot(_shared_bot):
+    """A running bot without an assistant, which tests share."""
+    earlier = len(_shared_bot.install.output)
+    yield _shared_bot
+    _shared_bot.telegram.clear_faults()
+    _shared_bot.model.clear_faults()
+    print(_shared_bot.install.output[earlier:])
+
+
+@pytest.fixture
+async def topic(bot):
+    """A topic with a session of its own, on the shared instance."""
+    return await bot.linked_topic(bot.project)
+
+
+@pytest.fixture(scope="session")
+async def terminal(machine):
+    """A client of a server that the developer started by hand."""
+    folder = machine.project("by-hand", {"permission": {"bash": "ask", "read": "ask"}})
+    async with machine.terminal(folder) as (client, _):
+        yield client

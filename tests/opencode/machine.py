@@ -5,7 +5,6 @@ import fcntl
 import json
 import os
 import shutil
-import socket
 import subprocess
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ import psutil
 
 from demo.model import ModelStandIn
 from infra.opencode.client import OpenCodeClient, open_http
+from tests.install import eventually, free_port
 
 VERSION = "1.19.5"
 _OFF = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "CLAUDE_CODE", "EXTERNAL_SKILLS")
@@ -36,24 +36,10 @@ def program():
     return str(installed)
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 def free_ports(count):
     """Below the range from which the system hands out ports, so that no other test is given one."""
     start = 20_000 + free_port() % 1000 * 10
     return range(start, start + count)
-
-
-async def eventually(condition, timeout=90):
-    async with asyncio.timeout(timeout):
-        while True:
-            found = condition()
-            if found := await found if asyncio.iscoroutine(found) else found:
-                return found
-            await asyncio.sleep(0.05)
 
 
 def is_alive(pid):
@@ -156,7 +142,7 @@ class Relay:
     def __init__(self, target):
         self.target = target
         self.open = True
-        self.refused = 0
+        self.drops = None  # a call whose first line holds these bytes never arrives
         self._writers = set()
 
     async def __aenter__(self):
@@ -174,10 +160,11 @@ class Relay:
             writer.transport.abort()
 
     async def _carry(self, reader, writer):
-        if not self.open:
-            self.refused += 1
+        first_line = await reader.readline()
+        if not self.open or (self.drops and self.drops in first_line):
             return writer.transport.abort()
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self.target)
+        far_writer.write(first_line)
         self._writers |= {writer, far_writer}
         await asyncio.gather(_pipe(reader, far_writer), _pipe(far_reader, writer))
         self._writers -= {writer, far_writer}

@@ -14,7 +14,8 @@ from infra.opencode.environment import instance_environment
 from infra.opencode.instances import Change, InstancePool, Limits
 from infra.opencode.processes import Launcher
 from models.failures import Problem
-from tests.opencode.machine import eventually, free_ports, is_alive, program
+from tests.install import eventually
+from tests.opencode.machine import free_ports, is_alive, program
 
 LIMITS = Limits(instances=1, idle_seconds=600, health_seconds=0.2, startup_seconds=90, restart_delays=(0, 0))
 

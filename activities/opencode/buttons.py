@@ -1,0 +1,35 @@
+"""OpenCode's buttons. A button names a row and holds no authority: its handler checks who tapped."""
+
+from enum import StrEnum
+from typing import TypeVar
+from uuid import UUID
+
+from activities.exchange import Tapped
+from models.failures import Problem
+from models.rows import ActorRow
+from models.telegram import Button
+
+R = TypeVar("R", bound=ActorRow)
+
+
+class Press(StrEnum):
+    CANCEL = "oc_cancel"
+    RETRY = "oc_retry"
+    RESTART = "oc_restart"
+    FOLD = "oc_fold"
+    DECIDE = "oc_decide"
+    CHOOSE = "oc_choose"
+
+    def button(self, label: str, row_id: UUID, detail: object = "") -> Button:
+        return Button(label=label, data=f"{self}:{row_id.hex}:{detail}")
+
+
+def detail_of(tapped: Tapped) -> str:
+    return tapped.argument.partition(":")[2]
+
+
+async def tapped_row(tapped: Tapped, table: type[R]) -> R:
+    row = await tapped.tx.get(table, tapped.row_id) if tapped.row_id else None
+    if row is None or row.address != tapped.address or row.workspace_id != tapped.actor.workspace_id:
+        raise Problem("This button no longer works.")
+    return row

@@ -1,0 +1,195 @@
+"""OpenCode's commands, and where each stands in for the assistant's command of the same name."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from activities.exchange import Exchange, Said, Tapped
+from activities.feature import Command
+from activities.opencode import cards, messages, overview
+from activities.opencode.access import choose_host, is_entitled, require_entitled
+from activities.opencode.buttons import detail_of, tapped_row
+from activities.opencode.errands import send_errand
+from activities.opencode.host import announce_change
+from activities.opencode.mode import Mode
+from infra.db import opencode
+from infra.opencode.folders import project_name, unquoted
+from models.failures import Problem
+from models.markdown import literal
+from models.opencode_rows import Binding, Errand, ErrandKind, HostReport
+
+InSession = Callable[[Said, Binding], Awaitable[object]]
+_USAGE = {
+    ErrandKind.CONNECT: "Say which session: /connect NAME. /sessions lists them.",
+    ErrandKind.LINK: "Give the path of a project folder: /link ~/code/my-project",
+}
+
+
+async def _is_on(said: Said) -> bool:
+    return said.member is not None and said.desk.shared(Mode).enabled
+
+
+async def _binding(said: Said) -> Binding | None:
+    return await opencode.lock_binding_at(said.tx, said.actor) if await _is_on(said) else None
+
+
+async def _is_bound(said: Said) -> bool:
+    return await _binding(said) is not None
+
+
+async def _is_bound_topic(said: Said) -> bool:
+    return bool(said.address.topic_id) and await _is_bound(said)
+
+
+def _unless_the_assistants(name: str, meant: Callable[[Said], bool]) -> Callable[[Said], Awaitable[bool]]:
+    """Where the assistant has a command of this name, ours needs a bound topic or words that are `meant`."""
+
+    async def applies(said: Said) -> bool:
+        if not await _is_on(said):
+            return False
+        if not any(each.name == name and not each.applies for each in said.desk.catalog.commands):
+            return True
+        wanted = meant(said) or not (said.desk.shared(Mode).has_assistant or name == "link")
+        return await _is_bound_topic(said) or (wanted and await is_entitled(said.desk, said.tx, said.actor))
+
+    return applies
+
+
+def _names_a_project(said: Said) -> bool:
+    return bool(said.argument) and said.message.in_forum and not said.address.topic_id
+
+
+def _names_a_path(said: Said) -> bool:
+    return unquoted(said.argument).startswith(("/", "~", "."))
+
+
+def _in_session(handle: InSession) -> Callable[[Said], Awaitable[object]]:
+    async def checked(said: Said) -> None:
+        binding = await _binding(said)
+        await require_entitled(said, binding.host if binding else None)
+        if binding is None:
+            raise Problem(
+                "This topic has no OpenCode session. /link PATH gives it one, and /new NAME makes a topic."
+            )
+        await handle(said, binding)
+
+    return checked
+
+
+async def _on_own_machine(kind: ErrandKind, said: Said) -> None:
+    binding = await _binding(said) if kind is ErrandKind.LINK else None
+    await require_entitled(said, binding.host if binding else None)
+    if kind is ErrandKind.NEW:
+        project_name(said.argument)
+    elif kind in _USAGE and not unquoted(said.argument):
+        raise Problem(_USAGE[kind])
+    if binding:
+        await _require_idle(said, binding)
+    await send_errand(said, kind, await choose_host(said.desk, said.tx, said.sender.id), said.argument)
+
+
+async def _on_its_machine(kind: ErrandKind, said: Said, binding: Binding) -> None:
+    await send_errand(said, kind, binding.host, said.argument)
+
+
+async def _require_idle(exchange: Exchange, binding: Binding) -> None:
+    if await opencode.open_turns(exchange.tx, binding.id):
+        raise Problem("A turn is under way here. Wait for it, or /cancel it first.")
+
+
+async def _stream(said: Said, binding: Binding) -> None:
+    choices = {"": not binding.streaming, "on": True, "off": False}
+    if (wanted := unquoted(said.argument).lower()) not in choices:
+        raise Problem("Use /stream, /stream on or /stream off.")
+    binding.streaming = choices[wanted]
+    await said.reply(f"Live text is {'on' if binding.streaming else 'off'}.")
+
+
+async def _new_session(said: Said, binding: Binding) -> None:
+    await _require_idle(said, binding)
+    await cards.close_all(said.desk, said.tx, binding, "This topic has another session now.")
+    binding.session_id = None
+    await announce_change(said.tx, binding.host)
+    await said.reply("Your next message begins a new session in the same folder.")
+
+
+async def _disconnect(said: Said, binding: Binding) -> None:
+    report = await said.tx.get(HostReport, binding.host)
+    if report and report.is_online:
+        await _require_idle(said, binding)
+    await cards.unbind(said.desk, said.tx, binding)
+    await said.reply("Disconnected. The topic, the folder and the session are all kept.")
+
+
+async def _help(said: Said) -> None:
+    groups = [("In this topic", IN_A_TOPIC), ("In General", IN_GENERAL)]
+    blocks = ["Each topic is one OpenCode session. Whatever you write in it goes to OpenCode."]
+    for title, commands in groups if said.address.topic_id else [groups[1], ("In a topic", IN_A_TOPIC)]:
+        lines = [literal(f"/{each.name} – {each.summary}") for each in commands if each.summary]
+        blocks.append("\n".join([f"**{title}**", *lines]))
+    await said.reply("\n\n".join(blocks))
+
+
+async def _speaks_for_the_bot(said: Said) -> bool:
+    return await _is_on(said) and (not said.desk.shared(Mode).has_assistant or await _is_bound_topic(said))
+
+
+async def restart(tapped: Tapped) -> str:
+    binding = await tapped_row(tapped, Binding)
+    await require_entitled(tapped, binding.host)
+    if any(
+        errand.kind is ErrandKind.RESTART for errand in await opencode.open_errands(tapped.tx, tapped.address)
+    ):
+        return "That is already under way."
+    await send_errand(tapped, ErrandKind.RESTART, binding.host, detail_of(tapped))
+    return "Reconnecting." if detail_of(tapped) else "Restarting."
+
+
+async def choose(tapped: Tapped) -> str:
+    errand = await tapped_row(tapped, Errand)
+    await require_entitled(tapped, errand.host)
+    choices = {str(index): choice for index, choice in enumerate(errand.choices)}
+    if detail_of(tapped) not in choices:
+        raise Problem("This button no longer works.")
+    await send_errand(tapped, errand.kind, errand.host, choices[detail_of(tapped)])
+    return ""
+
+
+def _general(kind: ErrandKind, summary: str, meant: Callable[[Said], bool] = _names_a_project) -> Command:
+    return Command(kind, summary, partial(_on_own_machine, kind), applies=_unless_the_assistants(kind, meant))
+
+
+def _topical(name: str, summary: str, handle: InSession) -> Command:
+    async def applies(said: Said) -> bool:
+        return await _is_bound(said) or await _unless_the_assistants(name, lambda _: False)(said)
+
+    return Command(name, summary, _in_session(handle), applies=applies)
+
+
+IN_GENERAL = [
+    _general(ErrandKind.NEW, "NAME: a project folder with a topic of its own"),
+    _general(ErrandKind.SESSIONS, "OpenCode sessions, managed and discovered"),
+    _general(ErrandKind.CONNECT, "NAME: attach a session to a topic"),
+    _general(
+        ErrandKind.CLEAR,
+        "Forget topics and sessions that are gone",
+        lambda said: said.message.in_forum and not said.address.topic_id,
+    ),
+]
+IN_A_TOPIC = [
+    _topical("session", "This topic's session and instance", overview.describe_session),
+    _general(ErrandKind.LINK, "PATH: point this topic at a project folder", _names_a_path),
+    _topical("stream", "Live text on or off", _stream),
+    _topical("model", "Choose the session's model", partial(_on_its_machine, ErrandKind.MODEL)),
+    _topical("agent", "Choose the session's agent", partial(_on_its_machine, ErrandKind.AGENT)),
+    _topical("diff", "What has changed since the last commit", partial(_on_its_machine, ErrandKind.DIFF)),
+    Command("cancel", "Stop the turn and keep the session", _in_session(messages.cancel), applies=_is_bound),
+    _topical("newsession", "Begin a new session in the same folder", _new_session),
+    _topical("disconnect", "Detach this topic from its session", _disconnect),
+]
+COMMANDS = [
+    *IN_GENERAL,
+    *IN_A_TOPIC,
+    Command("topics", "", partial(_on_own_machine, ErrandKind.SESSIONS), applies=_speaks_for_the_bot),
+    Command("status", "", _in_session(overview.describe_session), applies=_is_bound_topic),
+    *(Command(name, "", _help, applies=_speaks_for_the_bot) for name in ("help", "start")),
+]

@@ -1,0 +1,52 @@
+"""A message that was cut has a Full output toggle, and what is too long for one message is sent whole."""
+
+from activities.desk import Desk
+from activities.exchange import Tapped
+from activities.opencode.access import require_entitled
+from activities.opencode.buttons import Press, detail_of, tapped_row
+from infra.db.database import Tx
+from models.deliveries import DeliveryKind
+from models.opencode_rows import Fold
+from models.telegram import Keyboard
+
+_ONE_MESSAGE = 4000  # UTF-16 units of Markdown, which is never shorter than what it shows
+
+
+async def post_fold(desk: Desk, tx: Tx, fold: Fold, *, reply_to: int | None, silent: bool = False) -> None:
+    await desk.outbox.post(
+        tx,
+        fold.key,
+        fold.actor,
+        fold.brief,
+        keyboard=_keyboard(fold, unfolded=False),
+        reply_to=reply_to,
+        subject_id=fold.turn_id,
+        silent=silent,
+        carried=True,
+    )
+
+
+async def toggle(tapped: Tapped) -> str:
+    fold = await tapped_row(tapped, Fold)
+    await require_entitled(tapped)
+    outbox, unfold = tapped.desk.outbox, detail_of(tapped) == "full"
+    if unfold and len(fold.full.encode("utf-16-le")) // 2 > _ONE_MESSAGE:
+        await outbox.post(
+            tapped.tx,
+            f"{fold.key}:full",
+            tapped.actor,
+            fold.full,
+            kind=DeliveryKind.ANSWER,
+            reply_to=tapped.tap.message_id,
+        )
+        return "It is too long for this message, so it is below."
+    text, keyboard = fold.full if unfold else fold.brief, _keyboard(fold, unfolded=unfold)
+    await outbox.post(tapped.tx, tapped.key, tapped.actor, text, keyboard=keyboard, revises=fold.key)
+    return ""
+
+
+def _keyboard(fold: Fold, *, unfolded: bool) -> Keyboard:
+    if fold.full == fold.brief:
+        return fold.keyboard
+    label, form = ("Show less", "brief") if unfolded else ("Full output", "full")
+    return (*fold.keyboard, (Press.FOLD.button(label, fold.id, form),))

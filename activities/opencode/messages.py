@@ -1,0 +1,195 @@
+"""What a person can do to a topic's turns: add a message, cancel, retry. Each commits with its update."""
+
+from datetime import timedelta
+
+from activities.desk import Desk
+from activities.exchange import Exchange, Said, Tapped
+from activities.opencode import cards, endings
+from activities.opencode.access import choose_host, is_entitled, require_entitled
+from activities.opencode.buttons import tapped_row
+from activities.opencode.errands import NOT_SENT
+from activities.opencode.mode import Mode
+from infra.db import deliveries, opencode
+from infra.db.database import Tx
+from models.access import Actor
+from models.deliveries import DeliveryState
+from models.failures import Problem
+from models.markdown import literal
+from models.opencode_rows import Binding, ErrandKind, HostReport, Turn, TurnInput, TurnState
+from models.pieces import GATHER_WINDOW, length_of, may_continue
+from models.rows import columns_of, now
+from models.telegram import DOWNLOAD_LIMIT, AttachmentKind, Incoming
+
+_FULL_MESSAGE = 4095
+_HELD_LIMIT = 200
+_GENERAL = "general"
+
+
+async def listen(said: Said) -> bool:
+    if not said.desk.shared(Mode).enabled:
+        return False
+    binding = await opencode.lock_binding_at(said.tx, said.actor) or await _bind_if_welcome(said)
+    if binding is None or _is_released_general(said, binding):
+        return False
+    try:
+        await require_entitled(said, binding.host)
+    except Problem as problem:
+        # Once for each person, unless they ask: others may talk among themselves in the topic.
+        key = said.key if said.addressed else f"opencode:{binding.id}:refused:{said.sender.id}"
+        await said.desk.outbox.post(said.tx, key, said.actor, literal(str(problem)), reply_to=said.reply_to)
+        return True
+    binding.user_id, binding.used_at = said.sender.id, now()
+    if refusal := _refusal(said.message):
+        await said.reply(refusal)
+    elif await _missed_a_warning(said, binding):
+        await said.reply(NOT_SENT.notice)
+    elif (said.argument or said.message.attachment) and not await cards.take_as_answer(said, binding):
+        await _add(said, binding)
+    return True
+
+
+def _is_released_general(said: Said, binding: Binding) -> bool:
+    """General that was bound by itself is let go again when the settings change, unless it was linked."""
+    mode = said.desk.shared(Mode)
+    is_wanted = mode.takes_new_topics and mode.settings.handle_general_topic
+    return not binding.topic_id and binding.name == _GENERAL and not is_wanted
+
+
+async def _bind_if_welcome(said: Said) -> Binding | None:
+    mode, address = said.desk.shared(Mode), said.address
+    takes_general = mode.settings.handle_general_topic and not address.is_private
+    welcome = mode.takes_new_topics and (address.topic_id != 0 or takes_general)
+    if not welcome and address.topic_id:
+        # A message right behind /link or /connect is for the session that it will attach.
+        pending = await opencode.open_errands(said.tx, address)
+        welcome = any(errand.kind in (ErrandKind.LINK, ErrandKind.CONNECT) for errand in pending)
+    if not welcome or not await is_entitled(said.desk, said.tx, said.actor):
+        return None
+    try:
+        host = await choose_host(said.desk, said.tx, said.sender.id)
+    except Problem:
+        host = mode.host  # whose refusal, or silence, the person is then told about
+    name = (said.message.topic_name or f"topic-{address.topic_id}") if address.topic_id else _GENERAL
+    await said.tx.insert_new(Binding(**columns_of(said.actor), name=name, host=host))
+    return await opencode.lock_binding_at(said.tx, said.actor)
+
+
+async def _missed_a_warning(said: Said, binding: Binding) -> bool:
+    """Whether this was written before its sender could see that the command before it had failed."""
+    if binding.warning_key is None:
+        return False
+    warning = await deliveries.by_key(said.tx, binding.warning_key)
+    shown_as = await deliveries.last_message_id(said.tx, binding.warning_key)
+    if (warning and warning.state is DeliveryState.PENDING) or said.message.message_id < (shown_as or 0):
+        return True
+    binding.warning_key = None
+    return False
+
+
+def _refusal(message: Incoming) -> str | None:
+    if (attachment := message.attachment) is None:
+        return None
+    if attachment.kind in (AttachmentKind.STICKER, AttachmentKind.OTHER):
+        return "OpenCode takes text, photos, files and voice, but not that."
+    if (attachment.size or 0) > DOWNLOAD_LIMIT:
+        return (
+            f"Telegram lets a bot download {DOWNLOAD_LIMIT // 2**20} MB at most, so that file was not sent."
+        )
+    return None
+
+
+async def _add(said: Said, binding: Binding) -> None:
+    tx, message = said.tx, said.message
+    window = timedelta(milliseconds=said.desk.shared(Mode).settings.opencode_burst_window_ms)
+    due_at = now() + max(window, GATHER_WINDOW if may_continue(message) else timedelta())
+    open_turns = await opencode.open_turns(tx, binding.id)
+    turn = next((each for each in open_turns if each.started_at is None and each.retry_of is None), None)
+    if turn is None:
+        turn = await tx.insert(
+            Turn(**columns_of(said.actor), binding_id=binding.id, due_at=due_at, reply_to=said.reply_to)
+        )
+        await said.desk.jobs.start(tx, "opencode_turn", turn.id, turn.workspace_id)
+    elif await opencode.count_held(tx, binding.id) >= _HELD_LIMIT:
+        await said.reply(f"{_HELD_LIMIT} messages are already waiting, so this one was not added.")
+        return
+    turn.due_at = due_at
+    quoted = message.replied_to and message.replied_to.quote
+    # A piece of a paste keeps the space at its ends.
+    words = message.text if may_continue(message) or not said.addressed else said.argument
+    text = "> " + quoted.replace("\n", "\n> ") + f"\n{words}" if quoted else words
+    tx.add(
+        TurnInput(
+            **columns_of(said.actor),
+            turn_id=turn.id,
+            text=text,
+            is_cut=length_of(message) >= _FULL_MESSAGE,
+            attachment=message.attachment,
+        )
+    )
+
+
+async def cancel(said: Said, binding: Binding) -> None:
+    open_turns = await opencode.open_turns(said.tx, binding.id)
+    if not open_turns:
+        raise Problem("Nothing is running here.")
+    turn = next((each for each in open_turns if each.started_at), open_turns[0])
+    if delay := await _cancel(said, binding, turn):
+        await said.reply(delay)
+
+
+async def cancel_tapped(tapped: Tapped) -> str:
+    binding, turn = await _lock_tapped(tapped)
+    if turn.ended_at:
+        return "That turn has already ended, so there is nothing to cancel."
+    return await _cancel(tapped, binding, turn) or "Cancelling."
+
+
+async def _cancel(exchange: Exchange, binding: Binding, turn: Turn) -> str | None:
+    """The turn's ending is the confirmation. Returns what to say if that will be slow to come."""
+    desk, tx = exchange.desk, exchange.tx
+    await tx.notify(turn.id)
+    await desk.jobs.nudge(tx, "opencode_turn", turn.id)
+    if turn.started_at is None:
+        await endings.end_turn(desk, tx, binding, turn, endings.CANCELLED)
+        return None
+    was_cancelling, turn.cancelling = turn.cancelling, True
+    if (report := await tx.get(HostReport, binding.host)) and not report.is_online:
+        return "That machine is offline. The turn will be cancelled when it is back."
+    return "It is already being cancelled." if was_cancelling else None
+
+
+async def retry(tapped: Tapped) -> str:
+    binding, turn = await _lock_tapped(tapped)
+    latest = await opencode.last_turn(tapped.tx, binding.id)
+    if turn.state not in (TurnState.FAILED, TurnState.LOST) or latest is None or latest.id != turn.id:
+        return "The conversation has moved on since then. Send the message again if you still want it."
+    await repeat(tapped.desk, tapped.tx, turn, tapped.actor)
+    return "Reconnecting." if turn.state is TurnState.LOST else "Trying again."
+
+
+async def repeat(desk: Desk, tx: Tx, turn: Turn, actor: Actor) -> None:
+    """A failed turn is sent again. A lost one is only followed again, since OpenCode has its prompt."""
+    again = Turn(**columns_of(actor), binding_id=turn.binding_id, reply_to=turn.reply_to, retry_of=turn.id)
+    if turn.state is TurnState.LOST:
+        again.state, again.sent, again.from_terminal = TurnState.RUNNING, True, turn.from_terminal
+        again.message_id, again.started_at = turn.message_id, turn.started_at
+    if await tx.insert_new(again):
+        for each in await opencode.inputs_of(tx, turn.id):
+            await tx.insert(
+                TurnInput(
+                    **columns_of(actor),
+                    turn_id=again.id,
+                    text=each.text,
+                    is_cut=each.is_cut,
+                    attachment=each.attachment,
+                )
+            )
+        await desk.jobs.start(tx, "opencode_turn", again.id, again.workspace_id)
+
+
+async def _lock_tapped(tapped: Tapped) -> tuple[Binding, Turn]:
+    found = await opencode.lock_turn(tapped.tx, (await tapped_row(tapped, Turn)).id)
+    if found is None:
+        raise Problem("This topic has been disconnected.")
+    await require_entitled(tapped, found[0].host)
+    return found

@@ -1,0 +1,128 @@
+"""OpenCode's activities. Each reads where things stand, and names the task queue of the machine it needs.
+
+A step that finds itself on that machine already carries on there, which saves a trip through Temporal.
+"""
+
+import asyncio
+from collections.abc import Awaitable
+from typing import NoReturn
+
+from temporalio import activity
+
+from activities.feature import Activities
+from activities.opencode import endings, replies
+from activities.opencode.dispatch import carry_out
+from activities.opencode.errands import end_errand
+from activities.opencode.host import Host, Hosting
+from activities.opencode.mode import host_queue
+from activities.opencode.turn import LookAgain, run_turn
+from infra.db import opencode
+from infra.interruptions import unless
+from models.opencode_rows import Binding, Card, CardState, Errand, Onward, Turn, TurnState
+from models.payloads import Ref
+from models.rows import now
+
+_UNNUDGED = Onward(pause=30)  # whatever is ahead nudges this one when it ends; the timer is the fallback
+_FAULT = "A fault on my side interrupted this. It was logged for the operator."
+
+
+class OpenCodeActivities(Activities):
+    @activity.defn
+    async def advance_opencode_turn(self, ref: Ref) -> Onward | None:
+        async with self.desk.db.transaction() as tx:
+            found = await opencode.lock_turn(tx, ref.id)
+            if found is None or found[1].ended_at:
+                return None
+            binding, turn = found
+            if turn.state is TurnState.WAITING:
+                if (early := (turn.due_at - now()).total_seconds()) > 0:
+                    return Onward(pause=early)
+                if await opencode.must_wait(tx, turn):
+                    return _UNNUDGED
+        if host := self._here(binding.host):
+            return await _while_open(host, self._run_turn(host, binding, turn))
+        return self._on(binding.host)
+
+    @activity.defn
+    async def give_up_opencode_turn(self, ref: Ref) -> None:
+        await self._end_turn(ref, None)
+
+    @activity.defn
+    async def sum_up_opencode_turn(self, ref: Ref) -> None:
+        async with self.desk.db.transaction() as tx:
+            if turn := await tx.get(Turn, ref.id):
+                await endings.post_summary(self.desk, tx, turn)
+
+    @activity.defn
+    async def advance_opencode_card(self, ref: Ref) -> Onward | None:
+        async with self.desk.db.transaction() as tx:
+            card = await tx.lock(Card, ref.id)
+            if card is None or card.state is CardState.CLOSED:
+                return None
+            if card.state is CardState.OPEN:
+                pause = await replies.remind_when_due(self.desk, tx, card)
+                return Onward(pause=pause) if pause else None
+            binding = await tx.get_one(Binding, card.binding_id)
+        if host := self._here(binding.host):
+            return await _while_open(host, replies.send_decision(host, binding, card)) or Onward()
+        return self._on(binding.host)
+
+    @activity.defn
+    async def give_up_opencode_card(self, ref: Ref) -> None:
+        async with self.desk.db.transaction() as tx:
+            card = await tx.lock(Card, ref.id)
+            if card and card.state is CardState.DECIDED:
+                await replies.reopen(self.desk, tx, card, _FAULT)
+
+    @activity.defn
+    async def run_opencode_errand(self, ref: Ref) -> Onward | None:
+        async with self.desk.db.transaction() as tx:
+            errand = await tx.get(Errand, ref.id)
+            if errand is None or errand.ended_at:
+                return None
+            if any(each.seq < errand.seq for each in await opencode.open_errands(tx, errand.address)):
+                return _UNNUDGED
+        if host := self._here(errand.host):
+            return await _while_open(host, carry_out(host, errand))
+        return self._on(errand.host)
+
+    @activity.defn
+    async def give_up_opencode_errand(self, ref: Ref) -> None:
+        async with self.desk.db.transaction() as tx:
+            errand = await tx.get(Errand, ref.id)
+        if errand:
+            await end_errand(self.desk, errand, problem=_FAULT)
+
+    async def _run_turn(self, host: Host, binding: Binding, turn: Turn) -> None:
+        await self._end_turn(Ref(id=turn.id), await run_turn(host, binding, turn))
+
+    async def _end_turn(self, ref: Ref, ending: endings.Ending | None) -> None:
+        async with self.desk.db.transaction() as tx:
+            found = await opencode.lock_turn(tx, ref.id)
+            if found and not found[1].ended_at:
+                # A prompt that OpenCode has must be read back, never sent again.
+                fault = endings.Ending(TurnState.LOST if found[1].started_at else TurnState.FAILED, _FAULT)
+                await endings.end_turn(self.desk, tx, *found, ending or fault)
+
+    def _here(self, name: str) -> Host | None:
+        host = self.desk.shared(Hosting).host
+        return host if host and host.name == name and not host.closing.is_set() else None
+
+    def _on(self, name: str) -> Onward:
+        queue = host_queue(self.desk, name)
+        # Already on that queue, the host is shutting down.
+        return Onward(task_queue=queue, pause=2 if activity.info().task_queue == queue else 0)
+
+
+async def _while_open(host: Host, work: Awaitable[None]) -> Onward | None:
+    """A shutdown does not wait for a turn: OpenCode works on, and the next start reads the result back."""
+    try:
+        await unless(_once_set(host.closing), work)
+    except LookAgain:
+        return Onward()
+    return None
+
+
+async def _once_set(event: asyncio.Event) -> NoReturn:
+    await event.wait()
+    raise LookAgain

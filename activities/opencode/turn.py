@@ -1,0 +1,217 @@
+"""Sends a turn's prompt once and follows it. Events only say when to look: the ending is always read back."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from datetime import timedelta
+from typing import NoReturn
+
+from activities.delivery.progress import alongside
+from activities.opencode import endings
+from activities.opencode.access import check_may_act
+from activities.opencode.endings import Ending
+from activities.opencode.host import Host, Link
+from activities.opencode.progress import Progress
+from activities.opencode.uploads import compose_prompt
+from infra.db import opencode
+from infra.db.database import Tx
+from infra.interruptions import unless
+from infra.opencode import wire
+from infra.opencode.stream import follow
+from models.effects import Effect, EffectKind, Intent, Outcome, Rejected, Released, Succeeded, Unknown
+from models.failures import CallFailed, NotSent, Problem, Refused, Uncertain
+from models.opencode import Mishap, OpenCodeCause, Transcript, new_message_id
+from models.opencode_rows import Accepted, Binding, Turn, TurnInput, TurnState
+from models.rows import now
+
+_LOOK_SECONDS = 5
+# OpenCode loads plugins and reads files between taking a prompt and reporting that it is busy.
+_TIME_TO_BEGIN = timedelta(seconds=90)
+_TIME_TO_ARRIVE = timedelta(seconds=10)
+
+
+class LookAgain(Exception):
+    """The turn or its server is no longer as it was found, so the step starts over."""
+
+
+async def run_turn(host: Host, binding: Binding, turn: Turn) -> Ending:
+    progress = Progress(host.desk, turn)
+    try:
+        progress.note = None if host.running_client(binding) else "Starting OpenCode…"
+        async with alongside(progress.keep_showing()), host.reach(binding) as link:
+            progress.note = None
+            return await _Following(host, link, turn, progress).until_it_ends()
+    except Problem as problem:
+        return Ending(TurnState.FAILED, str(problem))
+    except CallFailed as failure:
+        was_sent = turn.started_at is not None and not isinstance(failure, Refused)
+        return endings.LOST if was_sent else endings.failure(failure.cause)
+
+
+class _Following:
+    def __init__(self, host: Host, link: Link, turn: Turn, progress: Progress) -> None:
+        self._desk = host.desk
+        self._host = host
+        self._link = link
+        self._client = link.client
+        self._turn = turn
+        self._progress = progress
+        self._listening = asyncio.Event()
+        self._stirred = asyncio.Event()
+        self._went_idle = False
+        self._mishap: Mishap | None = None
+        self._patience = _TIME_TO_BEGIN
+        self._resumes = turn.started_at is not None
+        self._was_aborted = False
+
+    async def until_it_ends(self) -> Ending:
+        with self._desk.db.notifications.watch(self._turn.id) as changed:
+            try:
+                return await unless(
+                    self._server_gone(), unless(self._hear(changed), unless(self._listen(), self._work()))
+                )
+            except Uncertain as failure:
+                if self._turn.started_at and failure.cause == OpenCodeCause.STREAM_LOST:
+                    return endings.LOST
+                raise
+
+    async def _work(self) -> Ending:
+        # A session is busy without a turn of ours when it is used from a terminal.
+        while self._turn.started_at is None and await self._is_busy():
+            self._progress.note = "Waiting for the session to finish what it is doing."
+            await self._pause()
+        # An error before the first step is reported on the stream alone.
+        await self._listening.wait()
+        if not self._turn.sent and (refusal := await self._send()):
+            return refusal
+        while True:
+            await self._pause()
+            with contextlib.suppress(NotSent, Uncertain):  # the stream decides when OpenCode is lost
+                if ending := await self._look():
+                    return ending
+
+    async def _send(self) -> Ending | None:
+        binding, inputs = await self._claim()
+        session_id, message_id = self._link.session_id, self._turn.message_id or ""
+        prompt = await compose_prompt(self._desk, binding, self._turn, inputs)
+
+        async def admit(tx: Tx, _: Effect) -> None:
+            for author in {each.actor for each in inputs}:
+                await check_may_act(self._desk, tx, author, self._host.name)
+
+        async def call() -> Accepted:
+            self._mishap = None
+            await self._client.send_prompt(session_id, prompt)
+            return Accepted()
+
+        async def find() -> Accepted:
+            await self._client.message(session_id, message_id)
+            return Accepted()
+
+        async def record(tx: Tx, _: Effect, outcome: Outcome[Accepted]) -> None:
+            if isinstance(outcome, Succeeded):
+                await opencode.mark_sent(tx, self._turn.id)
+
+        turn = self._turn
+        intent = Intent(turn.key("prompt"), EffectKind.OPENCODE_PROMPT, Accepted, turn.workspace_id, turn.id)
+        outcome = await self._desk.ledger.perform(intent, call, admit=admit, record=record, find=find)
+        if isinstance(outcome, Unknown):
+            self._patience = _TIME_TO_ARRIVE
+        return endings.failure(outcome.cause) if isinstance(outcome, Rejected | Released) else None
+
+    async def _claim(self) -> tuple[Binding, list[TurnInput]]:
+        """Closes the turn to further messages and fixes the id of its prompt."""
+        async with self._open_turn() as (tx, binding, turn):
+            if turn.state is TurnState.WAITING:
+                if turn.due_at > now():
+                    raise LookAgain
+                turn.state, turn.started_at, turn.message_id = TurnState.RUNNING, now(), new_message_id(now())
+            return binding, await opencode.inputs_of(tx, turn.id)
+
+    async def _look(self) -> Ending | None:
+        went_idle, self._went_idle = self._went_idle, False
+        if went_idle and (transcript := await self._read()).concluded:
+            return self._ending(transcript)
+        if await self._is_busy():
+            if self._turn.cancelling:
+                await self._client.abort(self._link.session_id)
+                self._was_aborted = True
+            return None
+        transcript = await self._read()
+        if not transcript.steps and not self._mishap:
+            return None if self._may_yet_begin() else self._without_a_step()
+        # It may have begun between the two questions above, and even ended.
+        return None if await self._is_busy() else self._ending(await self._read())
+
+    def _ending(self, transcript: Transcript) -> Ending:
+        return endings.ending_of(transcript, self._mishap, cancelled=self._turn.cancelling)
+
+    def _without_a_step(self) -> Ending:
+        return endings.CANCELLED if self._turn.cancelling else endings.NEVER_BEGAN
+
+    def _may_yet_begin(self) -> bool:
+        sent_at = self._turn.started_at or now()
+        server_is_newer = self._link.started_at is not None and self._link.started_at > sent_at
+        return not server_is_newer and not self._was_aborted and now() - sent_at < self._patience
+
+    async def _read(self) -> Transcript:
+        return (
+            await self._client.transcript(self._link.session_id, self._turn.message_id or "") or Transcript()
+        )
+
+    async def _is_busy(self) -> bool:
+        return self._link.session_id in await self._client.busy_sessions()
+
+    async def _pause(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._stirred.wait(), _LOOK_SECONDS)
+        self._stirred.clear()
+
+    async def _listen(self) -> None:
+        async with contextlib.aclosing(follow(self._client)) as events:
+            async for event in events:
+                if isinstance(event, wire.Connected):
+                    await self._connected()
+                elif isinstance(event, wire.Interrupted):
+                    self._progress.note = "Reconnecting to OpenCode…"
+                elif isinstance(event, wire.SessionEvent) and event.session_id == self._link.session_id:
+                    self._take(event)
+
+    async def _connected(self) -> None:
+        self._progress.note = None
+        follows_a_gap = self._resumes or self._listening.is_set()
+        self._listening.set()
+        if follows_a_gap and self._turn.started_at:
+            self._stirred.set()
+            with contextlib.suppress(CallFailed):
+                self._progress.catch_up(await self._read())
+
+    def _take(self, event: wire.SessionEvent) -> None:
+        self._progress.take(event)
+        if isinstance(event, wire.SessionFailed) and not event.mishap.is_abort:
+            self._mishap = event.mishap
+            self._stirred.set()
+        elif isinstance(event, wire.StatusChanged) and (not event.busy or self._turn.cancelling):
+            self._went_idle = not event.busy
+            self._stirred.set()
+
+    async def _hear(self, changed: asyncio.Event) -> NoReturn:
+        """Notices a Cancel, made in any process."""
+        while True:
+            await changed.wait()
+            changed.clear()
+            async with self._open_turn():
+                self._stirred.set()
+
+    async def _server_gone(self) -> NoReturn:
+        await self._link.gone.wait()
+        raise LookAgain
+
+    @contextlib.asynccontextmanager
+    async def _open_turn(self) -> AsyncIterator[tuple[Tx, Binding, Turn]]:
+        async with self._desk.db.transaction() as tx:
+            found = await opencode.lock_turn(tx, self._turn.id)
+            if found is None or found[1].ended_at or found[0].session_id != self._link.session_id:
+                raise LookAgain
+            self._turn = found[1]
+            yield tx, *found

@@ -1,0 +1,168 @@
+"""Listens to one topic's session between and during turns, so that no request waits unseen."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from typing import NoReturn
+
+from activities.opencode import cards, messages
+from activities.opencode.buttons import Press
+from activities.opencode.host import Host
+from activities.opencode.notices import explain
+from infra.db import opencode
+from infra.db.database import Tx
+from infra.opencode import wire
+from infra.opencode.client import OpenCodeClient
+from infra.opencode.stream import follow
+from models.failures import CallFailed, Refused, Uncertain
+from models.markdown import quote
+from models.opencode import OpenCodeCause, Request
+from models.opencode_cards import clipped
+from models.opencode_rows import Binding, Turn, TurnState
+from models.rows import columns_of, now
+
+_RECENT_MESSAGES = 50
+
+
+class _Unbound(Exception):
+    pass
+
+
+class Watcher:
+    def __init__(self, host: Host, binding: Binding, client: OpenCodeClient) -> None:
+        self._host = host
+        self._desk = host.desk
+        self._binding = binding
+        self._session_id = binding.session_id or ""
+        self._client = client
+        self._family = {self._session_id: True}
+        self._busy = False
+        self._has_cards = False
+
+    async def run(self) -> None:
+        """Ends when the topic has another session. A server that is lost is looked for until it is back."""
+        with contextlib.suppress(_Unbound):
+            await self._watch()
+
+    async def _watch(self) -> NoReturn:
+        while True:
+            try:
+                async with contextlib.aclosing(follow(self._client)) as events:
+                    async for event in events:
+                        await self._take(event)
+            except CallFailed as failure:
+                if isinstance(failure, Uncertain) and failure.cause == OpenCodeCause.STREAM_LOST:
+                    await self._admit_loss()
+                    await self._until_it_is_back()
+                else:
+                    await asyncio.sleep(1)
+
+    async def _take(self, event: wire.Event) -> None:
+        match event:
+            case wire.Connected():
+                await self._read_requests()
+                await self._resume_lost_turn()
+                await self._note_status(self._session_id in await self._client.busy_sessions())
+            case wire.Asked(request=request) if await self._is_ours(request):
+                async with self._bound() as (tx, binding):
+                    self._has_cards = True
+                    await cards.raise_card(self._desk, tx, binding, request)
+            case wire.Answered() if self._has_cards:
+                async with self._bound() as (tx, binding):
+                    for card in await opencode.lock_open_cards(tx, binding.id):
+                        if card.request_id == event.request_id:
+                            await cards.close(self._desk, tx, card, "Answered elsewhere.")
+            case wire.StatusChanged() if event.session_id == self._session_id:
+                await self._note_status(event.busy)
+            case wire.MessageChanged(message=message) if message.mishap and self._has_cards:
+                await self._read_requests()  # an abort withdraws requests without saying so
+
+    async def _note_status(self, busy: bool) -> None:
+        if busy and not self._busy:
+            await self._mirror_terminal_turn()
+        self._busy = busy
+
+    async def _read_requests(self) -> None:
+        pending = {
+            each.id: each for each in await self._client.pending_requests() if await self._is_ours(each)
+        }
+        self._has_cards = bool(pending)
+        async with self._bound() as (tx, binding):
+            for card in await opencode.lock_open_cards(tx, binding.id):
+                if card.request_id not in pending:
+                    await cards.close(self._desk, tx, card, "OpenCode is no longer waiting for this.")
+            for request in pending.values():
+                await cards.raise_card(self._desk, tx, binding, request)
+
+    async def _is_ours(self, request: Request) -> bool:
+        return await self._descends(request.session_id)
+
+    async def _descends(self, session_id: str) -> bool:
+        """A subagent asks under the id of its own session."""
+        if session_id not in self._family:
+            try:
+                parent_id = (await self._client.session(session_id)).parent_id
+            except Refused:
+                parent_id = None
+            self._family[session_id] = parent_id is not None and await self._descends(parent_id)
+        return self._family[session_id]
+
+    async def _mirror_terminal_turn(self) -> None:
+        async with self._bound() as (tx, binding):
+            if await _has_running_turn(tx, binding):
+                return
+        recent = await self._client.messages(self._session_id, _RECENT_MESSAGES)
+        prompt = next((each for each in reversed(recent) if not (each.parent_id or each.housekeeping)), None)
+        async with self._bound() as (tx, binding):
+            if (
+                prompt is None
+                or await opencode.knows_prompt(tx, prompt.id)
+                or await _has_running_turn(tx, binding)
+            ):
+                return
+            turn = Turn(
+                **columns_of(binding.actor), binding_id=binding.id, message_id=prompt.id, started_at=now()
+            )
+            turn.state, turn.sent, turn.from_terminal = TurnState.RUNNING, True, True
+            await tx.insert(turn)
+            text = f"From the terminal:\n\n{quote(clipped(prompt.text, 1000))}"
+            await self._desk.outbox.post(tx, turn.key("asked"), turn.actor, text, silent=True)
+            await self._desk.jobs.start(tx, "opencode_turn", turn.id, turn.workspace_id)
+
+    async def _resume_lost_turn(self) -> None:
+        async with self._bound() as (tx, binding):
+            turn = await opencode.last_started_turn(tx, binding.id)
+            if turn and turn.state is TurnState.LOST:
+                await messages.repeat(self._desk, tx, turn, turn.actor)
+
+    async def _admit_loss(self) -> None:
+        """Once for each use of the topic, and not where a turn says it already."""
+        async with self._bound() as (tx, binding):
+            turn = await opencode.last_turn(tx, binding.id)
+            if turn and (turn.ended_at is None or turn.state in (TurnState.LOST, TurnState.FAILED)):
+                return
+            buttons = (
+                Press.RESTART.button("Reconnect", binding.id, "same"),
+                Press.RESTART.button("Restart", binding.id),
+            )
+            key = f"opencode:{binding.id}:lost:{binding.used_at.timestamp()}"
+            text = explain(OpenCodeCause.STREAM_LOST)
+            await self._desk.outbox.post(tx, key, binding.actor, text, keyboard=(buttons,), silent=True)
+
+    async def _until_it_is_back(self) -> None:
+        while True:
+            await asyncio.sleep(self._host.pool.limits.health_seconds)
+            if await self._host.relocate(self._binding):
+                return
+
+    @contextlib.asynccontextmanager
+    async def _bound(self) -> AsyncIterator[tuple[Tx, Binding]]:
+        async with self._desk.db.transaction() as tx:
+            binding = await tx.lock(Binding, self._binding.id)
+            if binding is None or binding.session_id != self._session_id:
+                raise _Unbound
+            yield tx, binding
+
+
+async def _has_running_turn(tx: Tx, binding: Binding) -> bool:
+    return any(turn.started_at for turn in await opencode.open_turns(tx, binding.id))

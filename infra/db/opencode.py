@@ -1,0 +1,154 @@
+"""Queries about OpenCode. Whoever changes a topic's turns locks its binding first, which orders them."""
+
+from datetime import datetime
+from uuid import UUID
+
+from sqlalchemy import delete, exists, func, update
+from sqlmodel import col, select
+
+from infra.db.database import Tx
+from models.access import Actor
+from models.deliveries import Delivery, DeliveryState
+from models.opencode_rows import (
+    OFFLINE_AFTER,
+    Binding,
+    Card,
+    CardState,
+    Errand,
+    Fold,
+    HostReport,
+    OpenCodeGrant,
+    Origin,
+    Turn,
+    TurnInput,
+)
+from models.rows import now
+from models.telegram import Address, TelegramCause
+
+_OPEN_TURN = col(Turn.ended_at).is_(None)
+_OPEN_ERRAND = col(Errand.ended_at).is_(None)
+
+
+async def hosts(tx: Tx) -> list[HostReport]:
+    return await tx.all(select(HostReport).order_by(col(HostReport.name)))
+
+
+async def grant(tx: Tx, workspace_id: UUID, user_id: int) -> OpenCodeGrant | None:
+    query = select(OpenCodeGrant).where(OpenCodeGrant.workspace_id == workspace_id)
+    return await tx.first(query.where(OpenCodeGrant.user_id == user_id))
+
+
+async def lock_binding_at(tx: Tx, actor: Actor) -> Binding | None:
+    """A group that has passed to another workspace does not take its sessions along."""
+    address = actor.address
+    query = select(Binding).where(Binding.chat_id == address.chat_id, Binding.topic_id == address.topic_id)
+    binding = await tx.first(query.with_for_update(key_share=True).execution_options(populate_existing=True))
+    if binding and binding.workspace_id != actor.workspace_id and not address.is_private:
+        await tx.delete(binding)
+        await tx.flush()
+    return binding if binding and binding.workspace_id == actor.workspace_id else None
+
+
+async def lock_turn(tx: Tx, turn_id: UUID) -> tuple[Binding, Turn] | None:
+    query = select(Binding).join(Turn, col(Turn.binding_id) == Binding.id).where(Turn.id == turn_id)
+    locked = query.with_for_update(key_share=True, of=Binding).execution_options(populate_existing=True)
+    binding = await tx.first(locked)
+    turn = await tx.get(Turn, turn_id, populate_existing=True)
+    return (binding, turn) if binding and turn else None
+
+
+async def bindings_in(tx: Tx, workspace_id: UUID, chat_id: int) -> list[Binding]:
+    query = select(Binding).where(Binding.workspace_id == workspace_id, Binding.chat_id == chat_id)
+    return await tx.all(query.order_by(col(Binding.id)))
+
+
+async def bindings_on(tx: Tx, host: str) -> list[Binding]:
+    return await tx.all(select(Binding).where(Binding.host == host).order_by(col(Binding.id)))
+
+
+async def registered(tx: Tx, folder: str | None = None) -> list[Binding]:
+    query = select(Binding).where(Binding.origin == Origin.REGISTERED).order_by(col(Binding.id))
+    return await tx.all(query if folder is None else query.where(Binding.folder == folder))
+
+
+async def found_topic_gone(tx: Tx, address: Address) -> bool:
+    query = select(Delivery.id).where(
+        Delivery.chat_id == address.chat_id,
+        Delivery.topic_id == address.topic_id,
+        Delivery.state == DeliveryState.FAILED,
+        Delivery.cause == TelegramCause.TOPIC_GONE,
+    )
+    return await tx.first(query) is not None
+
+
+async def open_turns(tx: Tx, binding_id: UUID) -> list[Turn]:
+    return await tx.all(select(Turn).where(Turn.binding_id == binding_id, _OPEN_TURN).order_by(col(Turn.seq)))
+
+
+async def last_turn(tx: Tx, binding_id: UUID) -> Turn | None:
+    return await tx.first(select(Turn).where(Turn.binding_id == binding_id).order_by(col(Turn.seq).desc()))
+
+
+async def last_started_turn(tx: Tx, binding_id: UUID) -> Turn | None:
+    query = select(Turn).where(Turn.binding_id == binding_id, col(Turn.started_at).is_not(None))
+    return await tx.first(query.order_by(col(Turn.seq).desc()))
+
+
+async def mark_sent(tx: Tx, turn_id: UUID) -> None:
+    await tx.exec(update(Turn).where(col(Turn.id) == turn_id).values(sent=True))
+
+
+async def knows_prompt(tx: Tx, message_id: str) -> bool:
+    return await tx.first(select(Turn.id).where(Turn.message_id == message_id)) is not None
+
+
+async def must_wait(tx: Tx, turn: Turn) -> bool:
+    """Whether another turn, or a command that was given before this one, is still under way."""
+    running = col(Turn.started_at).is_not(None)
+    ahead = exists().where(
+        col(Turn.binding_id) == turn.binding_id, _OPEN_TURN, running | (col(Turn.seq) < turn.seq)
+    )
+    errand = exists().where(
+        col(Errand.chat_id) == turn.chat_id,
+        col(Errand.topic_id) == turn.topic_id,
+        _OPEN_ERRAND,
+        col(Errand.created_at) < turn.created_at,
+    )
+    return bool(await tx.first(select(ahead | errand)))
+
+
+async def inputs_of(tx: Tx, turn_id: UUID) -> list[TurnInput]:
+    return await tx.all(select(TurnInput).where(TurnInput.turn_id == turn_id).order_by(col(TurnInput.seq)))
+
+
+async def count_held(tx: Tx, binding_id: UUID) -> int:
+    query = select(func.count()).select_from(TurnInput).join(Turn)
+    waiting = query.where(Turn.binding_id == binding_id, _OPEN_TURN, col(Turn.started_at).is_(None))
+    return await tx.first(waiting) or 0
+
+
+async def fold(tx: Tx, key: str) -> Fold | None:
+    return await tx.first(select(Fold).where(Fold.key == key))
+
+
+async def lock_open_cards(tx: Tx, binding_id: UUID) -> list[Card]:
+    query = select(Card).where(Card.binding_id == binding_id, Card.state == CardState.OPEN)
+    return await tx.all(query.order_by(col(Card.id)).with_for_update(key_share=True))
+
+
+async def open_errands(tx: Tx, address: Address) -> list[Errand]:
+    query = select(Errand).where(Errand.chat_id == address.chat_id, Errand.topic_id == address.topic_id)
+    return await tx.all(query.where(_OPEN_ERRAND).order_by(col(Errand.seq)))
+
+
+async def remove_errands(tx: Tx, before: datetime) -> None:
+    await tx.exec(delete(Errand).where(col(Errand.ended_at) < before))
+
+
+async def stranded(tx: Tx) -> tuple[list[tuple[Turn, str]], list[Errand]]:
+    """The open turns, each with its host, and the open errands, of machines that are offline."""
+    online = select(HostReport.name).where(HostReport.seen_at > now() - OFFLINE_AFTER)
+    turns = select(Turn, Binding.host).join(Binding, col(Turn.binding_id) == Binding.id)
+    found = await tx.exec(turns.where(_OPEN_TURN, col(Binding.host).not_in(online)))
+    errands = await tx.all(select(Errand).where(_OPEN_ERRAND, col(Errand.host).not_in(online)))
+    return list(found), errands
