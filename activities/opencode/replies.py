@@ -69,10 +69,10 @@ async def _tell(host: Host, client: OpenCodeClient, card: Card) -> Outcome[Accep
     async def call() -> Accepted:
         if card.verdict is None:
             await client.answer_questions(card.request_id, card.answers)
-        elif isinstance(card.request, Permission):
-            await client.reply_to_permission(card.request_id, card.verdict)
+        elif card.verdict is Verdict.REJECT:
+            await client.reject(card.request)
         else:
-            await client.dismiss_questions(card.request_id)
+            await client.reply_to_permission(card.request_id, card.verdict)
         return Accepted()
 
     async def find() -> Accepted | None:

@@ -11,6 +11,7 @@ from activities.opencode.host import Host
 from activities.opencode.notices import explain
 from infra.db import opencode
 from infra.db.database import Tx
+from infra.logs import log
 from infra.opencode import wire
 from infra.opencode.client import OpenCodeClient
 from infra.opencode.stream import follow
@@ -22,6 +23,11 @@ from models.opencode_rows import Binding, Turn, TurnState
 from models.rows import columns_of, now
 
 _RECENT_MESSAGES = 50
+_WITHDRAWN = "OpenCode is no longer waiting for this."
+_BLIND = (
+    "OpenCode would not tell me whether it asked for a permission while I was away. "
+    "If this turn seems stuck, /cancel it and send it again."
+)
 
 
 class _Unbound(Exception):
@@ -55,6 +61,7 @@ class Watcher:
                     await self._admit_loss()
                     await self._until_it_is_back()
                 else:
+                    log.warning("opencode_read_back_failed", cause=failure.cause)
                     await asyncio.sleep(1)
 
     async def _take(self, event: wire.Event) -> None:
@@ -74,8 +81,8 @@ class Watcher:
                             await cards.close(self._desk, tx, card, "Answered elsewhere.")
             case wire.StatusChanged() if event.session_id == self._session_id:
                 await self._note_status(event.busy)
-            case wire.MessageChanged(message=message) if message.mishap and self._has_cards:
-                await self._read_requests()  # an abort withdraws requests without saying so
+            case wire.MessageChanged(message=message) if message.completed and self._has_cards:
+                await self._close_withdrawn()
 
     async def _note_status(self, busy: bool) -> None:
         if busy and not self._busy:
@@ -83,16 +90,47 @@ class Watcher:
         self._busy = busy
 
     async def _read_requests(self) -> None:
-        pending = {
-            each.id: each for each in await self._client.pending_requests() if await self._is_ours(each)
-        }
-        self._has_cards = bool(pending)
+        await self._close_withdrawn()
+        try:
+            pending = {
+                each.id: each for each in await self._client.pending_requests() if await self._is_ours(each)
+            }
+        except Refused:
+            await self._admit_blindness()
+            return
+        self._has_cards |= bool(pending)
         async with self._bound() as (tx, binding):
             for card in await opencode.lock_open_cards(tx, binding.id):
                 if card.request_id not in pending:
-                    await cards.close(self._desk, tx, card, "OpenCode is no longer waiting for this.")
+                    await cards.close(self._desk, tx, card, _WITHDRAWN)
             for request in pending.values():
                 await cards.raise_card(self._desk, tx, binding, request)
+
+    async def _close_withdrawn(self) -> None:
+        """An abort withdraws a turn's requests without saying so."""
+        async with self._bound() as (tx, binding):
+            requests = [card.request for card in await opencode.lock_open_cards(tx, binding.id)]
+        withdrawn = {each.id: each for each in requests if not await self._client.still_waits(each)}
+        self._has_cards = len(withdrawn) < len(requests)
+        async with self._bound() as (tx, binding):
+            for card in await opencode.lock_open_cards(tx, binding.id):
+                if card.request_id in withdrawn:
+                    await cards.close(self._desk, tx, card, _WITHDRAWN)
+        # OpenCode would go on listing them. One rejection rejects all of a session, so none may be alive.
+        for request in () if self._has_cards else withdrawn.values():
+            with contextlib.suppress(Refused):
+                await self._client.reject(request)
+
+    async def _admit_blindness(self) -> None:
+        async with self._bound() as (tx, binding):
+            turn = await opencode.last_started_turn(tx, binding.id)
+            if (
+                turn
+                and not turn.ended_at
+                and not self._has_cards
+                and self._session_id in await self._client.busy_sessions()
+            ):
+                await self._desk.outbox.post(tx, turn.key("blind"), turn.actor, _BLIND)
 
     async def _is_ours(self, request: Request) -> bool:
         return await self._descends(request.session_id)

@@ -15,6 +15,7 @@ from models.opencode import (
     FileChange,
     Message,
     OpenCodeCause,
+    Permission,
     Prompt,
     Request,
     Session,
@@ -107,15 +108,19 @@ class OpenCodeClient:
         await self._call("POST", f"{_session(session_id)}/abort", _nothing)
 
     async def pending_requests(self) -> list[Request]:
-        """What OpenCode is waiting for. Its own lists also keep the requests of turns that were aborted."""
+        """What OpenCode is waiting for.
+
+        Its own lists also keep the requests of turns that were aborted. It refuses to list any permission
+        while one of them has an unset field, as a web fetch without a timeout does.
+        """
         permissions = await self._call("GET", "/permission", _each(wire.read_permission))
         listed: list[Request] = [
             *permissions,
             *await self._call("GET", "/question", _each(wire.read_questions)),
         ]
-        return [request for request in listed if await self._still_waits(request)]
+        return [request for request in listed if await self.still_waits(request)]
 
-    async def _still_waits(self, request: Request) -> bool:
+    async def still_waits(self, request: Request) -> bool:
         if request.message_id is None:
             return request.session_id in await self.busy_sessions()
         try:
@@ -133,8 +138,11 @@ class OpenCodeClient:
             "POST", f"/question/{_escape(request_id)}/reply", _nothing, body={"answers": answers}
         )
 
-    async def dismiss_questions(self, request_id: str) -> None:
-        await self._call("POST", f"/question/{_escape(request_id)}/reject", _nothing)
+    async def reject(self, request: Request) -> None:
+        if isinstance(request, Permission):
+            await self.reply_to_permission(request.id, Verdict.REJECT)
+        else:
+            await self._call("POST", f"/question/{_escape(request.id)}/reject", _nothing)
 
     async def models(self) -> list[str]:
         def read(raw: wire.Json) -> list[str]:

@@ -10,6 +10,7 @@ from infra.opencode.processes import Launcher
 from tests.install import OWNER
 from tests.opencode.machine import free_ports, program
 
+PATIENCE = 90
 _NO_ASSISTANT = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL", "GITHUB_TOKEN", "GITHUB_REPOS")
 
 
@@ -85,7 +86,7 @@ async def sees(seat, words, *, silent=None):
         return [m for m in saying(seat, words) if not m.read and silent in (None, m.silent)]
 
     try:
-        message = (await seat.server.until(unread, 90))[0]
+        message = (await seat.server.until(unread, PATIENCE))[0]
     except TimeoutError:
         raise AssertionError(f"no {words!r} in {[message.text for message in seat.messages]}") from None
     message.read = True
@@ -109,7 +110,7 @@ async def ask(seat, text, words):
 async def shows(seat, message, words):
     """Waits for an edit."""
     try:
-        await seat.server.until(lambda: words in message.text, 90)
+        await seat.server.until(lambda: words in message.text, PATIENCE)
     except TimeoutError:
         raise AssertionError(f"no {words!r} in {message.text!r}") from None
 
