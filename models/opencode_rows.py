@@ -78,7 +78,11 @@ class Binding(ActorRow, table=True):
     model: str | None = None
     agent: str | None = None
     warning_key: str | None = None  # of the reply that says that /link, /model or the like has failed
+    bound_at: datetime = Field(default_factory=now)  # to its present session
     used_at: datetime = Field(default_factory=now)
+
+    def still_has_session_of(self, turn: "Turn") -> bool:
+        return turn.ended_at is None or turn.ended_at > self.bound_at
 
 
 class TurnState(StrEnum):

@@ -16,6 +16,7 @@ from infra.opencode.folders import project_name, unquoted
 from models.failures import Problem
 from models.markdown import literal
 from models.opencode_rows import Binding, Errand, ErrandKind, HostReport
+from models.rows import now
 
 InSession = Callable[[Said, Binding], Awaitable[object]]
 _USAGE = {
@@ -29,7 +30,7 @@ async def _is_on(said: Said) -> bool:
 
 
 async def _binding(said: Said) -> Binding | None:
-    return await opencode.lock_binding_at(said.tx, said.actor) if await _is_on(said) else None
+    return await messages.bound_here(said) if await _is_on(said) else None
 
 
 async def _is_bound(said: Said) -> bool:
@@ -107,7 +108,7 @@ async def _stream(said: Said, binding: Binding) -> None:
 async def _new_session(said: Said, binding: Binding) -> None:
     await _require_idle(said, binding)
     await cards.close_all(said.desk, said.tx, binding, "This topic has another session now.")
-    binding.session_id = None
+    binding.session_id, binding.bound_at = None, now()
     await announce_change(said.tx, binding.host)
     await said.reply("Your next message begins a new session in the same folder.")
 

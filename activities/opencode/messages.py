@@ -28,8 +28,8 @@ _GENERAL = "general"
 async def listen(said: Said) -> bool:
     if not said.desk.shared(Mode).enabled:
         return False
-    binding = await opencode.lock_binding_at(said.tx, said.actor) or await _bind_if_welcome(said)
-    if binding is None or _is_released_general(said, binding):
+    binding = await bound_here(said) or await _bind_if_welcome(said)
+    if binding is None:
         return False
     try:
         await require_entitled(said, binding.host)
@@ -48,11 +48,16 @@ async def listen(said: Said) -> bool:
     return True
 
 
-def _is_released_general(said: Said, binding: Binding) -> bool:
-    """General that was bound by itself is let go again when the settings change, unless it was linked."""
+async def bound_here(said: Said) -> Binding | None:
+    """General that got its session by itself is let go when the settings no longer give it one."""
     mode = said.desk.shared(Mode)
-    is_wanted = mode.takes_new_topics and mode.settings.handle_general_topic
-    return not binding.topic_id and binding.name == _GENERAL and not is_wanted
+    binding = await opencode.lock_binding_at(said.tx, said.actor)
+    takes_general = mode.takes_new_topics and mode.settings.handle_general_topic
+    return (
+        None
+        if binding and not binding.topic_id and binding.name == _GENERAL and not takes_general
+        else binding
+    )
 
 
 async def _bind_if_welcome(said: Said) -> Binding | None:
@@ -161,7 +166,8 @@ async def _cancel(exchange: Exchange, binding: Binding, turn: Turn) -> str | Non
 async def retry(tapped: Tapped) -> str:
     binding, turn = await _lock_tapped(tapped)
     latest = await opencode.last_turn(tapped.tx, binding.id)
-    if turn.state not in (TurnState.FAILED, TurnState.LOST) or latest is None or latest.id != turn.id:
+    is_latest = latest is not None and latest.id == turn.id and binding.still_has_session_of(turn)
+    if turn.state not in (TurnState.FAILED, TurnState.LOST) or not is_latest:
         return "The conversation has moved on since then. Send the message again if you still want it."
     await repeat(tapped.desk, tapped.tx, turn, tapped.actor)
     return "Reconnecting." if turn.state is TurnState.LOST else "Trying again."

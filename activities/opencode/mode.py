@@ -1,16 +1,16 @@
-"""Whether OpenCode is on in this process, decided once as it starts, and what this machine is called."""
+"""Whether OpenCode is on, which topics it takes, and what this machine is called."""
 
 import contextlib
 import re
 import secrets
 import socket
-from functools import cached_property
+from functools import cached_property, partial
+from uuid import UUID
 
 from activities.desk import Desk
 from activities.opencode.settings import PERMISSION_KINDS, OpenCodeSettings
 from activities.providers.selection import selected
 from infra.db import workspaces
-from infra.db.database import Tx
 from models.failures import Refused
 from models.providers import Purpose
 from models.runs import RunCause
@@ -54,19 +54,24 @@ def host_queue(desk: Desk, host: str) -> str:
     return desk.jobs.task_queue(f"opencode@{host}")
 
 
-async def _has_model(desk: Desk, tx: Tx) -> bool:
+async def _look_for_model(desk: Desk, workspace_id: UUID) -> None:
+    """An operator can choose the assistant's model in the panel, at any time."""
     try:
-        await selected(desk, tx, (await workspaces.lock_default(tx)).id, Purpose.CHAT)
+        async with desk.db.transaction() as tx:
+            await selected(desk, tx, workspace_id, Purpose.CHAT)
     except Refused as refusal:
-        return refusal.cause != RunCause.NO_MODEL
-    return True
+        desk.shared(Mode).has_assistant = refusal.cause != RunCause.NO_MODEL
+    else:
+        desk.shared(Mode).has_assistant = True
 
 
 async def announce(desk: Desk) -> str | None:
     mode = desk.shared(Mode)
-    if not mode.has_assistant:  # an operator may have chosen its model in the panel
+    if mode.enabled and not mode.has_assistant:
         async with desk.db.transaction() as tx:
-            mode.has_assistant = await _has_model(desk, tx)
+            look = partial(_look_for_model, desk, (await workspaces.lock_default(tx)).id)
+        await look()
+        desk.background.repeat(look, every=2)
     if not mode.enabled:
         return None
     settings = mode.settings

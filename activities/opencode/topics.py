@@ -186,7 +186,7 @@ def _attach(host: Host, errand: Errand, target: Target, address: Address) -> Rep
             raise Problem("A turn is running in that topic. Wait for it, or /cancel it first.")
         if binding.session_id != target.session_id:
             await cards.close_all(desk, tx, binding, "This topic has another session now.")
-            binding.model = binding.agent = None
+            binding.model, binding.agent, binding.bound_at = None, None, now()
         binding.name, binding.host, binding.used_at = target.name, host.name, now()
         binding.folder, binding.session_id = target.folder, target.session_id
         binding.origin, binding.port = target.origin, target.port

@@ -170,7 +170,7 @@ class Watcher:
     async def _resume_lost_turn(self) -> None:
         async with self._bound() as (tx, binding):
             turn = await opencode.last_started_turn(tx, binding.id)
-            if turn and turn.state is TurnState.LOST:
+            if turn and turn.state is TurnState.LOST and binding.still_has_session_of(turn):
                 await messages.repeat(self._desk, tx, turn, turn.actor)
 
     async def _admit_loss(self) -> None:

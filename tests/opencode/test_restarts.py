@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import signal
 
 from demo.model import Say
@@ -41,11 +42,13 @@ async def test_killing_repodesk_mid_turn_gives_one_prompt_and_one_answer_and_a_c
 
     await bot.install.idle()
     await bot.process.stop()
-    await bot.start()
+    await bot.start(HANDLE_GENERAL_TOPIC="false")
+    bot.general.say("chatter in General")
     await topic.tap(request, "Allow once")
     await answer(topic, "Ran after the restart.")
     assert [each.pid for each in bot.instances()] == [instance.pid]
     assert len(bot.model.calls_about("outlive a kill")) == 1
+    assert not bot.general.bot_messages
     assert len(answers(topic, "Still here")) == len(saying(topic, "asks to run")) == 1
 
     await bot.process.stop()
@@ -68,17 +71,17 @@ async def test_killing_opencode_mid_turn_gives_an_honest_notice_and_retry_contin
     assert "medlar" in bot.model.calls_about("die half-way")[-1].text
 
 
-async def test_an_instance_stops_when_idle_but_never_mid_turn_and_gives_way_only_when_idle(own_bot):
+async def test_an_instance_stops_when_idle_but_never_mid_turn_and_comes_back_with_its_session(own_bot):
     bot, gate = own_bot, asyncio.Event()
     bot.model.on("first of a burst", Say("Both parts heard.", gate=gate))
-    await bot.start(OPENCODE_MAX_INSTANCES=1, OPENCODE_IDLE_TIMEOUT_MS=4000, OPENCODE_BURST_WINDOW_MS=2000)
+    await bot.start(OPENCODE_MAX_INSTANCES=1, OPENCODE_IDLE_TIMEOUT_MS=2000, OPENCODE_BURST_WINDOW_MS=2000)
     bot.general.say("first of a burst")
     bot.general.say("second of a burst")
     await paused(bot, "first of a burst")
     [instance] = bot.instances()
     await ask(bot.general, "/new other", "All 1 OpenCode instances are busy")
     card = await progress_card(bot.general)
-    await bot.telegram.until(lambda: int(card.text.split()[1].rstrip("sm")) >= 5)
+    await bot.telegram.until(lambda: not re.match(r"Working… [0-2]s", card.text))
     assert is_alive(instance.pid)
 
     gate.set()
@@ -90,12 +93,8 @@ async def test_an_instance_stops_when_idle_but_never_mid_turn_and_gives_way_only
     assert (notice.silent, notice.buttons) == (True, ["Restart"])
     await eventually(lambda: not is_alive(instance.pid))
 
-    await bot.general.tap(notice, "Restart")
-    bot.general.say("/new other")
-    await answer(bot.general, "running again, with the same session")
-    await sees(bot.general, "made room for another project")
-    await answer(bot.general, "is ready")
-    assert [each.folder.name for each in bot.instances()] == ["other"]
+    await ask(bot.general, "back from a break", "Noted.")
+    assert "first of a burst" in bot.model.calls_about("back from a break")[0].text
 
 
 async def test_each_developers_topics_run_on_their_own_machine_beside_the_assistant(own_bot, tmp_path):
@@ -120,9 +119,17 @@ async def test_each_developers_topics_run_on_their_own_machine_beside_the_assist
     await ask(bot.general, "/new not-mine", "No machine runs OpenCode for you")
 
     topic = await bot.linked_topic(bot.machine.project("on-the-laptop"), developer)
-    await ask(topic, "run on the laptop", "Noted.")
+    bot.install.model.hears(b"OggS spoken", "run on the laptop")
+    topic.attach("voice", b"OggS spoken", media_type="audio/ogg")
+    await answer(topic, "Noted.")
+    assert [call.question for call in bot.model.calls_about("on the laptop")] == ["run on the laptop"]
     assert (len(bot.instances(laptop_home)), len(bot.instances())) == (1, 0)
     await ask(bot.seat(topic.topic_id), "let me in", "someone else's machine")
+
+    await bot.linked_topic(bot.machine.project("next-on-the-laptop"), developer)
+    await topic.tap(await sees(topic, "made room for another project"), "Restart")
+    await answer(topic, "running again, with the same session")
+    assert [each.folder.name for each in bot.instances(laptop_home)] == ["on-the-laptop"]
 
     bot.install.model.on("for the assistant", "The assistant speaks.")
     unbound = bot.seat(user_id=developer)

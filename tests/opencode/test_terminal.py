@@ -2,12 +2,14 @@
 
 import asyncio
 import base64
+from contextlib import aclosing
 from pathlib import Path
 
 import pytest
 
 from demo.model import Say, Use
 from infra.opencode.client import OpenCodeClient, open_http
+from infra.opencode.wire import Asked
 from models.opencode import Prompt, Verdict, new_message_id
 from models.rows import now
 from tests.install import eventually
@@ -126,7 +128,7 @@ async def test_without_a_key_a_browser_or_a_proxy_is_not_served(bot, header):
 @pytest.fixture(scope="module")
 def elsewhere(machine):
     """A second project of the same server. Discovery knows only the folder that a server was started in."""
-    return machine.project("elsewhere", {"permission": {"read": "ask", "bash": "ask"}})
+    return machine.project("elsewhere", {"permission": {"read": "ask", "bash": "ask", "webfetch": "ask"}})
 
 
 @pytest.fixture
@@ -173,6 +175,26 @@ async def test_a_lost_stream_is_admitted_and_what_was_asked_meanwhile_appears_wh
     await answer(topic, "Found again.")
     assert "moved on" in await topic.tap(notice, "Reconnect")
     assert [call.step for call in bot.model.calls_about("through a loss")] == [0, 1]
+
+
+async def test_a_request_that_opencode_cannot_list_after_a_gap_is_admitted(bot, relayed):
+    topic, relay, client = relayed
+    gate = asyncio.Event()
+    fetch = Use("webfetch", url=f"{bot.model.url}/page", format="text")
+    bot.model.on("fetch in a gap", [Say("One moment now.", gate=gate), fetch])
+    topic.say("fetch in a gap")
+    await bot.model.until(lambda: [call for call in bot.model.calls_about("fetch in a gap") if call.paused])
+    async with aclosing(client.events()) as events:
+        await anext(events)
+        relay.cut()
+        gate.set()
+        request = await anext(event.request async for event in events if isinstance(event, Asked))
+    relay.open = True
+    try:
+        await answer(topic, "would not tell me whether it asked for a permission")
+        await ask(topic, "/cancel", "Cancelled.")
+    finally:
+        await client.reject(request)
 
 
 async def test_an_automatic_reply_that_fails_is_admitted_and_becomes_a_card(bot, relayed):

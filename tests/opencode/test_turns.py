@@ -101,6 +101,15 @@ async def test_an_error_offers_retry_and_its_full_text_and_a_stale_retry_is_refu
     assert len(bot.model.calls_about("fail once")) == 2
 
 
+async def test_a_new_session_forgets_the_old_one_and_its_retry(bot, topic):
+    bot.model.inject("chat", Answer(401, {"error": {"message": "Refused."}}))
+    notice = await ask(topic, "said in the old session", "Refused.")
+    await ask(topic, "/newsession", "begins a new session")
+    assert "moved on" in await topic.tap(notice, "Retry")
+    await ask(topic, "said in the new session", "Noted.")
+    assert "old session" not in bot.model.calls_about("said in the new session")[0].text
+
+
 async def test_output_too_long_for_one_message_is_sent_whole_when_asked_for(bot, topic):
     bot.model.on("print a lot", run("seq 1500"), "Printed.")
     topic.say("print a lot")
