@@ -45,10 +45,10 @@ def _unless_the_assistants(name: str, meant: Callable[[Said], bool]) -> Callable
     """Where the assistant has a command of this name, ours needs a bound topic or words that are `meant`."""
 
     async def applies(said: Said) -> bool:
+        if not any(each.name == name and not each.applies for each in said.desk.catalog.commands):
+            return said.desk.shared(Mode).enabled
         if not await _is_on(said):
             return False
-        if not any(each.name == name and not each.applies for each in said.desk.catalog.commands):
-            return True
         wanted = meant(said) or not (said.desk.shared(Mode).has_assistant or name == "link")
         return await _is_bound_topic(said) or (wanted and await is_entitled(said.desk, said.tx, said.actor))
 
@@ -131,7 +131,10 @@ async def _help(said: Said) -> None:
 
 
 async def _speaks_for_the_bot(said: Said) -> bool:
-    return await _is_on(said) and (not said.desk.shared(Mode).has_assistant or await _is_bound_topic(said))
+    if said.argument or not await _is_on(said):
+        return False
+    is_all_there_is = not said.address.is_private and not said.desk.shared(Mode).has_assistant
+    return is_all_there_is or await _is_bound_topic(said)
 
 
 async def restart(tapped: Tapped) -> str:

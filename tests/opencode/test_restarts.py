@@ -159,6 +159,6 @@ async def test_the_other_bots_env_file_loads_and_its_empty_user_list_admits_nobo
     )
     assert "OpenCode is on, because TELEGRAM_CHAT_ID is set" in bot.process.stdout
     assert "Unlike in opencode-telegram, an empty TELEGRAM_ALLOWED_USERS" in bot.process.stdout
-    await ask(bot.general, "/new anything", "TELEGRAM_ALLOWED_USERS")
+    await ask(bot.general, "/new anything", "do not have access")
     assert not bot.base.exists()
     assert (await bot.api("GET", "/health"))[0] == 403
