@@ -1,9 +1,11 @@
 """What operators send and are shown about OpenCode. None of it is conversation."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from uuid import UUID
 
-from models.opencode_rows import Origin
+from models.opencode_rows import Origin, TurnState
+from models.oversight_views import EffectView
 from models.resources import Input, UserId, View
 
 
@@ -30,3 +32,22 @@ class SessionView(View):
     agent: str | None
     created_at: datetime
     used_at: datetime
+
+
+class TurnView(View):
+    id: UUID
+    binding_id: UUID
+    user_id: int
+    chat_id: int
+    topic_id: int
+    state: TurnState
+    from_terminal: bool
+    cancelling: bool
+    created_at: datetime
+    started_at: datetime | None
+    ended_at: datetime | None
+
+
+class TurnDetail(TurnView):
+    workflow_id: str
+    effects: Sequence[EffectView]

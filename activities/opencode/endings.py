@@ -94,6 +94,13 @@ async def end_turn(desk: Desk, tx: Tx, binding: Binding, turn: Turn, ending: End
     await wake_waiting(desk, tx, binding.id)
 
 
+async def drop_turn(desk: Desk, tx: Tx, binding: Binding, turn: Turn, ending: Ending) -> None:
+    """Ends a turn that has not begun. Its workflow may be waiting for a machine that is offline."""
+    await end_turn(desk, tx, binding, turn, ending)
+    await desk.jobs.start(tx, "delivery", turn.id, turn.workspace_id)
+    await desk.jobs.nudge(tx, "opencode_turn", turn.id)
+
+
 async def wake_waiting(desk: Desk, tx: Tx, binding_id: UUID) -> None:
     for waiting in await opencode.open_turns(tx, binding_id):
         await desk.jobs.nudge(tx, "opencode_turn", waiting.id)

@@ -88,7 +88,6 @@ async def _drop_turns_behind(desk: Desk, tx: Tx, binding: Binding, errand: Erran
     binding.warning_key = errand.key("reply")
     for turn in await opencode.open_turns(tx, binding.id):
         if turn.started_at is None and turn.created_at > errand.created_at:
-            await endings.end_turn(desk, tx, binding, turn, NOT_SENT)
-            await desk.jobs.nudge(tx, "opencode_turn", turn.id)
+            await endings.drop_turn(desk, tx, binding, turn, NOT_SENT)
     if binding.folder is None and errand.kind in (ErrandKind.LINK, ErrandKind.CONNECT):
         await tx.delete(binding)

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from activities.desk import Desk
-from activities.exchange import Exchange, Said, Tapped
+from activities.exchange import Said, Tapped
 from activities.opencode import cards, endings
 from activities.opencode.access import choose_host, is_entitled, require_entitled
 from activities.opencode.buttons import tapped_row
@@ -138,7 +138,7 @@ async def cancel(said: Said, binding: Binding) -> None:
     if not open_turns:
         raise Problem("Nothing is running here.")
     turn = next((each for each in open_turns if each.started_at), open_turns[0])
-    if delay := await _cancel(said, binding, turn):
+    if delay := await cancel_turn(said.desk, said.tx, binding, turn):
         await said.reply(delay)
 
 
@@ -146,16 +146,14 @@ async def cancel_tapped(tapped: Tapped) -> str:
     binding, turn = await _lock_tapped(tapped)
     if turn.ended_at:
         return "That turn has already ended, so there is nothing to cancel."
-    return await _cancel(tapped, binding, turn) or "Cancelling."
+    return await cancel_turn(tapped.desk, tapped.tx, binding, turn) or "Cancelling."
 
 
-async def _cancel(exchange: Exchange, binding: Binding, turn: Turn) -> str | None:
+async def cancel_turn(desk: Desk, tx: Tx, binding: Binding, turn: Turn) -> str | None:
     """The turn's ending is the confirmation. Returns what to say if that will be slow to come."""
-    desk, tx = exchange.desk, exchange.tx
     await tx.notify(turn.id)
-    await desk.jobs.nudge(tx, "opencode_turn", turn.id)
     if turn.started_at is None:
-        await endings.end_turn(desk, tx, binding, turn, endings.CANCELLED)
+        await endings.drop_turn(desk, tx, binding, turn, endings.CANCELLED)
         return None
     was_cancelling, turn.cancelling = turn.cancelling, True
     if (report := await tx.get(HostReport, binding.host)) and not report.is_online:

@@ -197,6 +197,8 @@ class _Following:
 
     async def _hear(self, changed: asyncio.Event) -> NoReturn:
         """Notices a Cancel, made in any process."""
+        if self._resumes:  # one may have come while the server was being reached
+            changed.set()
         while True:
             await changed.wait()
             changed.clear()
@@ -211,6 +213,8 @@ class _Following:
     async def _open_turn(self) -> AsyncIterator[tuple[Tx, Binding, Turn]]:
         async with self._desk.db.transaction() as tx:
             found = await opencode.lock_turn(tx, self._turn.id)
+            if found is None and self._turn.started_at and not self._turn.from_terminal:
+                await self._client.abort(self._link.session_id)  # it was erased, and nobody would follow it
             if found is None or found[1].ended_at or found[0].session_id != self._link.session_id:
                 raise LookAgain
             self._turn = found[1]

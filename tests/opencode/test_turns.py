@@ -4,6 +4,7 @@ import re
 
 from demo.model import Say, Use
 from demo.standin import Answer
+from tests.admin.client import operator
 from tests.install import MEMBERS
 from tests.opencode.bot import answer, answers, ask, progress_card, saying, sees, shows
 
@@ -82,6 +83,20 @@ async def test_cancel_confirms_once_keeps_the_session_and_sends_what_was_held(bo
     await answer(topic, "Noted.")
     assert len(saying(topic, "Cancelled.")) == 2
     assert len(bot.model.calls_about("held through a cancel")) == 1
+
+
+async def test_an_operator_sees_a_turn_and_can_cancel_it(bot, topic):
+    bot.model.on("run until stopped", Say("On and on it goes.", gate=asyncio.Event()))
+    topic.say("run until stopped")
+    await bot.model.until(lambda: bot.model.calls_about("run until stopped"))
+    team = await (await operator(bot.install)).workspace()
+    [turn] = [each for each in await team.items("/opencode/turns") if each["topic_id"] == topic.topic_id]
+    await team.post(f"/opencode/turns/{turn['id']}/cancel")
+    await answer(topic, "Cancelled.")
+    detail = await team.get(f"/opencode/turns/{turn['id']}")
+    assert detail["state"] == "cancelled"
+    assert ("opencode_prompt", "succeeded") in [(each["kind"], each["state"]) for each in detail["effects"]]
+    assert (await team.send("POST", f"/opencode/turns/{turn['id']}/cancel")).status == 409
 
 
 async def test_an_error_offers_retry_and_its_full_text_and_a_stale_retry_is_refused(bot, topic):
