@@ -15,6 +15,7 @@ from datetime import timedelta
 from bench.serving import Bench, latencies, open_bench, round_trip, spread
 from infra.db import workspaces
 from infra.db.database import open_database
+from infra.db.schema import schema
 from models.automations import Automation, Plan, Task
 from models.recurrence import Recurrence, Repeat
 from models.rows import now
@@ -26,6 +27,7 @@ _GIVE_UP_SECONDS = 420
 
 async def schedule(bench: Bench, owners: range, tasks: Sequence[Task]) -> float:
     """Stores them as their approvals would. Returns when they are due, on the monotonic clock."""
+    schema()  # loads the tables that these rows refer to
     async with open_database(bench.database_url) as db, db.transaction() as tx:
         workspace, due = await workspaces.lock_default(tx), (now() + _LEAD).replace(microsecond=0)
         when = Recurrence(repeat=Repeat.DAILY, time=due.time(), zone="UTC")
