@@ -1,7 +1,5 @@
 """All that the features declare, in one table."""
 
-import importlib
-import importlib.util
 from collections.abc import Sequence
 
 import activities
@@ -9,7 +7,7 @@ from activities.desk import Desk
 from activities.feature import Feature
 from activities.tools.tool import Tool
 from infra.db.database import Tx
-from infra.discovery import modules_of
+from infra.discovery import declarations
 from models.runs import Run
 
 
@@ -23,11 +21,7 @@ class Catalog:
 
     @classmethod
     def discover(cls) -> "Catalog":
-        packages = [module for module in modules_of(activities) if hasattr(module, "__path__")]
-        names = [f"{package.__name__}.feature" for package in packages]
-        return cls(
-            [importlib.import_module(name).FEATURE for name in names if importlib.util.find_spec(name)]
-        )
+        return cls(list(declarations(activities, "feature", "FEATURE").values()))
 
     def unlist_what_is_off(self, desk: Desk) -> None:
         on = [feature for feature in self.features if feature.is_on is None or feature.is_on(desk)]

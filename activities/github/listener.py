@@ -1,7 +1,5 @@
 """How a feature hears of GitHub: by `LISTENER = Listener(...)` in a file `on_github.py` of its package."""
 
-import importlib
-import importlib.util
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,7 +8,7 @@ from uuid import UUID
 import activities
 from activities.desk import Desk
 from infra.db.database import Tx
-from infra.discovery import modules_of
+from infra.discovery import declarations
 from models.github_events import Event, EventKind
 from models.repositories import Repository
 
@@ -44,9 +42,4 @@ class Listener:
 
 def discover_listeners(desk: Desk) -> dict[str, Listener]:
     """By the name of their feature."""
-    packages = [module.__name__ for module in modules_of(activities) if hasattr(module, "__path__")]
-    return {
-        package.rpartition(".")[2]: importlib.import_module(f"{package}.on_github").LISTENER
-        for package in packages
-        if importlib.util.find_spec(f"{package}.on_github")
-    }
+    return declarations(activities, "on_github", "LISTENER")

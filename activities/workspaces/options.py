@@ -1,7 +1,5 @@
 """What a feature adds to a workspace. It declares that as `OPTIONS` in its own `options.py`."""
 
-import importlib
-import importlib.util
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -10,7 +8,7 @@ import activities
 from activities.desk import Desk
 from activities.exchange import Exchange
 from infra.db.database import Tx
-from infra.discovery import modules_of
+from infra.discovery import declarations
 from models.workspaces import Member, Section, Workspace
 
 
@@ -46,6 +44,4 @@ class Options:
 
 @cache
 def declared() -> list[Options]:
-    names = [f"{module.__name__}.options" for module in modules_of(activities) if hasattr(module, "__path__")]
-    modules = [importlib.import_module(name) for name in names if importlib.util.find_spec(name)]
-    return [module.OPTIONS for module in modules if hasattr(module, "OPTIONS")]
+    return list(declarations(activities, "options", "OPTIONS").values())
