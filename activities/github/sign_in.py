@@ -98,8 +98,7 @@ class SignInActivities(Activities):
         lines = [f"Connected as {code(account.login)}."]
         if listed := await list_repositories(tx, sign_in.actor):
             lines.append(f"You can ask about {named(listed)}.")
-        standing = await workspaces.standing(tx, sign_in.workspace_id, sign_in.user_id)
-        if standing and standing[0].administers:
+        if await workspaces.administers(tx, sign_in.workspace_id, sign_in.user_id):
             install = link("install the App", app.install_url)
             lines.append(f"To add repositories to this workspace, {install} on them and send /github sync.")
         await self._end(tx, sign_in, " ".join(lines))

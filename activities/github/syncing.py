@@ -8,14 +8,14 @@ from activities.access.audit import audit
 from activities.desk import Desk
 from activities.feature import Activities
 from activities.repositories.identities import NotConnected, show_to_members, survey
-from infra.db import github_accounts, repositories
+from infra.db import repositories, workspaces
 from infra.db.database import Tx
 from infra.github.apps import Installed
 from models.access import Actor
 from models.failures import NotSent, Refused, Uncertain
 from models.github import Permission
 from models.github_accounts import GitHubIdentity
-from models.markdown import code
+from models.markdown import code, literal
 from models.payloads import Ref
 from models.repositories import Repository
 from models.telegram import Address
@@ -61,18 +61,23 @@ class SyncActivities(Activities):
         return None
 
     async def _connect_installed(self, known: GitHubIdentity, installed: list[Installed]) -> None:
-        """Someone who administers several workspaces has to say which, by /github sync."""
+        """Only to the workspace that they speak in, since any other can make them an admin unasked.
+
+        Someone who administers several has to say which, by /github sync.
+        """
         async with self.desk.db.transaction() as tx:
             if (identity := await tx.lock(GitHubIdentity, known.id)) is None:
                 return
             identity.installed_ids = sorted({*identity.installed_ids} - {*known.installed_ids})
-            own = [m for m in await github_accounts.memberships(tx, identity.user_id) if m.role.administers]
-            if len(own) != 1:
+            theirs = await workspaces.memberships(tx, identity.user_id)
+            own = [(member, workspace) for member, workspace in theirs if member.role.administers]
+            if len(own) != 1 or own[0][0] is not await workspaces.member_in_private(tx, identity.user_id):
                 return
-            address = Address(chat_id=identity.user_id)
-            actor = Actor(workspace_id=own[0].workspace_id, user_id=identity.user_id, address=address)
+            workspace, address = own[0][1], Address(chat_id=identity.user_id)
+            actor = Actor(workspace_id=workspace.id, user_id=identity.user_id, address=address)
             if new := await connect(self.desk, tx, actor, installed):
-                text = f"You installed the GitHub App, so I connected {named(new)}."
+                where = f"**{literal(workspace.name)}**"
+                text = f"You installed the GitHub App, so I connected {named(new)} to {where}."
                 await self.desk.outbox.post(
                     tx, f"installed:{new[0].id}:{new[0].installation_id}", actor, text
                 )

@@ -13,7 +13,7 @@ from activities.access.scopes import Scope
 from activities.repositories.app import App, load_app
 from activities.repositories.causes import explain
 from activities.repositories.following import follow
-from activities.repositories.identities import NotConnected, show_to_members, survey
+from activities.repositories.identities import NotConnected, admins_identity, show_to_members, survey
 from infra.db import github_accounts, repositories
 from infra.db.paging import page
 from infra.github import apps
@@ -154,7 +154,7 @@ async def _installed(scope: Scope, app: App | None) -> list[apps.Installed]:
     if scope.operator.manages_deployment:
         return [found async for found in apps.list_installed(app.session(scope.desk))]
     async with scope.desk.db.transaction() as tx:
-        identity = await github_accounts.identity_of(tx, scope.operator.telegram_user_id or 0)
+        identity = await admins_identity(tx, scope.workspace.id, scope.operator.telegram_user_id)
     try:
         return [
             found for found in await survey(scope.desk, identity) if found.permission.allows(Permission.WRITE)
@@ -174,5 +174,6 @@ async def _find(scope: Scope, name: str) -> tuple[RepositoryInfo, int | None]:
     raise Invalid(
         "name",
         f"You cannot reach {name}. Give the workspace a token that can read it; or install the GitHub App "
-        "on it, link your Telegram account, and send /github connect as someone who can write to it.",
+        "on it, open an owner's link to this workspace in Telegram, and send /github connect as someone "
+        "who can write to it.",
     )

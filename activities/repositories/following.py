@@ -11,7 +11,7 @@ from pydantic import SecretStr
 from activities.access.audit import System, audit
 from activities.desk import Desk
 from activities.repositories.app import App, InstallationTokens, require_app
-from activities.repositories.identities import NotConnected, ask_as
+from activities.repositories.identities import NotConnected, admins_identity, ask_as
 from infra.db import github_accounts
 from infra.github.apps import get_installation_of
 from infra.github.client import GitHubSession
@@ -93,7 +93,7 @@ async def _read(desk: Desk, app: App, installation_id: int, github_id: int) -> R
 
 async def _is_vouched_for(desk: Desk, repository: Repository, github_id: int) -> bool:
     async with desk.db.transaction() as tx:
-        identity = await github_accounts.identity_of(tx, repository.connected_by or 0)
+        identity = await admins_identity(tx, repository.workspace_id, repository.connected_by)
     try:
         standing = await ask_as(desk, identity, lambda session: get_standing(session, github_id))
     except NotConnected:

@@ -57,6 +57,13 @@ async def member_behind(tx: Tx, repository: Repository, account: Account) -> Act
     return Actor(workspace_id=repository.workspace_id, user_id=identity.user_id, address=address)
 
 
+async def admins_identity(tx: Tx, workspace_id: UUID, user_id: int | None) -> GitHubIdentity | None:
+    """A person's access on GitHub brings repositories to a workspace only while they administer it."""
+    if user_id is None or not await workspaces.administers(tx, workspace_id, user_id):
+        return None
+    return await github_accounts.identity_of(tx, user_id)
+
+
 async def ask_as(
     desk: Desk, identity: GitHubIdentity | None, read: Callable[[GitHubSession], Awaitable[T]]
 ) -> T:

@@ -89,7 +89,7 @@ async def access_repository(
     if repository is None or standing is None:
         raise _not_among(listed, can_connect=is_personal and identity is None)
     if repository.is_shared:
-        if needs is not Permission.READ and not standing[0].administers:
+        if needs is not Permission.READ and not standing.role.administers:
             raise Problem(f"Only an admin of the workspace can change {repository.full_name}.")
         # GitHub turns a write to an old name away, and nothing else here would notice a rename.
         return await reach(desk, repository, scope=scope, refresh="write" in scope.permissions.values())

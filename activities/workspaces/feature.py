@@ -20,6 +20,7 @@ FEATURE = Feature(
     order=80,
     commands=[
         Command("start", "", joining.join, public=True, applies=joining.carries_token),
+        Command("untie", "", joining.untie, public=True),
         Command("settings", "Your settings here", preferences.settings),
         Command("workspace", "Switch to another of your workspaces", switching.workspace),
         Command("members", "Admins: members, roles and who was turned away", roster.members),

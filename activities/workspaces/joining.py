@@ -10,7 +10,7 @@ from infra.db import operators, workspaces
 from models.access import Actor, Role
 from models.failures import Problem
 from models.invitations import Invitation, InvitationKind
-from models.markdown import literal
+from models.markdown import code, literal
 from models.operators import Operator, PassKind
 from models.workspace_views import NewInvitation
 from models.workspaces import Member
@@ -50,9 +50,11 @@ async def join(said: Said) -> None:
     choose(member)
     text = f"You are in **{literal(workspace.name)}**, as {member.role}. Ask me anything, or see /help."
     if invitation.kind is InvitationKind.OWNER:
-        await _tie_account(said, actor, invitation)
+        operator = await _tie_account(said, actor, invitation)
         text += (
-            "\n\nYour operator account is now tied to this Telegram account. Sign in again in the browser."
+            f"\n\nThe operator account {code(operator.name)} is now tied to this Telegram account. "
+            "Sign in again in the browser.\n\nIf that account is not yours, send /untie: it could connect "
+            "the repositories that you can write to on GitHub."
         )
     await said.desk.outbox.post(said.tx, f"{said.key}:joined", actor, text)
 
@@ -80,8 +82,19 @@ def _promotes(invitation: Invitation, member: Member) -> bool:
     return not locked and _RANKS.index(invitation.role) > _RANKS.index(member.role)
 
 
-async def _tie_account(said: Said, actor: Actor, invitation: Invitation) -> None:
+async def _tie_account(said: Said, actor: Actor, invitation: Invitation) -> Operator:
     operator = await said.tx.get_one(Operator, invitation.operator_id, with_for_update={"key_share": True})
     operator.telegram_user_id = actor.user_id
     await operators.end_passes(said.tx, operator.id, PassKind.SESSION)
     audit(said.tx, actor, "operator.tied", operator, name=operator.name)
+    return operator
+
+
+async def untie(said: Said) -> None:
+    """An owner's link looks like any invitation, so whoever opened someone else's can take that back."""
+    check_private(said, "/untie")
+    tied = await operators.tied_to(said.tx, said.sender.id)
+    for operator in tied:
+        operator.telegram_user_id = None
+        audit(said.tx, operator, "operator.untied", operator, by_telegram_user=said.sender.id)
+    await said.reply(f"No operator account is tied to you{' any more' if tied else ''}.")

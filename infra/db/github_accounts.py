@@ -41,10 +41,6 @@ def of_members(workspace_id: UUID) -> SelectOfScalar[GitHubIdentity]:
     return query.where(Member.workspace_id == workspace_id)
 
 
-async def memberships(tx: Tx, user_id: int) -> list[Member]:
-    return await tx.all(select(Member).where(Member.user_id == user_id))
-
-
 async def replace_identity(tx: Tx, identity: GitHubIdentity) -> None:
     """A GitHub account stands for one Telegram user: the last who proved to hold it."""
     either = or_(

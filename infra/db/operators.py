@@ -92,3 +92,7 @@ async def remove_expired(tx: Tx, window: timedelta) -> None:
 
 def _unexpired() -> ColumnElement[bool]:
     return or_(col(Pass.expires_at).is_(None), col(Pass.expires_at) > now())
+
+
+async def tied_to(tx: Tx, user_id: int) -> list[Operator]:
+    return await tx.all(select(Operator).where(Operator.telegram_user_id == user_id))

@@ -68,6 +68,11 @@ async def standing(tx: Tx, workspace_id: UUID, user_id: int, chat_id: int = 0) -
     return None if row is None else Standing(Role(row[0]), row[1], row[2])
 
 
+async def administers(tx: Tx, workspace_id: UUID, user_id: int) -> bool:
+    found = await standing(tx, workspace_id, user_id)
+    return found is not None and found.role.administers
+
+
 async def member(tx: Tx, workspace_id: UUID, user_id: int) -> Member | None:
     query = select(Member).where(Member.workspace_id == workspace_id, Member.user_id == user_id)
     return await tx.first(query.execution_options(populate_existing=True))

@@ -37,6 +37,10 @@ async def test_an_owners_link_ties_the_account_enrols_the_owner_and_ends_browser
     assert (await team.api.get("/operator"))["telegram_user_id"] == owner.user_id
     assert (await session.send("GET", "/session")).status == 401
 
+    assert "any more" not in await reply_to(latecomer, "/untie")
+    assert "any more" in await reply_to(owner, "/untie")
+    assert (await team.api.get("/operator"))["telegram_user_id"] is None
+
 
 async def test_an_invitation_lets_one_person_in_however_it_is_pasted(team, newcomer):
     admin, first, second = await team.member("admin"), newcomer(), newcomer()

@@ -229,6 +229,20 @@ async def test_installing_the_app_connects_the_repository_for_its_admin(team):
     assert f"I connected {docs.full_name}" in (await team.admin.next_message()).text
 
 
+async def test_a_workspace_gets_no_repository_by_making_its_installer_an_admin(repodesk, team):
+    member, grasping = await team.person("read"), await team.workspace.api.new_workspace()
+    await grasping.post("/members", {"user_id": member.user_id, "role": "admin"})
+    own = team.add_repository("own")
+    own.collaborators[member.login] = "admin"
+
+    team.installation.add(own, by=member.login)
+
+    await repodesk.github.webhooks.settled()
+    synced = "SELECT FROM github_identities WHERE user_id = $1 AND installed_ids::text IN ('{}', '[]')"
+    await eventually(lambda: repodesk.sql(synced, member.user_id))
+    assert await grasping.items("/repositories") == []
+
+
 async def test_a_rename_keeps_the_repository_and_its_old_name_can_be_reused(team):
     before = await stored(team)
     team.repo.rename(f"{team.organization}/store")

@@ -107,6 +107,8 @@ async def test_an_operator_connects_only_what_their_own_github_account_can_write
 
     theirs.repo.collaborators["operator"] = "write"
     assert await workspace.post("/repositories/discover") == {"names": [theirs.repo.full_name]}
+    elsewhere = await api.new_workspace()
+    assert await elsewhere.post("/repositories/discover") == {"names": []}
     assert [await add(f" {theirs.repo.html_url.upper()}.git "), await add()] == [201, 409]
 
 
