@@ -10,6 +10,7 @@ from activities.exchange import Said
 from activities.feature import Command
 from activities.github import sign_in
 from activities.github.syncing import connect, named
+from activities.repositories import placing
 from activities.repositories.app import App, load_app
 from activities.repositories.causes import problem_of
 from activities.repositories.identities import open_keys, survey
@@ -99,10 +100,7 @@ async def _disconnect(said: Said, _: str) -> None:
 async def _remove(said: Said, name: str) -> None:
     _require_private(said)
     repository = await _chosen_by_admin(said, name)
-    if repository.from_settings:
-        raise Problem(f"{repository.full_name} comes from GITHUB_REPOS. Take it out there, then restart.")
-    await said.tx.delete(repository)
-    audit(said.tx, said.actor, "repository.removed", repository, name=repository.full_name)
+    await placing.remove(said.tx, said.actor, repository)
     await said.reply(f"Removed {code(repository.full_name)}, with its policies and subscriptions.")
 
 
@@ -117,9 +115,7 @@ async def _attach(said: Said, name: str) -> None:
         raise Problem(
             "You cannot reach that repository. In a private chat, /repos lists those you can."
         ) from None
-    if await repositories.attach(said.tx, group, found.repository):
-        where = {"name": found.info.full_name, "chat_id": group.chat_id}
-        audit(said.tx, said.actor, "repository.attached", found.repository, **where)
+    await placing.attach(said.tx, said.actor, group, found.repository)
     await said.reply(
         f"This group can now use {code(found.info.full_name)}. Everyone here will see the answers."
     )
@@ -128,17 +124,7 @@ async def _attach(said: Said, name: str) -> None:
 async def _detach(said: Said, name: str) -> None:
     group = await _group(said)
     repository = await _chosen_by_admin(said, name)
-    if group.from_settings and repository.from_settings:
-        raise Problem("The group in TELEGRAM_CHAT_ID always has the repositories in GITHUB_REPOS.")
-    await repositories.detach(said.tx, group, repository)
-    audit(
-        said.tx,
-        said.actor,
-        "repository.detached",
-        repository,
-        name=repository.full_name,
-        chat_id=group.chat_id,
-    )
+    await placing.detach(said.tx, said.actor, group, repository)
     await said.reply(f"This group no longer uses {code(repository.full_name)}.")
 
 

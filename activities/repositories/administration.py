@@ -10,6 +10,7 @@ from uuid import UUID
 from pydantic import SecretStr
 
 from activities.access.scopes import Scope
+from activities.repositories import placing
 from activities.repositories.app import App, load_app
 from activities.repositories.causes import explain
 from activities.repositories.following import follow
@@ -76,11 +77,7 @@ async def sync_repository(scope: Scope, repository_id: UUID) -> RepositoryView:
 
 
 async def remove_repository(scope: Scope, repository_id: UUID, version: int) -> None:
-    repository = await scope.edit(Repository, repository_id, version)
-    if repository.from_settings:
-        raise Conflict(f"{repository.full_name} comes from GITHUB_REPOS. Take it out there, then restart.")
-    await scope.tx.delete(repository)
-    scope.audit("repository.removed", repository, name=repository.full_name)
+    await placing.remove(scope.tx, scope.operator, await scope.edit(Repository, repository_id, version))
 
 
 async def list_attached(scope: Scope, group_id: UUID, paging: Paging) -> Page[RepositoryView]:
@@ -92,19 +89,14 @@ async def list_attached(scope: Scope, group_id: UUID, paging: Paging) -> Page[Re
 
 async def attach(scope: Scope, group_id: UUID, new: NewAttachment) -> RepositoryView:
     group, repository = await scope.lock(Group, group_id), await scope.lock(Repository, new.repository_id)
-    if not await repositories.attach(scope.tx, group, repository):
+    if not await placing.attach(scope.tx, scope.operator, group, repository):
         raise Conflict("It is attached to that group already.")
-    scope.audit("repository.attached", repository, name=repository.full_name, chat_id=group.chat_id)
     return RepositoryView.of(repository)
 
 
 async def detach(scope: Scope, group_id: UUID, repository_id: UUID) -> None:
     group, repository = await scope.get(Group, group_id), await scope.get(Repository, repository_id)
-    if group.from_settings and repository.from_settings:
-        raise Conflict("The group in TELEGRAM_CHAT_ID always has the repositories in GITHUB_REPOS.")
-    if not await repositories.detach(scope.tx, group, repository):
-        raise NotFound("It is not attached to that group.")
-    scope.audit("repository.detached", repository, name=repository.full_name, chat_id=group.chat_id)
+    await placing.detach(scope.tx, scope.operator, group, repository)
 
 
 async def list_identities(scope: Scope, paging: Paging) -> Page[IdentityView]:
