@@ -19,6 +19,9 @@ async def _mirror_settings(desk: Desk) -> str | None:
         if await workspaces.mirror_group(tx, workspace.id, chat_id):
             audit(tx, System.SETTINGS, "group.mirrored", None, workspace.id, chat_id=chat_id)
         await repositories.mirror_settings(tx, workspace.id, settings.github_repos)
+        group = await workspaces.group(tx, chat_id) if chat_id else None
+        if group and group.workspace_id != workspace.id:
+            return "Another workspace has the group in TELEGRAM_CHAT_ID. Send /unlink there, and restart."
         if await workspaces.has_members(tx) or not settings.telegram_bot_token:  # the panel guides then
             return None
     return (

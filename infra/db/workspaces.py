@@ -132,7 +132,10 @@ async def mirror_group(tx: Tx, workspace_id: UUID, chat_id: int | None) -> bool:
     changed = (await tx.exec(stale)).rowcount > 0
     if chat_id is None:
         return changed
-    return (
-        bool(await tx.insert_new(Group(workspace_id=workspace_id, chat_id=chat_id, from_settings=True)))
-        or changed
-    )
+    if (linked := await group(tx, chat_id)) is None:
+        await tx.insert_new(Group(workspace_id=workspace_id, chat_id=chat_id, from_settings=True))
+    elif linked.workspace_id == workspace_id and not linked.from_settings:
+        linked.from_settings = True
+    else:
+        return changed
+    return True

@@ -1,6 +1,8 @@
 import asyncio
 
 from demo.telegram import refusal
+from infra.db import workspaces
+from infra.db.database import open_database
 from tests.admin.client import another_operator, claimed_operator, new_user_id, operator, reply_to
 from tests.install import OWNER
 
@@ -232,6 +234,18 @@ async def test_what_the_environment_sets_is_locked(repodesk):
     deployment = await default.api.get("/deployment")
     assert "TELEGRAM_BOT_TOKEN" in deployment["from_environment"]
     assert "RUN_TIMEOUT_SECONDS" not in deployment["from_environment"]
+
+
+async def test_the_settings_take_over_a_group_of_the_default_workspace_and_no_other(repodesk, team):
+    default = await (await operator(repodesk)).workspace()
+    ours, theirs = await default.group(repodesk.owner), await team.group(await team.member("admin"))
+
+    async with open_database(repodesk.database_url) as db, db.transaction() as tx:
+        workspace = await workspaces.lock_default(tx)
+        for group, taken in ((theirs, False), (ours, True)):
+            await workspaces.mirror_group(tx, workspace.id, group.id)
+            assert (await workspaces.group(tx, group.id)).from_settings is taken
+        await tx.rollback()
 
 
 async def test_activation_names_what_is_lacking_and_waits_for_it(repodesk, team):
