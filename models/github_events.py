@@ -186,3 +186,4 @@ class PollState(Frozen):
     etags: dict[str, str] = Field(default_factory=dict)  # by path
     tips: tuple[str, ...] = ()  # of the default branch, newest first
     pulls: dict[int, OpenPull] | None = None  # None until the open ones were listed
+    not_before: datetime | None = None  # a restore: what came earlier may have been acted on, unrecorded

@@ -104,11 +104,13 @@ class Poll:
                 events += [event async for event in read(min(times))]
         news = [e for e in events if type(e) in self._since and e.at >= self._since[type(e)]]
         read_at = {kind.__name__: self._began for kind in self._since}
-        state = PollState(read_at=read_at, etags=self._etags, tips=self._tips, pulls=self._pulls)
+        seen = {"read_at": read_at, "etags": self._etags, "tips": self._tips, "pulls": self._pulls}
+        state = self._last.model_copy(update=seen)
         return sorted(news, key=lambda event: event.at), state
 
     def _start(self, kind: EventKind, floor: datetime) -> datetime:
         read_at = self._last.read_at.get(kind.__name__)
+        floor = max(floor, self._last.not_before or floor)
         return max(floor, read_at - OVERLAP if read_at else floor).replace(microsecond=0)
 
     async def _issues(self, since: datetime) -> AsyncIterator[Event]:
