@@ -82,7 +82,7 @@ async def open_desk(settings: Settings, catalog: "Catalog", db: Database, jobs: 
             vault=vault,
             ledger=Ledger(db, vault),
             jobs=jobs,
-            outbox=Outbox(jobs),
+            outbox=Outbox(jobs, vault),
             bot=Bot(token.get_secret_value() if token else None, settings.telegram_api_root),
             github=GitHub(settings.github_api_url),
             models=ModelClient(),

@@ -38,7 +38,14 @@ class Exchange:
     def by_admin(self) -> bool:
         return self.member is not None and self.member.role.administers
 
-    async def reply(self, markdown: str, keyboard: Keyboard = (), *, subject_id: UUID | None = None) -> None:
+    async def reply(
+        self,
+        markdown: str,
+        keyboard: Keyboard = (),
+        *,
+        subject_id: UUID | None = None,
+        secret: str | None = None,
+    ) -> None:
         await self.desk.outbox.post(
             self.tx,
             f"{self.key}:{next(self._replies)}",
@@ -47,6 +54,7 @@ class Exchange:
             keyboard=keyboard,
             reply_to=self.reply_to,
             subject_id=subject_id,
+            secret=secret,
         )
 
 

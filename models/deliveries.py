@@ -12,6 +12,8 @@ from models.parts import RichMode
 from models.rows import Row, big, choice, document, parent, prose, sequence
 from models.telegram import Address, Keyboard
 
+WITHHELD = "⟦withheld⟧"  # stands in the text and in buttons' addresses for what is sealed
+
 
 class DeliveryKind(StrEnum):
     ANSWER = "answer"
@@ -55,12 +57,24 @@ class Delivery(Row, table=True):
     text: str = prose()
     keyboard: Keyboard = document(Keyboard, default=())
     rich: RichMode | None = choice(RichMode, default=None)  # fixed when an answer begins to leave
+    sealed_secret: bytes | None = None
     silent: bool = False
     first_part: int = 0  # the parts before this one are known to have arrived
 
     @property
     def address(self) -> Address:
         return Address(chat_id=self.chat_id, topic_id=self.topic_id)
+
+    @property
+    def place(self) -> str:
+        return f"delivery:{self.workspace_id}:{self.user_id}"
+
+    def replacing(self, old: str, new: str) -> tuple[str, Keyboard]:
+        keyboard = tuple(
+            tuple(b.model_copy(update={"url": b.url and b.url.replace(old, new)}) for b in row)
+            for row in self.keyboard
+        )
+        return self.text.replace(old, new), keyboard
 
     @property
     def reader(self) -> Actor | None:

@@ -2,16 +2,18 @@
 
 from uuid import UUID
 
+from infra.crypto import Vault
 from infra.db.database import Tx
 from infra.temporal.jobs import Jobs
 from models.access import Actor
-from models.deliveries import Delivery, DeliveryKind
+from models.deliveries import WITHHELD, Delivery, DeliveryKind
 from models.rows import columns_of
 from models.telegram import Address, Keyboard
 
 
 class Outbox:
-    def __init__(self, jobs: Jobs) -> None:
+    def __init__(self, jobs: Jobs, vault: Vault) -> None:
+        self._vault = vault
         self._jobs = jobs
 
     async def post(
@@ -28,12 +30,14 @@ class Outbox:
         subject_id: UUID | None = None,
         silent: bool = False,
         carried: bool = False,
+        secret: str | None = None,
     ) -> None:
         """A second post under the same key does nothing.
 
         A message to an `Actor` is sent only while they have access; one to an `Address` must hold nothing
         of a workspace. `revises` names the key of a one-message post to rewrite in place. `carried` promises
-        that the subject's own workflow will call `deliver`, which saves starting one.
+        that the subject's own workflow will call `deliver`, which saves starting one. A `secret` in the text
+        or in a button's address is stored encrypted.
         """
         delivery = Delivery(
             key=key,
@@ -46,6 +50,9 @@ class Outbox:
             silent=silent,
             **(columns_of(to) if isinstance(to, Actor) else to.model_dump()),
         )
+        if secret:
+            delivery.text, delivery.keyboard = delivery.replacing(secret, WITHHELD)
+            delivery.sealed_secret = self._vault.seal(secret, delivery.place)
         await self.add(tx, delivery, carried=carried)
 
     async def add(self, tx: Tx, delivery: Delivery, *, carried: bool = False) -> None:

@@ -13,7 +13,15 @@ from infra.db import deliveries, moves
 from infra.db.database import Tx
 from infra.telegram.render import render, render_one
 from models.access import AccessCause
-from models.deliveries import Delivery, DeliveryCause, DeliveryKind, DeliveryState, Receipt, SentMessage
+from models.deliveries import (
+    WITHHELD,
+    Delivery,
+    DeliveryCause,
+    DeliveryKind,
+    DeliveryState,
+    Receipt,
+    SentMessage,
+)
 from models.effects import Effect, EffectKind, Intent, Outcome, Rejected, Released, Succeeded, Unknown
 from models.failures import NotSent, Refused, Uncertain
 from models.parts import Part, RichMode, RichPart
@@ -31,6 +39,10 @@ class Sending:
         self._desk = desk
         self._pacer = desk.shared(Pacer)
         self._delivery = delivery
+        self._text, self._keyboard = delivery.text, delivery.keyboard
+        if delivery.sealed_secret:
+            secret = desk.vault.open(delivery.sealed_secret, delivery.place)
+            self._text, self._keyboard = delivery.replacing(WITHHELD, secret)
         self._is_answer = delivery.kind is DeliveryKind.ANSWER
         self._mode = delivery.rich or (mode if self._is_answer else RichMode.OFF)
         self._takes_several_sends = False
@@ -42,8 +54,8 @@ class Sending:
         delivery = self._delivery
         if delivery.revises and not isinstance(edited := await self._edit(delivery.revises), Rejected):
             return await self._end(edited, 0)
-        rendering = partial(render, delivery.text, self._mode, overflow_to_file=self._is_answer)
-        parts = rendering() if len(delivery.text) < _QUICK_TO_RENDER else await asyncio.to_thread(rendering)
+        rendering = partial(render, self._text, self._mode, overflow_to_file=self._is_answer)
+        parts = rendering() if len(self._text) < _QUICK_TO_RENDER else await asyncio.to_thread(rendering)
         self._takes_several_sends = len(parts) > 1 or isinstance(parts[0], RichPart)
         for number in range(delivery.first_part, len(parts)):
             outcome = await self._send_or_fall_back(parts[number], str(number), last=number == len(parts) - 1)
@@ -67,7 +79,7 @@ class Sending:
             self._desk.telegram.send,
             delivery.address,
             part,
-            keyboard=delivery.keyboard if last else (),
+            keyboard=self._keyboard if last else (),
             reply_to=delivery.reply_to if name in {"0", "0.1"} else None,
             silent=delivery.silent,
         )
@@ -75,7 +87,6 @@ class Sending:
 
     async def _edit(self, original: str) -> Outcome[Receipt]:
         """If it is rejected, the text goes as a new message instead."""
-        delivery = self._delivery
         async with self._desk.db.transaction() as tx:
             card = await deliveries.lock_message(tx, original)
         if card is None:
@@ -83,14 +94,12 @@ class Sending:
 
         async def edit() -> int:
             try:
-                await self._desk.telegram.edit(
-                    card.chat_id, card.message_id, text, keyboard=delivery.keyboard
-                )
+                await self._desk.telegram.edit(card.chat_id, card.message_id, text, keyboard=self._keyboard)
             except Uncertain as failure:  # the same edit twice shows the same text
                 raise NotSent(failure.cause) from None
             return card.message_id
 
-        text = await asyncio.to_thread(render_one, delivery.text)
+        text = await asyncio.to_thread(render_one, self._text)
         return await self._perform("edit", edit, last=True)
 
     async def _perform(

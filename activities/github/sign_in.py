@@ -41,7 +41,8 @@ async def begin(said: Said, app: GitHubApp) -> None:
     await desk.jobs.start(tx, "github_sign_in", sign_in.id, sign_in.workspace_id)
     await said.reply(
         f"Open {link(device.verification_uri, device.verification_uri)} and enter {code(device.user_code)} "
-        f"within {device.expires_in // 60} minutes. Do not share the code."
+        f"within {device.expires_in // 60} minutes. Do not share the code.",
+        secret=device.user_code,
     )
 
 

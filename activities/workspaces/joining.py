@@ -27,7 +27,8 @@ async def make_invitation(said: Said) -> None:
     issued = await invite(said.desk, said.tx, said.actor, workspace.id, NewInvitation(role=role))
     await said.reply(
         f"Send this link to one person. It lets them into **{literal(workspace.name)}** as {role}, "
-        f"and works once within {InvitationKind.MEMBER.lifetime.days} days.\n\n<{issued.url}>"
+        f"and works once within {InvitationKind.MEMBER.lifetime.days} days.\n\n<{issued.url}>",
+        secret=issued.token,
     )
 
 

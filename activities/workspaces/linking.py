@@ -28,6 +28,7 @@ async def make_link_token(said: Said) -> None:
         f"To link a group that you administer to **{literal(workspace.name)}**, add me to it and send this "
         f"there within {minutes:.0f} minutes:\n\n{code(issued.command)}",
         ((Button(label="Or choose the group", url=issued.url),),),
+        secret=issued.token,
     )
 
 

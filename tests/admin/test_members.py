@@ -1,4 +1,5 @@
 import asyncio
+import re
 
 from demo.telegram import refusal
 from infra.db import workspaces
@@ -42,6 +43,16 @@ async def test_an_owners_link_ties_the_account_enrols_the_owner_and_ends_browser
     assert "any more" not in await reply_to(latecomer, "/untie")
     assert "any more" in await reply_to(owner, "/untie")
     assert (await team.api.get("/operator"))["telegram_user_id"] is None
+
+
+async def test_no_link_that_the_bot_sends_is_readable_in_the_database(repodesk, team):
+    admin = await team.member("admin")
+
+    sent = [await invitation_from(admin), await reply_to(admin, "/linktoken")]
+
+    stored = await repodesk.dump()
+    for text in sent:
+        assert re.search(r"rdi_[0-9a-f]{48}", text)[0] not in stored
 
 
 async def test_an_invitation_lets_one_person_in_however_it_is_pasted(team, newcomer):
