@@ -36,8 +36,12 @@ class Catalog:
                 summaries[command.name] = command.summary
         return list(summaries.items())
 
-    async def tools_for(self, desk: Desk, tx: Tx, run: Run) -> dict[str, Tool]:
+    async def tools_for(
+        self, desk: Desk, tx: Tx, run: Run, *, with_repositories: bool = True
+    ) -> dict[str, Tool]:
         tools = [tool for feature in self.features for tool in feature.tools]
+        if not with_repositories:
+            tools = [tool for tool in tools if not tool.needs_repository]
         for feature in self.features:
             if feature.tools_for:
                 tools += await feature.tools_for(desk, tx, run)

@@ -64,6 +64,7 @@ class Run(ActorRow, table=True):
     has_summary: bool = False  # it compacted its thread
     instructions: tuple[UUID, ...] = document(tuple[UUID, ...], default=())  # the versions that it began with
     skills: tuple[UUID, ...] = document(tuple[UUID, ...], default=())
+    repositories: tuple[UUID, ...] = document(tuple[UUID, ...], default=())  # that its tools could read
     followed: bool = False  # someone has written in its topic since its answer
     batch_id: UUID | None = None  # set once its lasting facts have been sought
 

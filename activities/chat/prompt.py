@@ -8,6 +8,7 @@ from uuid import UUID
 
 from activities.chat.past import Past, with_distinct_ids, with_results
 from activities.desk import Desk
+from activities.repositories.reach import listed_for_run
 from infra.db import notes, runs, threads
 from infra.db.database import Tx
 from models.citations import Source
@@ -30,7 +31,10 @@ async def gather_context(desk: Desk, tx: Tx, run: Run) -> Context:
     thread, question, summary, any_note = await threads.opening(tx, run)
     earlier = _without_retried(await threads.rounds_before(tx, run, thread, summary), run)
     rounds = [each for each in earlier if each.run.thread_id == thread.id]
-    results = await _results(tx, run, rounds)
+    reachable = {repository.id for repository in await listed_for_run(tx, run)}
+    if run.step:
+        run.repositories = tuple(sorted({*run.repositories, *reachable}))
+    results = await _results(tx, run, rounds, reachable)
     past = Past(
         run=run,
         thread=thread,
@@ -43,7 +47,7 @@ async def gather_context(desk: Desk, tx: Tx, run: Run) -> Context:
     )
     before = past.turns()
     steps = with_results(await _calls(desk, tx, run), results[run.id])
-    tools = await desk.catalog.tools_for(desk, tx, run)
+    tools = await desk.catalog.tools_for(desk, tx, run, with_repositories=bool(reachable))
     return Context(
         turns=tuple(with_distinct_ids([*before, past.asked(question), *steps])),
         tools=tuple(tool.spec for tool in tools.values()),
@@ -65,8 +69,12 @@ def _without_retried(rounds: Sequence[Round], run: Run) -> list[Round]:
     return [each for each in rounds if each.run.id not in retried]
 
 
-async def _results(tx: Tx, run: Run, rounds: Sequence[Round]) -> defaultdict[UUID, list[ToolResult]]:
+async def _results(
+    tx: Tx, run: Run, rounds: Sequence[Round], reachable: set[UUID]
+) -> defaultdict[UUID, list[ToolResult]]:
+    """What tools showed to someone else, or while more repositories were in reach, is not shown again."""
     own = [each.run for each in rounds if each.run.user_id == run.user_id]
+    own = [each for each in own if reachable.issuperset(each.repositories)]
     with_tools = [each.id for each in [*own, run] if each.step]
     results = defaultdict(list)
     for result in await runs.tool_results(tx, *with_tools) if with_tools else ():

@@ -3,7 +3,7 @@
 from activities.desk import Desk
 from activities.exchange import Said
 from activities.feature import Chore, Command, Feature
-from activities.repositories.reach import explain, list_repositories, reach
+from activities.repositories.reach import explain, list_repositories, listed_for_run, reach
 from infra.db import github_accounts, repositories
 from infra.db.database import Tx
 from infra.logs import log
@@ -37,7 +37,7 @@ async def _how_to_add(said: Said, *, has_some: bool) -> str:
 
 
 async def _briefing(desk: Desk, tx: Tx, run: Run) -> str:
-    if names := [f"- {repository.full_name}" for repository in await list_repositories(tx, run.actor)]:
+    if names := [f"- {repository.full_name}" for repository in await listed_for_run(tx, run)]:
         return "\n".join(["Connected repositories:", *names])
     return "No repository is connected. The /repos command tells the person how to change that."
 

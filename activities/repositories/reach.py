@@ -26,6 +26,7 @@ from models.github import GitHubCause, Permission, RepositoryInfo, Scope
 from models.github_accounts import GitHubIdentity
 from models.github_names import repository_name
 from models.repositories import Repository
+from models.runs import Run
 from models.source import Remote
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "check_repository",
     "explain",
     "list_repositories",
+    "listed_for_run",
     "reach",
 ]
 
@@ -61,6 +63,15 @@ class Reach:
 async def list_repositories(tx: Tx, actor: Actor) -> list[Repository]:
     """What to show the actor, in one query. Being listed grants nothing."""
     return await repositories.listed_for(tx, actor)
+
+
+async def listed_for_run(tx: Tx, run: Run) -> list[Repository]:
+    """The same list for every part of one prompt, read once."""
+    key = "repositories", run.id
+    if key not in tx.info:
+        tx.info[key] = await list_repositories(tx, run.actor)
+    listed: list[Repository] = tx.info[key]
+    return listed
 
 
 async def check_repository(tx: Tx, actor: Actor, repository_id: UUID) -> None:

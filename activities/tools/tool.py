@@ -39,6 +39,11 @@ class Tool:
     spec: ToolSpec
     invoke: Callable[[ToolUse, str], Awaitable[ToolOutput]]
 
+    @property
+    def needs_repository(self) -> bool:
+        required = self.spec.parameters.get("required")
+        return isinstance(required, list) and "repo" in required
+
 
 class _Terse(GenerateJsonSchema):
     """Titles repeat the names and null repeats "optional". Every prompt would pay for both."""

@@ -221,6 +221,26 @@ async def test_a_group_uses_only_what_an_admin_attached(repodesk, team):
     assert await team.workspace.items(attached) == []
 
 
+async def test_a_thread_loses_what_it_read_and_its_tools_with_the_repository(repodesk, team):
+    topic = repodesk.telegram.private(team.admin.user_id, topic_id=7)
+
+    async def prompt(question):
+        question += f" in {team.organization}?"
+        repodesk.model.on(question, "Fine.")
+        await reply_to(topic, question)
+        return repodesk.model.calls_about(question)[-1]
+
+    assert "secret recipe" in await read(team, topic)
+    before = await prompt("And what else")
+    assert "Removed" in await reply_to(topic, "/github remove shop")
+    after = await prompt("And what now")
+
+    assert "secret recipe" in before.text
+    assert "secret recipe" not in after.text
+    assert {"read_file", "list_issues", "propose_issue"} <= set(before.tools) - set(after.tools)
+    assert "query_chat_history" in after.tools
+
+
 async def test_installing_the_app_connects_the_repository_for_its_admin(team):
     docs = team.add_repository("docs")
     docs.collaborators[team.admin.login] = "admin"
