@@ -33,7 +33,7 @@ from models.markdown import block, code, link, literal, quote
 from models.telegram import Address
 
 _NAME_WITHOUT_APP = "repodesk"
-_FOR_THE_REVIEWER = {"review", "explain", "status", "cancel"}
+_FOR_THE_REVIEWER = {"review", "explain", "status", "cancel", "dismiss"}
 _LONGEST_INPUT = 12_000
 
 
