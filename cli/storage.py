@@ -53,11 +53,15 @@ async def start_servers(settings: StorageSettings) -> AsyncIterator[Servers]:
         yield Servers(url.result(), address.result())
 
 
+def has_database(settings: StorageSettings) -> bool:
+    """False where the embedded one has never been started."""
+    return bool(settings.database_url) or (settings.repodesk_home / "postgres" / "data").exists()
+
+
 @contextlib.asynccontextmanager
-async def borrow_database(settings: StorageSettings) -> AsyncIterator["Database"]:
-    """The migrated database for a short command, whether or not `serve` is running."""
+async def reach_database(settings: StorageSettings) -> AsyncIterator["Database"]:
+    """The database as it is, for a short command, whether or not `serve` is running."""
     from infra.db.database import open_database
-    from infra.db.migrate import migrate
 
     home = settings.repodesk_home
     async with contextlib.AsyncExitStack() as stack:
@@ -65,6 +69,14 @@ async def borrow_database(settings: StorageSettings) -> AsyncIterator["Database"
         if url is None:
             stack.enter_context(hold_home(home))
             url = await stack.enter_async_context(embedded_postgres(home, note))
-        db = await stack.enter_async_context(open_database(url))
-        await migrate(db)
+        yield await stack.enter_async_context(open_database(url))
+
+
+@contextlib.asynccontextmanager
+async def borrow_database(settings: StorageSettings) -> AsyncIterator["Database"]:
+    """The same, migrated."""
+    from infra.db.migrate import migrate
+
+    async with reach_database(settings) as db:
+        await migrate(db, settings.repodesk_home / "backups")
         yield db

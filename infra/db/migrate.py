@@ -1,5 +1,6 @@
-"""Brings a database to this release's schema, once, however many processes try."""
+"""Brings a database to this release's schema, once, however many processes try, and after a backup."""
 
+from enum import Enum, auto
 from pathlib import Path
 
 from alembic import command
@@ -7,33 +8,76 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, func, select
+from sqlalchemy.ext.asyncio import AsyncConnection
 
+from infra.backup.tables import write_backup
 from infra.db.database import Database
+from infra.logs import log
 from models.failures import Problem
+from models.rows import now
+
+SCRIPTS = Path(__file__).with_name("migrations")
 
 
-def alembic_config(connection: Connection) -> Config:
+class Schema(Enum):
+    ABSENT = auto()
+    OLDER = auto()
+    CURRENT = auto()
+
+
+def alembic_config(connection: Connection | None) -> Config:
     config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
     return config
 
 
-async def migrate(db: Database) -> None:
+async def migrate(db: Database, backups: Path | None = None) -> None:
+    """An older database is first backed up into `backups`. If that fails, it is left as it is."""
     async with db.engine.begin() as connection:
-        await connection.execute(select(func.pg_advisory_xact_lock(func.hashtext("repodesk migrations"))))
-        if not await connection.run_sync(_is_current):
-            await connection.run_sync(lambda sync: command.upgrade(alembic_config(sync), "head"))
+        await lock_schema(connection)
+        found = await connection.run_sync(_schema)
+        if found is Schema.OLDER and backups:
+            backups.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path = backups / f"before-upgrade-{now():%Y%m%d-%H%M%S}.zip"
+            await write_backup(db, path)
+            log.info("backed_up_before_upgrade", file=path.name)
+        if found is not Schema.CURRENT:
+            await upgrade(connection, "head")
+
+
+async def lock_schema(connection: AsyncConnection) -> None:
+    await connection.execute(select(func.pg_advisory_xact_lock(func.hashtext("repodesk migrations"))))
+
+
+async def upgrade(connection: AsyncConnection, revision: str) -> None:
+    await connection.run_sync(lambda sync: command.upgrade(alembic_config(sync), revision))
+
+
+async def schema_of(db: Database) -> Schema:
+    """Raises `Problem` for a newer one."""
+    async with db.engine.connect() as connection:
+        return await connection.run_sync(_schema)
 
 
 async def check_migrated(db: Database) -> None:
-    async with db.engine.connect() as connection:
-        if not await connection.run_sync(_is_current):
-            raise Problem("The database is not ready for this release. Run `repodesk migrate` first.")
+    if await schema_of(db) is not Schema.CURRENT:
+        raise Problem("The database is not ready for this release. Run `repodesk migrate` first.")
 
 
-def _is_current(connection: Connection) -> bool:
-    scripts = ScriptDirectory.from_config(alembic_config(connection))
+def is_known(revision: str) -> bool:
+    return revision in {script.revision for script in _scripts().walk_revisions()}
+
+
+def _scripts() -> ScriptDirectory:
+    return ScriptDirectory.from_config(alembic_config(None))
+
+
+def _schema(connection: Connection) -> Schema:
     revision = MigrationContext.configure(connection).get_current_revision()
-    if revision and revision not in {script.revision for script in scripts.walk_revisions()}:
+    if revision is None:
+        return Schema.ABSENT
+    if revision == _scripts().get_current_head():
+        return Schema.CURRENT
+    if not is_known(revision):
         raise Problem("The database was written by a newer release of RepoDesk. Upgrade this one.")
-    return revision == scripts.get_current_head()
+    return Schema.OLDER

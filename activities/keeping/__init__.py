@@ -1,0 +1,1 @@
+"""What makes a restored database safe to run."""

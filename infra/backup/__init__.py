@@ -1,0 +1,1 @@
+"""Backups: every table of one moment in one archive, with no program of PostgreSQL's needed."""

@@ -1,0 +1,133 @@
+import asyncio
+import secrets
+import shutil
+import stat
+import zipfile
+from urllib.parse import urlsplit
+
+import pytest
+
+from demo.model import Say
+from infra.backup.archive import reading
+from infra.db import migrate as migrations
+from infra.db.database import open_database
+from models.failures import Problem
+from tests.install import eventually
+
+
+async def move_to_empty_storage(install):
+    name = f"restored_{secrets.token_hex(6)}"
+    await install.sql(f"CREATE DATABASE {name}")
+    install.env["DATABASE_URL"] = urlsplit(install.database_url)._replace(path=f"/{name}").geturl()
+    install.env["REPODESK_HOME"] = str(install.folder / name)
+
+
+def ids_in(backup, table):
+    """`id` is at the same place in each line of a table."""
+    with reading(backup) as (archive, manifest):
+        columns = next(entry.columns for entry in manifest.tables if entry.name == table)
+        lines = archive.read(f"tables/{table}.tsv").decode().split("\n")[:-1]
+        return {line.split("\t")[columns.index("id")] for line in lines}
+
+
+async def test_a_backup_under_load_restores_every_row_and_repeats_nothing(install):
+    serving, backup = await install.start(), install.folder / "busy.zip"
+    early, decider, held, gate = install.member(), install.member(), install.member(), asyncio.Event()
+    install.model.on("the odd one", "Tabs\tand \\N and 🦊 survive.")
+    install.model.on("the slow one", Say("The slow answer.", gate=gate))
+    early.say("the odd one")
+    await early.next_message()
+    card = await install.proposal(decider, "Totals are off")
+    held.say("the slow one")
+    await eventually(lambda: any(call.paused for call in install.model.calls))
+
+    async def chatter(seat):
+        while not backup.exists():
+            seat.say(f"busy {secrets.token_hex(3)}")
+            await seat.next_message()
+
+    busy = [install.member() for _ in range(2)]
+    done, *_ = await asyncio.gather(install.run("backup", backup, "--with-key"), *map(chatter, busy))
+    assert done.code == 0 and "includes the secret key" in done.stdout, done.output
+    assert stat.S_IMODE(backup.stat().st_mode) == 0o600
+    gate.set()
+    assert (await held.next_message()).text == "The slow answer."
+    await install.idle()
+    await serving.stop()
+    calls, said = len(install.model.calls), [len(seat.bot_messages) for seat in busy]
+
+    refused = await install.run("restore", backup)
+    assert refused.code == 1 and "never overwrites" in refused.output
+    await move_to_empty_storage(install)
+    restored = await install.run("restore", backup)
+    assert restored.code == 0, restored.output
+    for (table,) in await install.sql(
+        "SELECT table_name FROM information_schema.columns WHERE "
+        "table_schema = 'public' AND column_name = 'id'"
+    ):
+        assert ids_in(backup, table) <= {row[0] for row in await install.sql(f"SELECT id::text FROM {table}")}
+    assert await install.sql("SELECT FROM messages WHERE text = $1", "Tabs\tand \\N and 🦊 survive.")
+    assert await install.sql("SELECT FROM effects WHERE kind = 'model_call' AND state = 'unknown'")
+
+    await install.start()
+    notice = await held.next_message()
+    assert "restored from a backup" in notice.text
+    early.say("anyone there?")
+    assert "paused" in (await early.next_message()).text
+    assert (await install.run("resume")).code == 0
+    await decider.tap(card, "Approve")
+    await eventually(lambda: install.repo.issues)
+    await install.idle()
+
+    assert len(install.model.calls) == calls
+    assert len(install.repo.issues) == 1
+    for seat, before in zip(busy, said, strict=True):
+        assert all("restored from a backup" in message.text for message in seat.bot_messages[before:])
+    await held.tap(notice, "Retry")
+    assert (await held.next_message()).text == "The slow answer."
+
+
+async def test_without_its_key_a_backup_says_so_and_restores_only_when_told_that_the_key_is_lost(install):
+    await (await install.start()).stop()
+    backup, key = install.folder / "plain.zip", (install.home / "secret.key").read_bytes().strip()
+
+    done = await install.run("backup", backup)
+    again = await install.run("backup", backup)
+    with zipfile.ZipFile(backup) as archive:
+        assert not any(key in archive.read(name) for name in archive.namelist())
+    assert "The secret key is not in it" in done.stdout
+    assert again.code == 1 and "already exists" in again.output
+
+    await move_to_empty_storage(install)
+    damaged = install.folder / "damaged.zip"
+    damaged.write_bytes(backup.read_bytes()[:-100])
+    assert "or it is damaged" in (await install.run("restore", damaged)).output
+    assert "secret key is not in it" in (await install.run("restore", backup)).output
+    assert not await install.sql("SELECT FROM pg_tables WHERE schemaname = 'public'")
+    assert "secrets dropped: 1" in (await install.run("restore", backup, "--without-secrets")).output
+
+
+async def test_an_upgrade_backs_up_first_and_the_older_release_then_refuses_the_database(
+    install, monkeypatch
+):
+    backups, scripts = install.folder / "backups", install.folder / "migrations"
+    shutil.copytree(migrations.SCRIPTS, scripts)
+    async with open_database(install.database_url) as db:
+        await migrations.migrate(db, backups)
+        assert not backups.exists()
+        ((head,),) = await install.sql("SELECT version_num FROM alembic_version")
+        (scripts / "versions" / "next.py").write_text(
+            f"from alembic import op\nrevision, down_revision = 'next', '{head}'\n"
+            "def upgrade(): op.execute('CREATE TABLE novelties (id int)')\n"
+        )
+        with monkeypatch.context() as newer_release:
+            newer_release.setattr(migrations, "SCRIPTS", scripts)
+            await migrations.migrate(db, backups)
+            await migrations.migrate(db, backups)
+        with pytest.raises(Problem, match="newer release"):
+            await migrations.migrate(db, backups)
+
+    (backup,) = backups.iterdir()
+    await move_to_empty_storage(install)
+    assert (await install.run("restore", backup)).code == 0
+    assert not await install.sql("SELECT FROM pg_tables WHERE tablename = 'novelties'")
