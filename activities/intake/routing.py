@@ -85,13 +85,16 @@ class Router:
                     tx, key, message.address, _ANONYMOUS, reply_to=message.message_id
                 )
             return
+        member = await identify(tx, message.sender.id, message.address)
+        if member and 0 < message.sent_at < member.erased_before:
+            return
         said = Said(
             desk=self._desk,
             tx=tx,
             key=key,
             address=message.address,
             sender=message.sender,
-            member=await identify(tx, message.sender.id, message.address),
+            member=member,
             argument=self.argument_of(message),
             reply_to=None if message.address.is_private else message.message_id,
             message=message,

@@ -1,0 +1,1 @@
+"""Retention, and erasing a person or a workspace."""

@@ -1,0 +1,84 @@
+"""The statements that delete what has outlived its time, each a batch that never waits for a writer."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, Delete, Select, Table, Update, delete, exists, func, update
+from sqlalchemy import select as select_columns
+from sqlmodel import select
+
+from infra.db.database import Tx, table_of
+from infra.db.lifetimes import Lifetime, living, references_to
+from models import inbox
+from models.effects import Effect
+from models.jobs import Job
+from models.opencode_rows import Card, CardState
+from models.privacy import LEDGER_DAYS, USUAL_DAYS, Retention
+from models.repositories import News, NewsState
+from models.rows import now
+from models.workspaces import Workspace
+
+BATCH = 500
+
+_WORKSPACES = table_of(Workspace)
+_DAYS = func.coalesce(_WORKSPACES.c.settings[Retention.section]["days"].as_integer(), USUAL_DAYS)
+
+
+async def periods_in_use(tx: Tx) -> list[int]:
+    return sorted({USUAL_DAYS, *await tx.all(select(_DAYS).distinct())})
+
+
+def expiries(periods: list[int]) -> Iterator[Delete | Update]:
+    """Run each until it touches less than a batch."""
+    effects, news, updates = table_of(Effect), table_of(News), table_of(inbox.Update)
+    for days in periods:
+        for table in living(Lifetime.CONTENT):
+            yield delete(table).where(_batch(table, _past(table, days), *_at_rest(table)))
+        for table in living(Lifetime.HOLDER):
+            yield delete(table).where(_batch(table, _past(table, days), *unreferenced(table)))
+        sealed = _batch(
+            effects, effects.c.sealed_result.is_not(None), _past(effects, days), *_at_rest(effects)
+        )
+        yield update(effects).where(sealed).values(sealed_result=None, forgotten=True)
+        yield delete(news).where(_batch(news, news.c.state == NewsState.PARKED, _past(news, days)))
+    parked = updates.c.state == inbox.UpdateState.PARKED  # of no known workspace, so the shortest applies
+    yield delete(updates).where(_batch(updates, parked, _older(updates, min(periods))))
+    for table in living(Lifetime.LEDGER):
+        yield delete(table).where(_batch(table, _older(table, LEDGER_DAYS), *_at_rest(table)))
+
+
+def unreferenced(table: Table) -> list[ColumnElement[bool]]:
+    return [~exists().where(column == table.c.id) for column in references_to(table)]
+
+
+def _batch(table: Table, *where: ColumnElement[bool]) -> ColumnElement[bool]:
+    chosen = select_columns(table.c.id).where(*where).limit(BATCH).correlate(None)
+    return table.c.id.in_(chosen.with_for_update(skip_locked=True, of=table))
+
+
+def _older(table: Table, days: int) -> ColumnElement[bool]:
+    return table.c.created_at < now() - timedelta(days=days)
+
+
+def _past(table: Table, days: int) -> ColumnElement[bool]:
+    theirs = table.c.workspace_id.in_(select_columns(_WORKSPACES.c.id).where(_DAYS.in_([days])))
+    return _older(table, days) & (theirs | table.c.workspace_id.is_(None) if days == USUAL_DAYS else theirs)
+
+
+def _at_rest(table: Table) -> Iterator[ColumnElement[bool]]:
+    """Open work keeps its rows: their keys are what stops it from doing something twice."""
+    if "ended_at" in table.c:
+        yield table.c.ended_at.is_not(None)
+    if table is table_of(Card):
+        yield table.c.state == CardState.CLOSED
+    if "subject_id" in table.c:
+        for work in _open_work():
+            yield ~work.where(work.selected_columns[0] == table.c.subject_id).exists()
+
+
+def _open_work() -> Iterator[Select[Any]]:
+    yield select_columns(table_of(Job).c.subject_id)
+    for table in living(Lifetime.CONTENT):
+        if "ended_at" in table.c:
+            yield select_columns(table.c.id).where(table.c.ended_at.is_(None))
