@@ -60,7 +60,7 @@ async def run_service(
         db = await stack.enter_async_context(open_database(servers.database_url))
         client = await connect(servers.temporal_address, settings)
         if prepare:
-            await migrate(db)
+            await migrate(db, settings.repodesk_home / "backups")
             await register_search_attribute(client)
         else:
             await check_migrated(db)
