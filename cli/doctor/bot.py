@@ -1,0 +1,102 @@
+"""Checks the bot: its token, its webhook, and what it can see and do in each group."""
+
+import contextlib
+from collections.abc import AsyncIterator, Iterator
+from urllib.parse import urlsplit
+
+from cli.doctor.findings import Finding, failed, ok, warning
+from cli.doctor.machine import uses_opencode
+from cli.doctor.patient import Patient
+from infra.telegram.client import Telegram
+from infra.telegram.inspection import GroupStanding, standing_in
+from infra.telegram.session import Session
+from infra.telegram.settings import TelegramSettings
+from models.failures import CallFailed, Refused
+from models.inbox import OwnWebhook
+from models.moves import ChatMove
+from models.telegram import Webhook
+from models.workspaces import Group
+
+_SEE_ALL = (
+    "Make the bot an admin there. Or turn it off with @BotFather's /setprivacy, "
+    "then remove the bot from the group and add it again."
+)
+
+
+async def bot(patient: Patient) -> AsyncIterator[Finding]:
+    settings = patient.settings
+    if (token := await patient.bot_token()) is None:
+        yield failed(
+            "bot", "There is no token.", f"Set TELEGRAM_BOT_TOKEN, or open {settings.base_url}/admin."
+        )
+        return
+    async with contextlib.AsyncExitStack() as stack:
+        telegram, session = (
+            Telegram(token, settings.telegram_api_root),
+            Session(token, settings.telegram_api_root),
+        )
+        stack.push_async_callback(telegram.close)
+        stack.push_async_callback(session.close)
+        try:
+            me = await telegram.me()
+            yield ok("bot", f"Telegram knows it as @{me.username}.")
+            yield await _webhook(patient, await telegram.webhook())
+            for chat_id in await _groups(patient):
+                for finding in await _group(patient, session, chat_id, me.reads_all_messages):
+                    yield finding
+        except Refused:
+            yield failed("bot", "Telegram does not accept the token.", "Copy it again from @BotFather.")
+        except CallFailed:
+            yield failed("bot", "Telegram does not answer.", "Check the connection and TELEGRAM_API_ROOT.")
+
+
+async def _webhook(patient: Patient, webhook: Webhook) -> Finding:
+    wanted = TelegramSettings.load().webhook_url
+    own = {wanted, *(row.url for row in await patient.rows(OwnWebhook))}
+    if webhook.url and webhook.url not in own:
+        detail = f"Another service gets this bot's messages, at {urlsplit(webhook.url).hostname}."
+        return failed("webhook", detail, "Remove that webhook, or give RepoDesk a bot of its own.")
+    if wanted is None:
+        return ok("webhook", "None is needed, since RepoDesk polls.")
+    if webhook.url != wanted:
+        return warning("webhook", "It is not registered yet.", "Start `repodesk serve` or `repodesk api`.")
+    if webhook.last_error and webhook.pending:
+        detail = f"Telegram cannot deliver to it. Updates waiting: {webhook.pending}."
+        return failed("webhook", detail, "Check that PUBLIC_URL's proxy and certificate lead to RepoDesk.")
+    return ok("webhook", "It is RepoDesk's own.")
+
+
+async def _groups(patient: Patient) -> list[int]:
+    moved = {move.old_id: move.new_id for move in await patient.rows(ChatMove)}
+    named = [patient.settings.telegram_chat_id, *(group.chat_id for group in await patient.rows(Group))]
+    return list(dict.fromkeys(moved.get(chat_id, chat_id) for chat_id in named if chat_id))
+
+
+async def _group(patient: Patient, session: Session, chat_id: int, reads_all: bool) -> list[Finding]:
+    with contextlib.suppress(Refused):
+        if (standing := await standing_in(session, chat_id)).is_present:
+            is_for_opencode = chat_id == patient.settings.telegram_chat_id and await uses_opencode(patient)
+            return list(_judge(f"group {chat_id}", standing, reads_all, is_for_opencode))
+    return [
+        failed("group rights", f"The bot is not in group {chat_id}.", "Add it there, or unlink the group.")
+    ]
+
+
+def _judge(group: str, standing: GroupStanding, reads_all: bool, needs_topics: bool) -> Iterator[Finding]:
+    if reads_all or standing.is_admin:
+        yield ok("privacy mode", f"The bot sees every message in {group}.")
+    else:
+        yield failed("privacy mode", f"Privacy mode hides messages, even mentions, in {group}.", _SEE_ALL)
+    if standing.can_write:
+        yield ok("group rights", f"The bot can write in {group}.")
+    else:
+        yield failed("group rights", f"The bot may not write in {group}.", "Let it send messages there.")
+    if needs_topics and not standing.is_forum:
+        yield failed(
+            "topics", f"OpenCode needs topics, and {group} has none.", "Turn on Topics in the group."
+        )
+    elif needs_topics and not standing.can_manage_topics:
+        fix = "Make it an admin there, with “Manage topics”."
+        yield failed("topics", f"The bot cannot create topics in {group}.", fix)
+    else:
+        yield ok("topics", f"They are {'on' if standing.is_forum else 'off, and not needed,'} in {group}.")

@@ -1,0 +1,137 @@
+"""Checks the model providers by their lists of models, which cost nothing, and GitHub by reading."""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection
+
+from pydantic import SecretStr
+
+from activities.providers.directory import usual_api
+from activities.repositories.causes import explain
+from cli.doctor.findings import Finding, failed, ok, skipped, warning
+from cli.doctor.patient import Patient
+from infra.github.apps import as_app, get_app, get_installation_of
+from infra.github.client import GitHub, GitHubSession
+from infra.github.repositories import Standing, repository_path
+from infra.llm.client import ModelClient
+from infra.llm.discovery import discover
+from models.completions import Endpoint, ModelCause
+from models.failures import CallFailed, Refused
+from models.github import GitHubCause
+from models.github_accounts import APP_PERMISSIONS, AppKeys, GitHubApp, GitHubToken
+from models.providers import Provider, Selection
+from models.repositories import Repository
+
+_AT_ONCE = 4
+_READS = {"commits": "Contents", "issues": "Issues", "pulls": "Pull requests"}
+
+
+async def providers(patient: Patient) -> AsyncIterator[Finding]:
+    in_use = await _providers_in_use(patient)
+    if not in_use:
+        fix = f"Set OPENAI_API_KEY and OPENAI_MODEL, or open {patient.settings.base_url}/admin."
+        yield warning("provider", "No model is chosen, so the assistant cannot answer.", fix)
+    async with ModelClient() as client:
+        for finding in await asyncio.gather(*(_provider(client, *each) for each in in_use)):
+            yield finding
+
+
+async def _providers_in_use(patient: Patient) -> list[tuple[str, Endpoint, set[str]]]:
+    settings, found = patient.settings, []
+    if settings.openai_model:
+        url, key = settings.openai_base_url, settings.openai_api_key or SecretStr("")
+        endpoint = Endpoint(base_url=url, api_key=key, api=usual_api(url))
+        found.append(("The provider in the OPENAI_ settings", endpoint, {settings.openai_model}))
+    selections = await patient.rows(Selection)
+    for provider in await patient.sealed_rows(Provider):
+        models = {chosen.model for chosen in selections if chosen.provider_id == provider.id}
+        if models and not provider.from_settings:
+            key = patient.secret(provider.sealed_key, provider.key_place)
+            endpoint = Endpoint(base_url=provider.base_url, api_key=key, api=provider.api)
+            found.append((provider.name, endpoint, models))
+    return found
+
+
+async def _provider(client: ModelClient, name: str, endpoint: Endpoint, models: Collection[str]) -> Finding:
+    try:
+        listed = await discover(client.http, endpoint)
+    except CallFailed as failure:
+        if failure.cause == ModelCause.BAD_KEY:
+            return failed("provider", f"{name} refuses the key.", "Enter a valid one (OPENAI_API_KEY).")
+        fix = "Check its address (OPENAI_BASE_URL), which usually ends in /v1, and the connection."
+        return failed("provider", f"{name} gives no list of models ({failure.cause}).", fix)
+    if missing := sorted(set(models) - set(listed)):
+        fix = f"Unless it is an alias, choose one that it lists, such as {', '.join(sorted(listed)[:3])}."
+        return warning("provider", f"{name} does not list {', '.join(missing)}.", fix)
+    return ok("provider", f"{name} lists {', '.join(sorted(models))}.")
+
+
+async def github(patient: Patient) -> AsyncIterator[Finding]:
+    settings, client = patient.settings, GitHub(patient.settings.github_api_url)
+    repositories, turns = await patient.rows(Repository), asyncio.Semaphore(_AT_ONCE)
+    tokens = {row.workspace_id: row for row in await patient.sealed_rows(GitHubToken)}
+    shared = [(name, settings.github_token) for name in settings.github_repos]
+    for repository in repositories:
+        token = tokens.get(repository.workspace_id)
+        if token and not (repository.from_settings or repository.installation_id):
+            shared.append((repository.full_name, patient.secret(token.sealed, token.place)))
+
+    async def through_token(name: str, token: SecretStr | None) -> Finding:
+        async with turns:
+            return await _token_rights(client.using(token), name)
+
+    try:
+        findings = await asyncio.gather(*(through_token(*each) for each in dict.fromkeys(shared)))
+        for app in await patient.sealed_rows(GitHubApp):
+            keys = AppKeys.model_validate_json(patient.vault.open(app.sealed, app.place))
+            installed = sorted({row.full_name for row in repositories if row.installation_id})
+            findings += await _app_rights(as_app(client, app.app_id, SecretStr(keys.private_key)), installed)
+    finally:
+        await client.close()
+    for finding in findings or [skipped("github", "No repository is connected.")]:
+        yield finding
+
+
+async def _token_rights(session: GitHubSession, name: str) -> Finding:
+    try:
+        standing = await session.get(repository_path(name), Standing, follow=True)
+        lacking = [area for path, area in _READS.items() if await _is_forbidden(session, standing, path)]
+    except CallFailed as failure:
+        fix = "Check the repository's name, and that the token is current and covers it."
+        return failed("github", f"{name}: {explain(failure.cause)}.", fix)
+    if lacking:
+        return failed("github", f"{name}: the token cannot read {', '.join(lacking)}.", "Grant it those.")
+    if not standing.permissions.push:
+        fix = "For coding tasks, use a token of someone who can push."
+        return warning("github", f"{name} can be read, but not pushed to.", fix)
+    return ok("github", f"{name} can be read, and the token's owner can push.")
+
+
+async def _is_forbidden(session: GitHubSession, repository: Standing, path: str) -> bool:
+    """Any other refusal means that the repository is empty, or has turned that off."""
+    try:
+        await session.get(f"{repository_path(repository.full_name)}/{path}", list, {"per_page": 1})
+    except Refused as refusal:
+        return refusal.cause == GitHubCause.FORBIDDEN
+    return False
+
+
+async def _app_rights(app: GitHubSession, installed: list[str]) -> list[Finding]:
+    try:
+        info = await get_app(app)
+    except CallFailed as failure:
+        return [failed("github", f"The App: {explain(failure.cause)}.", "Check its key, and the clock.")]
+    findings = [ok("github", f"GitHub knows the App {info.slug}.")]
+    for area, level in APP_PERMISSIONS.items():
+        if info.permissions.get(area) not in (level, "write"):
+            report = warning if area == "workflows" else failed
+            findings.append(report("github", f"The App lacks {area}: {level}.", "Grant it in its settings."))
+    for name in installed:
+        try:
+            if (await get_installation_of(app, name)).suspended_at:
+                raise Refused(GitHubCause.NOT_INSTALLED)
+        except Refused:
+            fix = f"Install or unsuspend it at {info.html_url}, or disconnect the repository."
+            findings.append(failed("github", f"{name}: {explain(GitHubCause.NOT_INSTALLED)}.", fix))
+        except CallFailed as failure:
+            return [*findings, failed("github", f"{name}: {explain(failure.cause)}.", "Try again later.")]
+    return findings
