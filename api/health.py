@@ -1,21 +1,23 @@
-"""`/healthz` says that the process lives, and `/readyz` that a request would be served."""
+"""`/healthz` says that the process lives, `/readyz` that a request would be served, `/metrics` how well."""
 
 import asyncio
 from collections.abc import Awaitable
-from datetime import timedelta
 
 from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST
 
 from activities.desk import Desk
-from api.dependencies import CurrentDesk
+from activities.seeing.metrics import render_metrics
+from api.dependencies import CurrentDesk, InDeployment
 from infra.db import workers
+from infra.db.figures import RECENT
 from models.frozen import Frozen
 from models.jobs import Queue
 
 router = APIRouter(tags=["health"])
 
 _PROBE_SECONDS = 3
-_RECENT = timedelta(seconds=20)
 
 
 class Health(Frozen):
@@ -43,9 +45,15 @@ async def readiness(desk: CurrentDesk, response: Response) -> Readiness:
     return Readiness(database=worker is not None, temporal=bool(temporal), worker=bool(worker))
 
 
+@router.get("/metrics", response_class=PlainTextResponse)
+async def metrics(scope: InDeployment) -> Response:
+    """For Prometheus, with a token of the operator who manages the deployment."""
+    return Response(await render_metrics(scope), media_type=CONTENT_TYPE_LATEST)
+
+
 async def _has_worker(desk: Desk) -> bool:
     async with desk.db.transaction() as tx:
-        return await workers.any_seen(tx, Queue.CHAT, within=_RECENT)
+        return await workers.any_seen(tx, Queue.CHAT, within=RECENT)
 
 
 async def _probe(question: Awaitable[bool]) -> bool | None:

@@ -3,12 +3,18 @@
 import logging
 import sys
 import traceback
+from collections import deque
+from datetime import UTC, datetime
 from pathlib import Path
 
 import structlog
 from structlog.typing import EventDict, WrappedLogger
 
+from models.log_events import EVENTS, UNCATALOGUED, Value, safe
+
 log: structlog.stdlib.BoundLogger = structlog.get_logger()
+# Time, level, event and fields of what is not in PostgreSQL yet. A flood drops the oldest.
+unstored: deque[tuple[datetime, str, str, dict[str, Value]]] = deque(maxlen=1000)
 
 _ROOT = Path(__file__).parents[1]
 _LAYERS = tuple(f"{_ROOT / layer}/" for layer in ("cli", "api", "workflows", "activities", "infra", "models"))
@@ -26,9 +32,21 @@ def describe(error: BaseException) -> str:
     return " < ".join([type(error).__name__, *reversed(places)])
 
 
-def _describe_errors(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
-    if isinstance(error := event.get("error"), BaseException):
+def keep_safe(_: WrappedLogger, __: str, given: EventDict) -> EventDict:
+    """The one gate that every event passes, so that no caller has to be careful."""
+    name, error = given.pop("event", None), given.pop("error", None)
+    event: EventDict = {field: safe(field, value) for field, value in given.items()}
+    if isinstance(error, BaseException):
         event["error"] = describe(error)
+    if name not in EVENTS:
+        name, event["source"] = UNCATALOGUED, safe("source", name)
+    return {**event, "event": name}
+
+
+def _queue_for_storage(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
+    level = event["level"] if event["level"] in ("info", "warning") else "error"
+    detail = {field: value for field, value in event.items() if field not in ("event", "level")}
+    unstored.append((datetime.now(UTC), level, event["event"], detail))
     return event
 
 
@@ -45,8 +63,9 @@ def configure_logs(*, quiet: bool = False) -> None:
     renderer = structlog.dev.ConsoleRenderer() if sys.stdout.isatty() else structlog.processors.JSONRenderer()
     structlog.configure(
         processors=[
-            _describe_errors,
+            keep_safe,
             structlog.processors.add_log_level,
+            _queue_for_storage,
             structlog.processors.TimeStamper(fmt="iso"),
             renderer,
         ],
