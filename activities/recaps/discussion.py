@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 
 from infra.db import automations, history, notes
 from infra.db.database import Tx
 from models.access import Actor
 from models.notes import Note
 from models.periods import Period
-from models.recurrence import local
+from models.privacy import Retention
+from models.recurrence import LATE, local
+from models.rows import now
 from models.threads import Message, Speaker, link_to
+from models.workspaces import Workspace
 
 SHOWN = 15  # items in one list; its count is of all
 _MOST_MESSAGES = 400
@@ -40,6 +44,9 @@ async def read_discussion(tx: Tx, actor: Actor, period: Period, zone: str) -> Di
     todos = await notes.open_todos(tx, actor)
     messages: list[Message] = []
     gaps = []
+    kept_since = now() - timedelta(days=Retention.of(await tx.get_one(Workspace, actor.workspace_id)).days)
+    if period.since < kept_since - LATE:  # a period just as long as the retention is whole enough
+        gaps.append(f"The discussion before {local(kept_since, zone)} has expired.")
     if not actor.address.is_private:
         messages, count = await automations.captured(tx, actor, period, _MOST_MESSAGES)
         capture = await history.capture_of(tx, actor.address.chat_id)

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from demo.model import Use
 from demo.standin import Answer
+from tests.admin.client import operator
 from tests.automations.desk import approve, ask, automate, fire, say
 from tests.github.team import Team, reply_to
 from tests.install import eventually
@@ -86,6 +87,13 @@ async def test_a_recap_counts_every_page_links_each_item_and_says_what_it_lacks(
     assert {merged.html_url, waiting.html_url, issues[0].html_url} <= set(recap.links)
     assert any(link.startswith("https://t.me/c/") and link.endswith(f"/{decided.id}") for link in recap.links)
     assert len(calls_for(repodesk, team)) == 1
+
+
+async def test_a_recap_says_when_the_discussion_of_its_period_has_expired(repodesk):
+    member = await (await (await operator(repodesk)).new_workspace()).member()
+    assert "has expired" in await reply_to(member, "/recap 60 days")
+    recent = await reply_to(member, "/recap month")
+    assert "No repository is linked" in recent and "has expired" not in recent
 
 
 async def test_scheduled_recaps_meet_with_no_gap_and_no_overlap_whatever_fails_between_them(repodesk):
