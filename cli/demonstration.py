@@ -34,6 +34,7 @@ _GROUP = -1001000000001
 _GITHUB_HOST = "https://github.example.com"
 _OWN_SOURCE = ("cli", "api", "workflows", "activities", "infra", "models")
 _ISSUE = "Open an issue: add a section on troubleshooting to the README"
+_TASK = "Add a note on how to run the tests"
 _OWN_QUESTIONS = ("Where is check_access defined?", "How does link_citations work?")
 
 
@@ -61,17 +62,19 @@ def ask(repo: Path | None, question: str) -> bool:
 
 async def _chat(repo: Path | None, open_browser: bool) -> None:
     async with _start(repo, pace=0.02) as demo:
+        from cli.demo_door import open_door  # it needs the product, which has been imported by now
+
         page = ChatPage(
             demo.telegram,
             _VISITOR,
             group_id=_GROUP,
             model_label=demo.model_label,
             repository=demo.repository,
-            suggestions=["What is this repository?", *(() if repo else _OWN_QUESTIONS), _ISSUE],
+            suggestions=["What is this repository?", *(() if repo else _OWN_QUESTIONS), _ISSUE, _TASK],
             aliases={_GITHUB_HOST: demo.github.url},
         )
-        async with page:
-            say("\n".join([f"Chat:         {page.url}", *demo.service.addresses]))
+        async with page, open_door(demo.service.desk) as panel:
+            say("\n".join([f"Chat:         {page.url}", f"Panel:        {panel}", *demo.service.addresses]))
             say("The demo is ready. Ctrl-C stops it and deletes its data.")
             if open_browser:
                 await asyncio.to_thread(webbrowser.open, page.url)

@@ -1,0 +1,83 @@
+"""Reads what a page's blocks show, side by side."""
+
+import asyncio
+from dataclasses import dataclass
+
+from starlette.datastructures import FormData
+
+from api.panel import forms
+from api.panel.layout import Block, Custom, Facts, Page, Table
+from api.panel.rest import Record, Refusal
+from api.panel.visit import Visit
+from api.panel.wording import pick
+
+
+@dataclass(frozen=True)
+class Shown:
+    block: Block
+    number: int
+    template: str
+    found: Record
+
+
+async def load(visit: Visit, page: Page) -> list[Shown]:
+    loading = (_load(visit, block, number) for number, block in enumerate(page.blocks))
+    shown = [each for each in await asyncio.gather(*loading) if each]
+    await visit.learn_names(name for each in shown if isinstance(each.block, Facts) for name in _filled(each))
+    return shown
+
+
+def _filled(shown: Shown) -> list[str]:
+    assert isinstance(shown.block, Facts)
+    fields = shown.block.fields.split()
+    fields = [name for name in fields if name != "user_id" or "name" not in fields]  # beside a name, the id
+    return fields if shown.found.get("rows") or shown.found.get("record") else []
+
+
+async def _load(visit: Visit, block: Block, number: int) -> Shown | None:
+    try:
+        match block:
+            case Custom():
+                return Shown(block, number, block.template, await block.load(visit))
+            case Table():
+                return Shown(block, number, "table.html", await _table(visit, block, number))
+            case Facts():
+                return Shown(block, number, "facts.html", {"record": await _record(visit, block)})
+    except Refusal as refusal:
+        if refusal.status == 403 and number:  # the rest of the page is still theirs
+            return None
+        raise
+
+
+async def _record(visit: Visit, block: Facts) -> Record:
+    try:
+        return await visit.get(block.path)
+    except Refusal as refusal:
+        if refusal.status == 404 and block.empty:
+            return {}
+        raise
+
+
+async def _table(visit: Visit, block: Table, number: int) -> Record:
+    if block.within:
+        record = await visit.get(block.path)
+        return {"rows": pick(record, block.within) or [], "outer": record}
+    offered = forms.controls_of(visit.schema, visit.schema.query("GET", block.path))
+    filters = [control for control in offered if control.name in block.filters.split()]
+    chosen = {name: value for name, value in forms.take(filters, FormData(visit.query)).items() if value}
+    query = {name: value.format_map(visit.place) for name, value in block.query.items()} | chosen
+    if cursor := visit.query.get(f"after{number}"):
+        query["cursor"] = cursor
+    try:
+        page = await visit.get(block.path, limit=block.limit, **query)
+    except Refusal as refusal:
+        if not forms.blame(filters, refusal.errors):
+            raise
+        page = {"items": [], "next_cursor": None}
+    older = visit.request.url.include_query_params(**{f"after{number}": page["next_cursor"]})
+    return {
+        "rows": page["items"],
+        "filters": filters,
+        "is_filtered": bool(chosen),
+        "older": page["next_cursor"] and f"{older.path}?{older.query}",
+    }

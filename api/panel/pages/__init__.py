@@ -1,0 +1,37 @@
+"""Every page of the panel, in the order of its menu."""
+
+from api.panel.layout import Page
+from api.panel.pages import (
+    automations,
+    coding,
+    deployment,
+    guidance,
+    opencode,
+    overview,
+    providers,
+    settings,
+    setup,
+    spending,
+    team,
+    work,
+)
+from api.panel.schema import Schema
+
+
+def all_pages(schema: Schema) -> list[Page]:
+    return [
+        *overview.PAGES,
+        *work.RUNS,
+        *coding.PAGES,
+        *opencode.PAGES,
+        *work.LEDGER,
+        *team.PAGES,
+        *automations.PAGES,
+        *guidance.PAGES,
+        *providers.IN_WORKSPACE,
+        *spending.PAGES,
+        *settings.pages(schema),
+        *providers.PAGES,
+        *deployment.PAGES,
+        *setup.PAGES,
+    ]

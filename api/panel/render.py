@@ -1,0 +1,45 @@
+"""Every page leaves through here: escaped, and under a policy that runs no script but the panel's own."""
+
+from pathlib import Path
+
+import segno
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, FileSystemLoader
+
+from api.panel import wording
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+        "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    ),
+    "Referrer-Policy": "same-origin",  # under "no-referrer", a form would come from the origin "null"
+}
+
+
+def _qr_code(url: str) -> str:
+    return segno.make(url).svg_data_uri(scale=5, light="#fff")
+
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals["MONEY"] = wording.MONEY
+_TEMPLATES.tests |= {"moment": wording.is_moment, "amount": wording.is_amount}
+_TEMPLATES.filters |= {
+    "ago": wording.ago,
+    "label": wording.label,
+    "money": wording.money,
+    "pick": wording.pick,
+    "qr_code": _qr_code,
+    "span": wording.span,
+    "tone": wording.tone,
+}
+
+
+def render(template: str, status: int = 200, /, **values: object) -> HTMLResponse:
+    return HTMLResponse(_TEMPLATES.get_template(template).render(values), status, _HEADERS)

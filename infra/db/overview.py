@@ -1,0 +1,97 @@
+"""Queries for the overview. Each reads a range of an index, so old rows do not slow it."""
+
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from uuid import UUID
+
+from sqlalchemy import func, text
+from sqlmodel import col, select
+
+from infra.db.database import Tx
+from models.automations import Occurrence, OccurrenceState
+from models.effects import Effect, EffectState
+from models.inbox import Update, UpdateState
+from models.jobs import Job
+from models.operators import WorkspaceGrant
+from models.overview import Day, Pending
+from models.runs import Run, RunState
+from models.spending import Budget, Charge
+from models.workers import WorkerSighting
+from models.workspaces import Workspace
+
+_DAYS = text("""
+    SELECT
+        (SELECT count(*) FROM runs WHERE workspace_id = :workspace AND id >= low AND id < high),
+        (SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY seconds) FROM (
+            SELECT extract(epoch FROM ended_at - created_at) AS seconds FROM runs
+            WHERE workspace_id = :workspace AND state = 'answered' AND id >= low AND id < high
+            ORDER BY id DESC LIMIT 200
+        ) AS latest),
+        (SELECT coalesce(sum(amount), 0) FROM charges
+         WHERE workspace_id = :workspace AND id >= low AND id < high AND state NOT IN ('reserved', 'unknown'))
+    FROM unnest(CAST(:lows AS uuid[]), CAST(:highs AS uuid[])) AS day (low, high)
+    ORDER BY low
+""")
+
+
+def first_id_of(day: date) -> UUID:
+    """Ids begin with their time, so a range of days is a range of ids."""
+    return UUID(int=int(datetime.combine(day, time(), UTC).timestamp() * 1000) << 80)
+
+
+async def days(tx: Tx, workspace_id: UUID, wanted: Sequence[date]) -> list[Day]:
+    lows, highs = ([first_id_of(day + timedelta(days=later)) for day in wanted] for later in (0, 1))
+    values = {"workspace": workspace_id, "lows": lows, "highs": highs}
+    found = await (await tx.connection()).execute(_DAYS, values)
+    return [
+        Day(day=day, requests=requests, seconds=seconds, spent=spent)
+        for day, (requests, seconds, spent) in zip(wanted, found, strict=True)
+    ]
+
+
+async def oldest_queued(tx: Tx, workspace_id: UUID) -> datetime | None:
+    queued = select(Run.created_at).where(Run.workspace_id == workspace_id, Run.state == RunState.QUEUED)
+    return await tx.first(queued.where(col(Run.ended_at).is_(None)).order_by(col(Run.created_at)))
+
+
+async def pending(tx: Tx, workspace_id: UUID) -> list[Pending]:
+    jobs = select(Job.workflow, func.count()).where(Job.workspace_id == workspace_id)
+    found = await tx.exec(jobs.group_by(Job.workflow).order_by(Job.workflow))
+    return [Pending(workflow=workflow, count=count) for workflow, count in found]
+
+
+async def uncertain_effects(tx: Tx, operator_id: UUID) -> list[tuple[str, int]]:
+    """By the slug of each of the operator's workspaces that has any."""
+    query = select(Workspace.slug, func.count()).select_from(Workspace).join(WorkspaceGrant).join(Effect)
+    wanted = (WorkspaceGrant.operator_id == operator_id, Effect.state == EffectState.UNKNOWN)
+    return list(await tx.exec(query.where(*wanted).group_by(Workspace.slug)))
+
+
+async def missed_schedules(tx: Tx, operator_id: UUID, since: datetime) -> list[tuple[str, int]]:
+    query = select(Workspace.slug, func.count()).select_from(Workspace).join(WorkspaceGrant).join(Occurrence)
+    missed = (col(Occurrence.ended_at) > since, Occurrence.state == OccurrenceState.MISSED)
+    return list(
+        await tx.exec(
+            query.where(WorkspaceGrant.operator_id == operator_id, *missed).group_by(Workspace.slug)
+        )
+    )
+
+
+async def monthly_budgets(tx: Tx, operator_id: UUID, month: date) -> list[tuple[str, Decimal, Decimal]]:
+    """The slug, the limit and what counts against it."""
+    used = select(func.coalesce(func.sum(Charge.amount), Decimal(0)))
+    used = used.where(Charge.workspace_id == Workspace.id, Charge.month == month)
+    query = select(Workspace.slug, Budget.per_month, used.scalar_subquery()).select_from(Workspace)
+    query = query.join(WorkspaceGrant).join(Budget).where(WorkspaceGrant.operator_id == operator_id)
+    found = await tx.exec(query.where(col(Budget.per_month) > 0))
+    return [(slug, limit, spent) for slug, limit, spent in found if limit and spent]
+
+
+async def parked_updates(tx: Tx) -> int:
+    return (await tx.exec(select(func.count()).where(Update.state == UpdateState.PARKED))).one()
+
+
+async def workers(tx: Tx, within: timedelta) -> list[WorkerSighting]:
+    recent = select(WorkerSighting).where(col(WorkerSighting.seen_at) > func.now() - within)
+    return await tx.all(recent.order_by(WorkerSighting.process, WorkerSighting.queue))

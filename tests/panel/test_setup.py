@@ -1,0 +1,55 @@
+import re
+
+from playwright.async_api import expect
+
+from tests.admin.client import PASSWORD, reply_to
+from tests.install import REPO
+from tests.panel.empty import empty
+
+
+async def test_an_empty_install_is_set_up_in_a_browser_and_answers_without_a_restart(install, tab):
+    empty(install)
+    model, page = install.model, tab.page
+    serving = await install.start()
+    await page.goto(re.search(r"http\S+/admin/claim/\w+", serving.stdout)[0])
+    findings = await tab.inspect("claim")
+    await tab.submit({"Name": "owner", "Password": PASSWORD, "Again": PASSWORD})
+
+    await tab.sees("@BotFather")
+    await tab.submit({"Token": "123456:revoked-long-ago"}, refused=422)
+    await tab.sees_beside("Token", "Telegram does not accept")
+    await tab.submit({"Token": f' "{install.telegram.token}" '})
+
+    await tab.submit({"Name": "Stand-in", "Base URL": "example.com/v1"}, refused=422)
+    await tab.sees_beside("Base URL", "http")
+    await expect(page.get_by_label("Name")).to_have_value("Stand-in")
+    findings += await tab.inspect("refused")
+    await tab.submit({"Base URL": f"{model.base_url}/", "API key": model.api_key})
+    await expect(page.locator(f"datalist option[value='{model.model}']")).to_have_count(1)
+    findings += await tab.inspect("setup-model")
+    await tab.submit({"Model": "no-such-model"}, refused=422)
+    await tab.sees_beside("Model", "does not know that model")
+    await tab.submit({"Model": model.model})
+
+    await tab.sees("Create a GitHub App")
+    await tab.submit({"Token": install.github.token})
+    await tab.submit({"Name": f"https://github.com/{REPO}/"})
+
+    await tab.click("Make my owner link")
+    await expect(page.get_by_alt_text("QR code")).to_be_visible()
+    findings += await tab.inspect("owner-link")
+    await reply_to(install.owner, await page.locator("code").inner_text())
+    await tab.sees("Sign in again")
+    findings += await tab.inspect("sign-in")
+    await tab.submit({"Name": "owner", "Password": PASSWORD})
+    await page.get_by_role("button", name="Activate").click()
+    await tab.sees("Your bot is ready")
+
+    assert "def sign_in" in await reply_to(install.owner, "Where is sign_in defined?")
+    await tab.click("Runs")
+    await expect(page.locator("tbody")).to_contain_text("answered")
+    assert findings == []
+    stored = await install.dump() + install.output
+    assert not any(
+        secret in stored for secret in (model.api_key, install.telegram.token, install.github.token)
+    )
