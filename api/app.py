@@ -15,7 +15,12 @@ from api.problems import MEDIA_TYPE, explain_errors
 # Found on import, which overlaps with the start of the embedded servers. `server` imports this module.
 _NAMES = [module.name for module in pkgutil.iter_modules(api.__path__) if module.name != "server"]
 _MODULES = [importlib.import_module(f"api.{name}") for name in _NAMES]
-_ROUTERS = [module.router for module in _MODULES if hasattr(module, "router")]
+# FastAPI takes a second to prepare the admin routes. It puts that off until a request gets as far as them,
+# provided that they are included under a prefix. So they have one, and come last.
+_ROUTERS = sorted(
+    ((getattr(module, "PREFIX", ""), module.router) for module in _MODULES if hasattr(module, "router")),
+    key=lambda entry: entry[0],
+)
 
 
 class _App(FastAPI):
@@ -36,6 +41,6 @@ def create_app(desk: Desk) -> FastAPI:
     app.state.desk = desk
     app.add_middleware(Guard)
     explain_errors(app)
-    for router in _ROUTERS:
-        app.include_router(router)
+    for prefix, router in _ROUTERS:
+        app.include_router(router, prefix=prefix)
     return app

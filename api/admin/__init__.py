@@ -8,9 +8,8 @@ from api.dependencies import authenticate
 from api.problems import ProblemDocument
 from infra.discovery import modules_of
 
-router = APIRouter(
-    prefix="/api/admin", responses={"4XX": {"model": ProblemDocument, "description": "What is wrong."}}
-)
+PREFIX = "/api/admin"
+router = APIRouter(responses={"4XX": {"model": ProblemDocument, "description": "What is wrong."}})
 
 for _module in modules_of(sys.modules[__name__]):
     if hasattr(_module, "router"):
