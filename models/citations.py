@@ -56,6 +56,8 @@ class _Read:
     def rewrite(self, candidate: re.Match[str]) -> str:
         label = (candidate["label"] or candidate["code"] or candidate["bare"] or "").strip("` ")
         target = candidate["target"] or candidate["url"]
+        if target and label.split("//")[-1] == target.partition("//")[2].partition("/")[0]:
+            return candidate[0]  # a host and its port
         if cited := _CITATION.fullmatch(label):
             url = self._url(cited["path"], cited)
         elif target and (cited := _BLOB_URL.fullmatch(target)):

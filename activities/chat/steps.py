@@ -24,6 +24,7 @@ from activities.tools.calls import call_tools
 from infra.db import runs
 from infra.db.database import Tx, is_outage
 from infra.interruptions import unless
+from infra.temporal.outlasting import outlasting
 from models.completions import Completion
 from models.effects import Outcome, Succeeded
 from models.failures import Refused
@@ -34,6 +35,7 @@ from models.runs import Run, RunCause, RunState
 
 class ChatActivities(Activities):
     @activity.defn
+    @outlasting
     async def think(self, ref: Ref) -> NextStep:
         """Makes one model call, if it is this run's turn, and ends the run unless the model wants tools."""
         async with contextlib.AsyncExitStack() as stack:
@@ -63,6 +65,7 @@ class ChatActivities(Activities):
         return NextStep.DELIVER
 
     @activity.defn
+    @outlasting
     async def read_pieces(self, ref: Ref) -> None:
         """Waits for the rest of a paste or an album, then adds what its attachments hold to the question."""
         # An interruption is a Stop or the deadline, which the next step will find too.
@@ -78,6 +81,7 @@ class ChatActivities(Activities):
                     await take_in(self.desk, tx, run, readings)
 
     @activity.defn
+    @outlasting
     async def use_tools(self, ref: Ref) -> None:
         """Runs the calls of the model's last turn that have no result yet, then moves to the next step."""
         with self.desk.db.notifications.watch(ref.id) as changed:
@@ -106,6 +110,8 @@ class ChatActivities(Activities):
         """None once it has ended, which fences out a worker that was too slow."""
         async with self.desk.db.transaction() as tx:
             run = await tx.lock(Run, run_id)
+            if run and run.ended_at:  # a Stop does not see a call whose reservation is still being committed
+                await self.desk.ledger.forget(tx, run_id)
             yield tx, None if run is None or run.ended_at else run
 
     async def _gathered(self, run_id: UUID, changed: asyncio.Event) -> Run | None:
@@ -127,12 +133,17 @@ class ChatActivities(Activities):
                 await check_access(tx, run.actor)
                 run.state = RunState.RUNNING
                 run.deadline = now() + timedelta(seconds=self.desk.settings.run_timeout_seconds)
-            if _seconds_left(run) <= 0:
+            if _seconds_left(run) <= 0 and not await self._has_answer(tx, run):
                 raise Refused(RunCause.TIMEOUT)
         except Refused as refusal:
             await fail(self.desk, tx, run, refusal.cause)
             return False
         return True
+
+    async def _has_answer(self, tx: Tx, run: Run) -> bool:
+        """One that was paid for just before a crash is still given, however long the restart took."""
+        recorded = await self.desk.ledger.recall(tx, Completion, [run.call_key(run.step)])
+        return any(not completion.turn.tool_calls for completion in recorded)
 
     async def _ask(
         self, run: Run, context: Context, changed: asyncio.Event, live: LiveAnswer

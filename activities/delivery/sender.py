@@ -12,11 +12,13 @@ from activities.feature import Activities
 from infra.db import deliveries
 from infra.db.deliveries import Waiting
 from infra.telegram.settings import TelegramSettings
+from infra.temporal.outlasting import outlasting
 from models.payloads import Ref
 
 
 class DeliveryActivities(Activities):
     @activity.defn
+    @outlasting
     async def deliver(self, ref: Ref) -> float | None:
         """Sends this delivery, or those about this subject. Returns the seconds to wait if some are left."""
         return await self.desk.shared(Sender).deliver(ref.id)
