@@ -18,8 +18,9 @@ _ATTEMPTS = 7
 class ApprovalWorkflow(Nudgeable):
     @workflow.run
     async def run(self, ref: Ref) -> None:
-        while (pause := await self._advance(ref)) is not None:
-            await self.nap(pause)
+        # Check again can reopen the approval between its last step and the workflow's end.
+        while (pause := await self._advance(ref)) is not None or self.nudged:
+            await self.nap(pause or 0)
 
     async def _advance(self, ref: Ref) -> float | None:
         try:

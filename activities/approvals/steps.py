@@ -8,7 +8,9 @@ from activities.access.check import check_access
 from activities.approvals.action import Done, Failed, NotYet, Verdict
 from activities.approvals.cards import CHECK_AGAIN, expire_if_late, move
 from activities.feature import Activities
+from infra.db import effects
 from infra.db.database import Tx
+from infra.temporal.outlasting import outlasting
 from models.access import AccessCause, Denied
 from models.approvals import Approval, ApprovalState
 from models.failures import Problem
@@ -19,10 +21,12 @@ from models.rows import now
 _TRY_FOR = timedelta(minutes=10)
 _LOOK_FOR = timedelta(seconds=10)  # for a write that may have happened
 _OUR_FAULT = "I could not confirm that this was done, because of a fault on my side."
+_CANNOT_CHECK = "It may have been done, but I cannot check that now. I will not do it again."
 
 
 class ApprovalActivities(Activities):
     @activity.defn
+    @outlasting
     async def advance_approval(self, ref: Ref) -> float | None:
         """Returns the seconds until it is worth looking again, or None once the approval is closed."""
         async with self.desk.db.transaction() as tx:
@@ -50,14 +54,14 @@ class ApprovalActivities(Activities):
             return Failed("The proposal changed after it was approved, so nothing was done.")
         try:
             async with self.desk.db.transaction() as tx:
-                await check_access(tx, approval.actor)
+                await _check_unless_acted(tx, approval)
             return await action.carry_out(
                 self.desk, approval, action.payload.model_validate_json(approval.payload)
             )
-        except Denied as denial:
-            return _denied(denial)
-        except Problem as problem:
-            return Failed(literal(str(problem)))
+        except (Denied, Problem) as obstacle:
+            async with self.desk.db.transaction() as tx:
+                acted = await effects.has_acted(tx, approval.id)
+            return NotYet(_CANNOT_CHECK, uncertain=True) if acted else _failed(obstacle)
 
     async def _close(self, ref: Ref, verdict: Verdict) -> None:
         async with self.desk.db.transaction() as tx:
@@ -80,21 +84,27 @@ class ApprovalActivities(Activities):
                 )
 
 
+async def _check_unless_acted(tx: Tx, approval: Approval) -> None:
+    """Once the call has gone out, a pause cannot undo it, and all that is left is to say how it went."""
+    if not await effects.has_acted(tx, approval.id):
+        await check_access(tx, approval.actor)
+
+
 async def _commit(tx: Tx, approval: Approval, done: Done) -> Verdict:
     try:
         async with tx.attempt():
-            await check_access(tx, approval.actor)
+            await _check_unless_acted(tx, approval)
             if done.commit:
                 await done.commit(tx)
-    except Denied as denial:
-        return _denied(denial)
-    except Problem as problem:
-        return Failed(literal(str(problem)))
+    except (Denied, Problem) as obstacle:
+        return _failed(obstacle)
     return done
 
 
-def _denied(denial: Denied) -> Failed:
-    why = "the workspace is paused" if denial.cause == AccessCause.PAUSED else "access was withdrawn"
+def _failed(obstacle: Denied | Problem) -> Failed:
+    if isinstance(obstacle, Problem):
+        return Failed(literal(str(obstacle)))
+    why = "the workspace is paused" if obstacle.cause == AccessCause.PAUSED else "access was withdrawn"
     return Failed(f"I stopped, because {why}.")
 
 
