@@ -11,12 +11,16 @@ from infra.db import deliveries
 from infra.db.database import Tx
 from infra.logs import log
 from models.deliveries import Delivery, DeliveryKind, DeliveryState
+from models.effects import EffectCause
 from models.rows import now
 from models.telegram import Address, TelegramCause
 
 _UNCONFIRMED = "Telegram did not confirm delivery of my last message. If it did not arrive, tap Send again."
 _TOPIC_GONE = "I could not send an answer, because its topic was closed or deleted."
-_REFUSED = "Telegram refused my answer. Please ask again in other words."
+_NOTICES: dict[str, str] = {
+    TelegramCause.BAD_REQUEST: "Telegram refused a message of mine. Please ask again in other words.",
+    EffectCause.UNEXPECTED: "A message of mine may be missing or incomplete, because of a fault on my side.",
+}
 _SHOWN_FOR = timedelta(days=1)
 _REASONS: dict[str | None, str] = {
     TelegramCause.BLOCKED: "I was blocked, or removed from the chat",
@@ -26,6 +30,7 @@ _REASONS: dict[str | None, str] = {
     TelegramCause.NO_RIGHTS: "I was not allowed to write here",
     TelegramCause.BAD_REQUEST: "Telegram refused it",
     TelegramCause.UNREACHABLE: "Telegram was unreachable for a day",
+    EffectCause.UNEXPECTED: "there was a fault on my side",
 }
 
 
@@ -37,12 +42,12 @@ async def admit_doubt(desk: Desk, tx: Tx, delivery_id: UUID, part: int, cause: s
 
 async def admit_failure(desk: Desk, tx: Tx, delivery_id: UUID, part: int, cause: str) -> None:
     delivery = await _close(tx, delivery_id, DeliveryState.FAILED, part, cause)
-    if delivery is None or delivery.kind is not DeliveryKind.ANSWER:
+    if delivery is None or delivery.kind is DeliveryKind.DOUBT:
         return
-    if cause == TelegramCause.TOPIC_GONE and delivery.topic_id:
+    if cause == TelegramCause.TOPIC_GONE and delivery.topic_id and delivery.kind is DeliveryKind.ANSWER:
         await _tell(desk, tx, delivery, Address(chat_id=delivery.chat_id), _TOPIC_GONE, offer="Send it here")
-    elif cause == TelegramCause.BAD_REQUEST:
-        await _tell(desk, tx, delivery, delivery.address, _REFUSED)
+    elif cause in _NOTICES:
+        await _tell(desk, tx, delivery, delivery.address, _NOTICES[cause])
 
 
 async def _close(tx: Tx, delivery_id: UUID, state: DeliveryState, part: int, cause: str) -> Delivery | None:
@@ -76,10 +81,15 @@ async def _send_again(tapped: Tapped) -> str:
     lost_its_topic = delivery.state is DeliveryState.FAILED and delivery.cause == TelegramCause.TOPIC_GONE
     if delivery.state is not DeliveryState.UNCERTAIN and not lost_its_topic:
         return "It has already been sent again."
+    card_key = delivery.revises or delivery.key
+    if (await deliveries.last_revision(tapped.tx, card_key) or 0) > delivery.seq:
+        return "A newer version has replaced that message."
     fresh = delivery.model_dump(exclude={"id", "created_at", "seq", "key", "state", "cause", "keyboard"})
     again = Delivery(**fresh, key=f"again:{delivery.id}", keyboard=delivery.keyboard)
     if lost_its_topic:
         again.topic_id, again.reply_to, again.first_part = 0, None, 0
+    elif delivery.kind is DeliveryKind.CONTROL and delivery.keyboard and not delivery.first_part:
+        again.revises = card_key  # so that the card's later revisions find this copy
     delivery.state = DeliveryState.REPEATED
     await tapped.desk.outbox.add(tapped.tx, again)
     return "Sending it again."

@@ -10,7 +10,8 @@ from activities.delivery.doubts import admit_doubt, admit_failure
 from activities.delivery.pacing import Pacer
 from activities.desk import Desk
 from infra.db import deliveries, moves
-from infra.db.database import Tx
+from infra.db.database import Tx, is_outage
+from infra.logs import log
 from infra.telegram.render import render, render_one
 from models.access import AccessCause
 from models.deliveries import (
@@ -22,7 +23,17 @@ from models.deliveries import (
     Receipt,
     SentMessage,
 )
-from models.effects import Effect, EffectKind, Intent, Outcome, Rejected, Released, Succeeded, Unknown
+from models.effects import (
+    Effect,
+    EffectCause,
+    EffectKind,
+    Intent,
+    Outcome,
+    Rejected,
+    Released,
+    Succeeded,
+    Unknown,
+)
 from models.failures import NotSent, Refused, Uncertain
 from models.parts import Part, RichMode, RichPart
 from models.rows import now
@@ -31,6 +42,7 @@ from models.telegram import ChatMigrated, TelegramCause
 _GIVE_UP_AFTER = timedelta(hours=24)
 _LONGEST_PAUSE_SECONDS = 30
 _WAIT_IN_PLACE_SECONDS = 1.5  # a longer wait is left to the workflow's timer
+_EDIT_KEYS = ("edit", "edit.2", "edit.3")  # one that a crash left open is harmless to make again
 _QUICK_TO_RENDER = 1000  # characters; for fewer, a thread costs more than it saves
 
 
@@ -51,6 +63,16 @@ class Sending:
 
     async def run(self) -> float | None:
         """The seconds to wait before trying again. None once the delivery has ended, one way or another."""
+        try:
+            return await self._send_parts()
+        except Exception as error:
+            if is_outage(error):
+                raise
+            # It would fail in the same way for ever, ahead of every later message in its chat.
+            log.error("delivery_raised", delivery_id=str(self._delivery.id), error=error)
+            return await self._end(Rejected(EffectCause.UNEXPECTED), self._delivery.first_part)
+
+    async def _send_parts(self) -> float | None:
         delivery = self._delivery
         if delivery.revises and not isinstance(edited := await self._edit(delivery.revises), Rejected):
             return await self._end(edited, 0)
@@ -100,7 +122,10 @@ class Sending:
             return card.message_id
 
         text = await asyncio.to_thread(render_one, self._text)
-        return await self._perform("edit", edit, last=True)
+        for name in _EDIT_KEYS:
+            if not isinstance(outcome := await self._perform(name, edit, last=True), Unknown):
+                break
+        return outcome
 
     async def _perform(
         self, name: str, send: Callable[[], Awaitable[int]], *, last: bool
@@ -161,9 +186,10 @@ class Sending:
             return None
         if await self._follow_move(outcome.cause):
             return 0
+        if isinstance(outcome, Released) and outcome.retry_after is not None:
+            return outcome.retry_after  # waiting its turn is no failure, however old a message is
         if isinstance(outcome, Released) and age < _GIVE_UP_AFTER:
-            backoff = min(0.5 + age.total_seconds() / 4, _LONGEST_PAUSE_SECONDS)
-            return backoff if outcome.retry_after is None else outcome.retry_after
+            return min(0.5 + age.total_seconds() / 4, _LONGEST_PAUSE_SECONDS)
         async with self._desk.db.transaction() as tx:
             admit = admit_doubt if isinstance(outcome, Unknown) else admit_failure
             await admit(self._desk, tx, delivery.id, part, outcome.cause)
