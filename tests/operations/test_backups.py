@@ -1,4 +1,5 @@
 import asyncio
+import json
 import secrets
 import shutil
 import stat
@@ -9,9 +10,13 @@ import pytest
 
 from demo.model import Say
 from infra.backup.archive import reading
+from infra.backup.tables import write_backup
 from infra.db import migrate as migrations
 from infra.db.database import open_database
+from infra.embedded.postgres import running_postgres
+from infra.embedded.supervision import free_port
 from models.failures import Problem
+from tests.automations.desk import automate, fire
 from tests.install import eventually
 
 
@@ -131,3 +136,33 @@ async def test_an_upgrade_backs_up_first_and_the_older_release_then_refuses_the_
     await move_to_empty_storage(install)
     assert (await install.run("restore", backup)).code == 0
     assert not await install.sql("SELECT FROM pg_tables WHERE tablename = 'novelties'")
+
+
+async def test_an_embedded_installation_moves_to_a_new_home_and_its_schedule_goes_on(install):
+    embedded = {"DATABASE_URL": None, "TEMPORAL_ADDRESS": None, "TEMPORAL_UI_PORT": free_port()}
+    backup, member, new_home = install.folder / "moved.zip", install.member(), install.folder / "new home"
+    serving = await install.start(**embedded)
+    install.env["DATABASE_URL"] = running_postgres(install.home)
+    reminder = await automate(install, member, task="reminder", text="Water the plants")
+    examined = await install.run("doctor", "--json", **embedded)
+    assert ("temporal", "ok") in {(f["check"], f["status"]) for f in json.loads(examined.stdout)["findings"]}
+    # It falls due just after the backup, so the old installation is the one that sends it.
+    await install.sql("UPDATE automations SET next_at = now() + interval '3 seconds'")
+    async with open_database(install.database_url) as db:
+        await write_backup(db, backup, (install.home / "secret.key").read_text().split())
+    await eventually(lambda: install.sql("SELECT FROM occurrences WHERE state = 'delivered'"))
+    await serving.stop()
+    stopped = await install.run("backup", install.folder / "stopped.zip", **embedded)
+    assert stopped.code == 0, stopped.output
+
+    embedded["REPODESK_HOME"] = new_home
+    restored = await install.run("restore", backup, **embedded)
+    assert restored.code == 0, restored.output
+    await install.run("resume", **embedded)
+    await install.start(**embedded)
+    install.env["DATABASE_URL"] = running_postgres(new_home)
+
+    assert await install.sql("SELECT FROM automations WHERE next_at > now() + interval '1 hour'")
+    assert (await fire(install, reminder))["state"] == "delivered"
+    assert len(await install.sql("SELECT FROM occurrences")) == 1
+    await install.processes[-1].stop()

@@ -9,6 +9,9 @@ from infra.db.lifetimes import Lifetime, lifetime, personal
 from infra.db.schema import schema
 from models.rows import Document, Prose
 from tests.admin.client import operator
+from tests.coding.processes import running_with
+from tests.coding.scripts import run, write
+from tests.coding.team import admin_job
 from tests.install import STRANGER, eventually
 
 # Tables that can hold text and are not subject to retention, each with the reason why that is right.
@@ -107,6 +110,22 @@ async def test_after_erasure_a_planted_phrase_is_nowhere_and_does_not_come_back(
         return not await repodesk.sql("SELECT FROM deliveries WHERE key = 'late'")
 
     await eventually(is_gone)
+
+
+async def test_erasure_ends_a_running_task_and_removes_its_work_folder(repodesk):
+    job, phrase = await admin_job(repodesk), f"lemur{secrets.token_hex(4)}"
+    await job.start(write("half.txt", phrase), run(f"exec -a {phrase} sleep 200"))
+    await eventually(lambda: running_with(phrase), timeout=180)
+    ((task_id,),) = await repodesk.sql("SELECT id FROM tasks WHERE title = $1", job.title)
+
+    job.seat.say("/privacy delete")
+    await job.seat.tap(await job.hear("Erase your data?"), "Erase my data")
+
+    await eventually(lambda: not running_with(phrase))
+    await eventually(lambda: not (repodesk.home / "tasks" / task_id.hex).exists(), timeout=120)
+    kept = await everything_kept(repodesk)
+    assert phrase not in kept and job.title not in kept
+    assert job.branches == []
 
 
 async def test_only_the_person_who_asked_confirms_and_a_stranger_can_erase_too(repodesk):
