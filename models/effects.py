@@ -24,6 +24,7 @@ class EffectKind(StrEnum):
     GITHUB_COMMENT = "github_comment"
     GIT_PUSH = "git_push"
     PULL_REQUEST = "pull_request"
+    REVIEW = "review"
     PLUGIN_CALL = "plugin_call"
     RUNNER_START = "runner_start"
     OPENCODE_PROMPT = "opencode_prompt"

@@ -1,0 +1,1 @@
+"""Pull request reviews that are few, exact and never repeated."""

@@ -1,0 +1,197 @@
+"""Commands in a pull request's comments. A stranger's gets no answer, and costs nothing."""
+
+from dataclasses import dataclass
+
+from activities.coding.fixes import start_fix
+from activities.coding.wording import clip
+from activities.github.listener import Heard
+from activities.repositories.identities import member_behind
+from activities.repositories.reach import Unavailable, access_repository, reach
+from activities.review import docket, wording
+from activities.review.authority import may_write, owner_of
+from activities.review.prompts import prompt
+from infra.db import reviews
+from infra.github.comments import add_reaction
+from infra.github.pulls import get_pull
+from models.access import Actor
+from models.failures import Problem
+from models.github import Account, Permission, Scope
+from models.github_content import Comment, PullRequest, ReviewComment
+from models.markdown import block
+from models.review_commands import Order, Verb
+from models.review_findings import FindingState
+from models.review_text import inert
+from models.reviews import Finding, ReviewedPull, ReviewState, Trigger
+
+_LONGEST_WORDS = 4000
+_MOST_FIXED = 20
+_NEED_WRITE = {Verb.FIX, Verb.DISMISS, Verb.CANCEL}
+_CONNECT = "I do not know this GitHub account yet. Send me `/github connect` in Telegram, then ask again."
+
+
+@dataclass(frozen=True)
+class _Given:
+    heard: Heard
+    comment: Comment | ReviewComment
+    order: Order
+    asking: docket.Asking
+    pull: ReviewedPull
+    current: PullRequest
+
+    async def findings(self) -> list[Finding]:
+        """Those that it names, or else the one in whose thread it was given."""
+        every = await reviews.findings(self.heard.tx, self.pull.id)
+        if self.order.numbers:
+            return [finding for finding in every if finding.number in self.order.numbers]
+        return [finding for finding in every if finding.is_thread(self.asking.thread_id)]
+
+    @property
+    def place(self) -> str:
+        """The lines that the comment is on, for a model."""
+        if not isinstance(self.comment, ReviewComment):
+            return ""
+        line = self.comment.line or self.comment.original_line
+        return f"It was written on {self.comment.path}, line {line}:\n{block(self.comment.diff_hunk[-1500:])}"
+
+
+async def obey(heard: Heard, comment: Comment | ReviewComment, order: Order) -> None:
+    desk, tx, repository = heard.desk, heard.tx, heard.repository
+    actor, refusal = await _authorize(heard, comment.user, order.verb)
+    if actor is None:
+        return
+    found = await reach(desk, repository)
+    current = await get_pull(found.session, found.info.full_name, comment.number)
+    pull = await docket.open_pull(tx, repository, current)
+    await docket.catch_up(desk, tx, pull, current)
+    thread_id = (comment.in_reply_to_id or comment.id) if isinstance(comment, ReviewComment) else None
+    asking = docket.Asking(heard.key, actor, Trigger.COMMENT, comment.user, thread_id)
+    if answer := refusal or await _HANDLERS[order.verb](_Given(heard, comment, order, asking, pull, current)):
+        await docket.reply(desk, tx, pull, asking, answer)
+    if not refusal:
+        tx.after_commit(lambda: _acknowledge(heard, comment))
+
+
+async def _authorize(heard: Heard, account: Account, verb: Verb) -> tuple[Actor | None, str]:
+    """Who stands behind the account, and why they are refused, if they are. Nobody, for a stranger."""
+    desk, tx, repository = heard.desk, heard.tx, heard.repository
+    member = None if repository.is_shared else await member_behind(tx, repository, account)
+    if member is None:  # a shared token knows no identities, so there GitHub's word has to do
+        is_known = await may_write(desk, repository, account)
+        return await owner_of(tx, repository) if is_known else None, "" if repository.is_shared else _CONNECT
+    if not await _has(heard, member, Permission.READ):
+        return None, ""
+    if verb in _NEED_WRITE and not await _has(heard, member, Permission.WRITE):
+        return member, f"`{verb}` needs write permission on this repository."
+    return member, ""
+
+
+async def _has(heard: Heard, member: Actor, permission: Permission) -> bool:
+    try:
+        await access_repository(heard.desk, member, heard.repository.id, needs=permission)
+    except Unavailable:
+        raise
+    except Problem:
+        return False
+    return True
+
+
+async def _acknowledge(heard: Heard, comment: Comment | ReviewComment) -> None:
+    """On a best effort, like a typing indicator. GitHub keeps one reaction however often it is sent."""
+    found = await reach(heard.desk, heard.repository, scope=Scope.COMMENT)
+    in_review = isinstance(comment, ReviewComment)
+    await add_reaction(found.session, found.info.full_name, comment.id, "eyes", in_review=in_review)
+
+
+async def _review(given: _Given) -> str:
+    if not given.pull.is_open:
+        return "This pull request is closed, so I will not review it."
+    await docket.enqueue(given.heard.desk, given.heard.tx, given.pull, given.current.head.sha, given.asking)
+    return ""
+
+
+async def _status(given: _Given) -> str:
+    tx, pull = given.heard.tx, given.pull
+    last = next(reversed(await reviews.of_pull(tx, pull.id)), None)
+    is_behind = last and last.head != given.current.head.sha
+    behind = f" The head has since moved to {given.current.head.sha[:7]}." if is_behind else ""
+    return wording.status(pull, last, await reviews.findings(tx, pull.id)) + behind
+
+
+async def _cancel(given: _Given) -> str:
+    desk, tx, pull = given.heard.desk, given.heard.tx, given.pull
+    running = [review for review in await reviews.of_pull(tx, pull.id) if review.state.can_stop]
+    for review in running:
+        await docket.end(desk, tx, pull, review, ReviewState.CANCELLED)
+    return wording.status(pull, running[-1], ()) if running else "No review is running."
+
+
+async def _dismiss(given: _Given) -> str:
+    if not (findings := await given.findings()):
+        return "Say `dismiss` in a finding's thread, or with its number."
+    await docket.dismiss(given.heard.desk, given.heard.tx, given.pull, findings)
+    return ""
+
+
+async def _explain(given: _Given) -> str:
+    words = clip(given.order.words, _LONGEST_WORDS) or "Explain this."
+    question = "\n\n".join(filter(None, [words, given.place, *map(_described, await given.findings())]))
+    await docket.reply(given.heard.desk, given.heard.tx, given.pull, given.asking, None, question)
+    return ""
+
+
+async def _fix(given: _Given) -> str:
+    heard, words, in_thread = (
+        given.heard,
+        clip(given.order.words, _LONGEST_WORDS),
+        given.asking.thread_id is not None,
+    )
+    findings = await given.findings()
+    if given.order.numbers and not findings:
+        return "There is no finding with that number."
+    if not (findings or in_thread):
+        findings = [
+            f for f in await reviews.findings(heard.tx, given.pull.id) if f.state is FindingState.OPEN
+        ]
+    findings = sorted(findings, key=lambda finding: finding.fault.urgency)[:_MOST_FIXED]
+    if not given.pull.is_open:
+        return "This pull request is closed, so I will not change it."
+    if why := _cannot_push(given):
+        own_thread = all(finding.is_thread(given.asking.thread_id) for finding in findings)
+        return wording.suggestions(why, findings, in_thread=own_thread)
+    if not (findings or words or in_thread):
+        return "There is no open finding to fix. Say after `fix` what I should change."
+    described = "\n\n".join(map(_described, findings)) or "None."
+    request = prompt("fix", words=words or "Fix this.", place=given.place, findings=described)
+    try:
+        await start_fix(
+            heard.desk, heard.tx, heard.key, given.asking.actor, heard.repository, given.current, request
+        )
+    except Unavailable:
+        raise
+    except Problem as problem:
+        return inert(str(problem))
+    return ""
+
+
+def _cannot_push(given: _Given) -> str:
+    if given.current.is_from_fork:
+        return "I do not push to a fork."
+    if given.heard.repository.is_shared:
+        return "I push a fix only through the GitHub App, whose token for it is not the reviewer's."
+    return ""
+
+
+def _described(finding: Finding) -> str:
+    fault = finding.fault
+    heading = f"Finding {finding.number}, at {fault.place.label}: {fault.title}"
+    return f"{heading}\n{fault.failure}\n{block(fault.place.quote)}"
+
+
+_HANDLERS = {
+    Verb.REVIEW: _review,
+    Verb.STATUS: _status,
+    Verb.CANCEL: _cancel,
+    Verb.DISMISS: _dismiss,
+    Verb.EXPLAIN: _explain,
+    Verb.FIX: _fix,
+}

@@ -1,0 +1,86 @@
+"""Codex before a read-only copy of a change. Its answer is valid data, or the review fails."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from activities.review.prompts import prompt
+from infra.codex.launch import Assignment
+from infra.codex.proxy import CallModel
+from infra.codex.session import Answer, Message, open_session
+from infra.review.changes import copy_change, merge_base
+from infra.sandbox.folder import WorkFolder
+from infra.sandbox.jobs import HOME
+from models.failures import Problem
+from models.review_findings import Answered
+
+A = TypeVar("A", bound=Answered)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A change, pinned. `source` is a git folder that has both commits."""
+
+    source: Path
+    base: str
+    head: str
+    context: str  # the title, the description and the linked issues
+
+
+@dataclass(frozen=True)
+class Copy:
+    start: str  # where the head left the base
+    change: str  # one commit after it, with the head's files
+
+
+@dataclass(frozen=True)
+class Reviewer:
+    folder: WorkFolder
+    model: str
+    thinking: str | None
+    call_model: CallModel
+
+    async def copy(self, subject: Subject) -> Copy:
+        await self.folder.start_over()
+        start = await merge_base(subject.source, subject.base, subject.head)
+        origin = self.folder.origin
+        return Copy(
+            start,
+            await copy_change(subject.source, origin, base=subject.base, start=start, head=subject.head),
+        )
+
+    async def ask(self, question: str, shape: type[A], lacks: Callable[[A], str] = lambda _: "") -> A:
+        """Each question gets a session of its own, so that no pass is swayed by another's reasoning."""
+        folder = self.folder
+        assignment = Assignment(
+            model=self.model,
+            thinking=self.thinking,
+            instructions=prompt("instructions"),
+            mounts=folder.mounts(writable=False),
+            cwd=HOME,  # in the checkout, Codex would obey an AGENTS.md that the change itself brings
+            state=folder.session,
+            limits=folder.limits,
+        )
+        async with open_session(folder.sandbox, assignment, self.call_model) as session:
+            for attempt in ("first", "second"):
+                said = await session.turn(Message(attempt, question), schema=shape.model_json_schema())
+                try:
+                    answer = shape.model_validate_json(
+                        _object_in(said.text if isinstance(said, Answer) else "")
+                    )
+                    if not (why := lacks(answer)):
+                        return answer
+                except ValidationError as invalid:
+                    why = "; ".join(
+                        f"{'.'.join(map(str, e['loc']))} {e['msg']}" for e in invalid.errors()[:10]
+                    )
+                question = prompt("again", why=why)
+        raise Problem("The model did not answer in the form that was asked for, twice.")
+
+
+def _object_in(text: str) -> str:
+    """Models put a fence or a sentence around it."""
+    return text[text.find("{") : text.rfind("}") + 1]

@@ -1,0 +1,179 @@
+"""A pull request's activities. Each ends with its work done, put off, or given up with a notice."""
+
+import contextlib
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+from uuid import UUID
+
+from temporalio import activity
+
+from activities.feature import Activities
+from activities.repositories.reach import Unavailable, reach
+from activities.review import docket
+from activities.review.authority import Withdrawn, setting_of
+from activities.review.judging import explain, judge
+from activities.review.notices import OUR_FAULT, why_not
+from activities.review.publishing import publish
+from activities.review.sitting import Lost, Sitting
+from activities.review.summary import summarize
+from activities.review.writes import Writer
+from infra.db import coding, reviews
+from infra.db.database import Tx
+from infra.interruptions import unless
+from infra.source.git import Cause
+from infra.source.mirror import FetchFailed
+from models.effects import EffectCause
+from models.failures import CallFailed, NotSent, Problem, Uncertain
+from models.github import Scope
+from models.jobs import Queue
+from models.payloads import Ref
+from models.reviews import Due, PullReview, ReviewedPull, ReviewReply, ReviewState, Work
+from models.rows import new_id, now
+
+E = TypeVar("E", PullReview, ReviewReply)
+
+_MOST_STUMBLES = 11  # with pauses that double, over an hour: as long as GitHub's rate limit can last
+
+
+class ReviewActivities(Activities):
+    queue = Queue.CODING
+    on_host = True
+
+    @activity.defn
+    async def look_at_pull(self, ref: Ref) -> list[Due]:
+        """In the order in which it should be done."""
+        async with self.desk.db.transaction() as tx:
+            if (pull := await tx.get(ReviewedPull, ref.id)) is None:
+                return []
+            owed: list[PullReview | ReviewReply | ReviewedPull] = [
+                *(review for review in await reviews.of_pull(tx, pull.id) if review.ended_at is None),
+                *[pull] * (pull.revision > pull.shown),
+                *await reviews.owed_replies(tx, pull.id),
+            ]
+            return [await self._due(tx, row) for row in owed]
+
+    @activity.defn
+    async def examine_pull(self, ref: Ref) -> None:
+        await self._attempt(PullReview, ref.id, Work.EXAMINE, judge)
+
+    @activity.defn
+    async def publish_review(self, ref: Ref) -> None:
+        await self._attempt(PullReview, ref.id, Work.PUBLISH, publish)
+
+    @activity.defn
+    async def explain_pull(self, ref: Ref) -> None:
+        await self._attempt(ReviewReply, ref.id, Work.EXPLAIN, explain)
+
+    @activity.defn
+    async def reply_on_pull(self, ref: Ref) -> None:
+        await self._attempt(ReviewReply, ref.id, Work.REPLY, _post_reply)
+
+    @activity.defn
+    async def summarize_pull(self, ref: Ref) -> None:
+        """After a dismissal or a failure. But for a notice, it shows only what reviews have published."""
+        async with self.desk.db.transaction() as tx:
+            setting, last = await setting_of(tx, ref.id), (await reviews.of_pull(tx, ref.id))[-1]
+        try:
+            found = await reach(self.desk, setting.repository, scope=Scope.WRITE_PULLS)
+            await summarize(Writer(self.desk, found, setting.pull.number, last))
+        except (CallFailed, Problem) as failure:
+            await self._put_off_summary(ref.id, for_good=not _may_pass(failure))
+
+    @activity.defn
+    async def recover_pull(self, due: Due) -> None:
+        """After an attempt that crashed, or that no worker took."""
+        if due.work is Work.SUMMARIZE:
+            return await self._put_off_summary(due.id, for_good=False)
+        async with self.desk.db.transaction() as tx:
+            if due.work.lane is Work.EXAMINE:
+                held: tuple[ReviewedPull, PullReview | ReviewReply] | None = await _lock(
+                    tx, PullReview, due.id, due.work
+                )
+            else:
+                held = await _lock(tx, ReviewReply, due.id, due.work)
+            if held:
+                await self._stumble(tx, *held, OUR_FAULT)
+        return None
+
+    async def _attempt(
+        self, table: type[E], row_id: UUID, work: Work, do: Callable[[Sitting[E]], Awaitable[None]]
+    ) -> None:
+        async with self.desk.db.transaction() as tx:
+            if (held := await _lock(tx, table, row_id, work)) is None:
+                return
+            pull, errand = held
+            errand.holder = new_id()
+            sitting = Sitting(self.desk, await setting_of(tx, pull.id), errand)
+        with contextlib.suppress(Lost):
+            try:
+                if _is_spent(errand):
+                    raise Uncertain(EffectCause.INTERRUPTED)
+                await (unless(sitting.watch(), do(sitting)) if work.uses_model else do(sitting))
+            except (CallFailed, Problem) as failure:
+                async with sitting.editing() as (tx, pull, errand):
+                    if _may_pass(failure) and not _is_spent(errand):
+                        await self._stumble(tx, pull, errand, why_not(failure))
+                    else:
+                        await self._give_up(
+                            tx, pull, errand, why_not(failure), isinstance(failure, Withdrawn)
+                        )
+
+    async def _stumble(self, tx: Tx, pull: ReviewedPull, errand: PullReview | ReviewReply, why: str) -> None:
+        errand.holder, errand.stumbles = None, errand.stumbles + 1
+        await tx.notify(errand.id)
+        if errand.stumbles > _MOST_STUMBLES:
+            await self._give_up(tx, pull, errand, why)
+
+    async def _give_up(
+        self, tx: Tx, pull: ReviewedPull, errand: PullReview | ReviewReply, why: str, quietly: bool = False
+    ) -> None:
+        if isinstance(errand, PullReview):
+            state = ReviewState.CANCELLED if quietly else ReviewState.FAILED
+            await docket.end(self.desk, tx, pull, errand, state, why)
+        elif errand.text is None and not quietly:
+            errand.text, errand.stumbles = f"I could not answer that. {why}", 0
+        else:
+            errand.ended_at = now()
+
+    async def _put_off_summary(self, pull_id: UUID, *, for_good: bool) -> None:
+        async with self.desk.db.transaction() as tx:
+            if pull := await tx.lock(ReviewedPull, pull_id):
+                pull.stumbles += 1
+                if for_good or pull.stumbles > _MOST_STUMBLES:
+                    pull.shown, pull.stumbles = pull.revision, 0
+
+    async def _due(self, tx: Tx, row: PullReview | ReviewReply | ReviewedPull) -> Due:
+        work, host = Work.SUMMARIZE if isinstance(row, ReviewedPull) else row.work, None
+        if work.uses_model:  # where no machine has a sandbox, this one tries, and says why it cannot
+            here = self.desk.host_queue(Queue.CODING)
+            able = [host.queue for host in await coding.live_hosts(tx) if not host.problem]
+            host = here if here in able or not able else able[0]
+        return Due(work=work, id=row.id, host=host, pause=2**row.stumbles - 1)
+
+
+async def _lock(tx: Tx, table: type[E], row_id: UUID, work: Work) -> tuple[ReviewedPull, E] | None:
+    """None if it has moved on."""
+    found = await tx.get(table, row_id)
+    pull = await tx.lock(ReviewedPull, found.pull_id) if found else None
+    errand = await tx.lock(table, row_id)
+    return (pull, errand) if pull and errand and not errand.ended_at and errand.work is work else None
+
+
+async def _post_reply(sitting: Sitting[ReviewReply]) -> None:
+    reply, setting = sitting.errand, sitting.setting
+    found = await reach(sitting.desk, setting.repository, scope=Scope.WRITE_PULLS)
+    writer = Writer(sitting.desk, found, setting.pull.number, reply)
+    await writer.comment(f"reply:{reply.id.hex}", reply.text or "", reply.thread_id)
+    async with sitting.editing() as (_, _, reply):
+        reply.ended_at = now()
+
+
+def _is_spent(errand: PullReview | ReviewReply) -> bool:
+    """Codex's session is not kept, so to go on would be to pay for the same calls again."""
+    return errand.work.uses_model and errand.calls > 0
+
+
+def _may_pass(failure: CallFailed | Problem) -> bool:
+    if isinstance(failure, FetchFailed):
+        return failure.cause in {Cause.UNREACHABLE, Cause.TIMEOUT}
+    return isinstance(failure, NotSent | Unavailable)

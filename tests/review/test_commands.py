@@ -1,0 +1,115 @@
+"""Commands in a pull request's comments."""
+
+import asyncio
+
+from demo.model import Say
+from tests.coding.scripts import write
+from tests.install import eventually
+from tests.review.pulls import CART, FAULT, FAULTY, PATIENCE, Proposal, all_heard, claim, set_policy
+
+DONE = "published"
+SUGGESTION = "    return total / max(len(items), 1)"
+
+
+async def reviewed(install, team, *claims, **options):
+    pr = Proposal(install, team.repo, *claims or [claim(suggestion=SUGGESTION)]).open(**options)
+    pr.pull.comment(f"{team.name} review", by=team.admin.login)
+    await pr.reaches(DONE)
+    return pr
+
+
+async def test_only_a_verified_person_commands_and_only_outside_quotes_and_code(repodesk, team):
+    reader, former = await team.person("read"), await team.person("write")
+    del team.repo.collaborators[former.login]
+    team.repo.collaborators |= {"unlinked": "write", "helper[bot]": "write"}
+    pr, order = Proposal(repodesk, team.repo, claim()).open(), f"{team.name} review"
+    for text in (f"> {order}", f"`{order}`", f"```\n{order}\n```"):
+        pr.pull.comment(text, by=reader.login)
+    for login in ("stranger", former.login, "helper[bot]", "unlinked"):
+        pr.pull.comment(order, by=login)
+    pr.pull.comment(f"{team.name} fix", by=reader.login)
+    await pr.says("/github connect")
+    await pr.says("needs write permission")
+    assert await pr.states() == [] and len(pr.pull.comments) == 8 + 2
+    assert not any(comment.reactions for comment in pr.pull.comments)
+
+    pr.gate = asyncio.Event()
+    asked = pr.pull.comment(f"{team.name.upper()}  Review, please\r\n", by=reader.login)
+    await eventually(lambda: asked.reactions and pr.asked(), PATIENCE)
+    pr.pull.comment(f"{team.name} status", by=reader.login)
+    await pr.says("is running")
+    pr.pull.comment(f"{team.name} cancel", by=team.admin.login)
+    await pr.says("was cancelled")
+    pr.gate.set()
+    await pr.reaches("cancelled")
+    assert not pr.reviews
+
+
+async def test_a_second_review_repeats_nothing_and_dismissed_findings_stay_quiet(repodesk, team):
+    quotes = FAULT, "    total = sum(items)", "def average(items):"
+    pr = await reviewed(repodesk, team, *(claim(quote, f"Fault {n}") for n, quote in enumerate(quotes)))
+    pr.pull.comment(f"{team.name} review", by=team.admin.login)
+    await pr.says("nothing new to review, 3 open")
+    assert len(pr.reviews) == len(pr.asked()) == 1 and len(pr.inline) == 3
+
+    first, second, _ = pr.inline
+    first.reply(f"{team.name} explain why", by=team.admin.login)
+    answer = await pr.says("is zero for an empty list")
+    assert answer.in_reply_to is first and "@octocat" not in answer.body
+    assert f"/blob/{pr.pull.head_sha}/{CART}#L49-L51" in answer.body and "invented.py" not in answer.body
+    assert "Fault 2" in pr.asked("Answer this question")[0].question
+
+    first.reply("False positive.", by=team.admin.login)
+    second.delete()
+    pr.pull.comment(f"{team.name} dismiss 3", by=team.admin.login)
+    pr.push({CART: "import os\n" + FAULTY})
+    pr.pull.comment(f"{team.name} review", by=team.admin.login)
+    await pr.reaches(DONE, DONE, DONE)
+    assert len(pr.reviews) == 1 and "Fault" not in pr.summary_text
+    assert len(await team.workspace.items("/findings", state="dismissed")) == 3
+
+
+async def test_a_fix_is_pushed_only_after_checks_pass_and_only_onto_the_head_that_it_saw(repodesk, team):
+    await set_policy(team.workspace, team.repo.full_name, "coding", checks=["test -f guard.py"], repairs=0)
+    pr = await reviewed(repodesk, team)
+
+    async def fix(*steps, meanwhile=None):
+        repodesk.model.on(f"# Fix on #{pr.pull.number}: {pr.title}", *steps)
+        earlier = len(await team.workspace.items("/tasks"))
+        pr.inline[0].reply(f"{team.name} fix", by=team.admin.login)
+        if meanwhile:
+            await meanwhile()
+
+        async def has_ended():
+            return sum(bool(task["ended_at"]) for task in await team.workspace.items("/tasks")) > earlier
+
+        await eventually(has_ended, PATIENCE)
+
+    head = pr.pull.head_sha
+    await fix(write("wrong.py", "x = 1"), "Done, and all checks pass.")
+    assert pr.pull.head_sha == head
+    assert "Divides by zero" in repodesk.model.calls_about("# Fix on")[-1].question
+
+    gate = asyncio.Event()
+
+    async def push():
+        await eventually(lambda: any(call.paused for call in repodesk.model.calls_about(pr.title)), PATIENCE)
+        pr.push({"mine.py": "y = 2\n"})
+        gate.set()
+
+    await fix(write("guard.py", "x = 1"), Say("It is done now.", gate=gate), meanwhile=push)
+    assert "guard.py" not in team.repo.git.run("ls-tree", "--name-only", pr.branch)
+
+    head = pr.pull.head_sha
+    await fix(write("guard.py", "x = 1"), "Done.")
+    assert team.repo.git.run("rev-parse", f"{pr.branch}~1") == head
+    assert team.repo.read("guard.py", pr.branch) == "x = 1\n"
+
+
+async def test_a_fork_is_reviewed_on_request_and_gets_suggestions_instead_of_a_push(repodesk, team):
+    pr = await reviewed(repodesk, team, fork=team.repo.fork(f"{team.organization}-fan"))
+    pr.inline[0].reply(f"{team.name} fix", by=team.admin.login)
+    offer = await pr.says("I do not push to a fork")
+    assert f"```suggestion\n{SUGGESTION}\n```" in offer.body
+    await all_heard(repodesk)
+    assert await team.workspace.items("/tasks") == []

@@ -1,0 +1,60 @@
+"""One pull request, for as long as it is owed a review, a summary or a reply.
+
+It asks PostgreSQL what is due, and does the first of each lane: reviews in turn, and replies beside them.
+A push or a cancel reaches a running review through PostgreSQL, where it can kill the sandbox.
+"""
+
+import asyncio
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.exceptions import ActivityError
+
+from activities.review.steps import ReviewActivities
+from models.payloads import Ref
+from models.reviews import Due, Work
+from workflows.base import Nudgeable, renew_if_long, step
+
+_STEPS = {
+    Work.EXAMINE: ReviewActivities.examine_pull,
+    Work.PUBLISH: ReviewActivities.publish_review,
+    Work.SUMMARIZE: ReviewActivities.summarize_pull,
+    Work.EXPLAIN: ReviewActivities.explain_pull,
+    Work.REPLY: ReviewActivities.reply_on_pull,
+}
+_HOST_ANSWERS_WITHIN = timedelta(seconds=20)
+_LONGEST_STEP = timedelta(days=2)  # the sandbox has the real limits; this includes waiting for a place
+
+
+@workflow.defn(name="review")
+class ReviewWorkflow(Nudgeable):
+    @workflow.run
+    async def run(self, ref: Ref) -> None:
+        busy: dict[Work, asyncio.Task[None]] = {}
+        while True:
+            self.nudged = False
+            for due in await step(ReviewActivities.look_at_pull, ref):
+                if due.work.lane not in busy:
+                    busy[due.work.lane] = asyncio.create_task(self._do(due))
+            if not (busy or self.nudged):
+                return
+            await workflow.wait_condition(lambda: self.nudged or any(task.done() for task in busy.values()))
+            for lane in [lane for lane, task in busy.items() if task.done()]:
+                await busy.pop(lane)
+            if not busy:
+                renew_if_long(ref)
+
+    async def _do(self, due: Due) -> None:
+        if due.pause:
+            await workflow.sleep(due.pause)
+        try:
+            await step(
+                _STEPS[due.work],
+                Ref(id=due.id),
+                attempts=1,
+                timeout=_LONGEST_STEP,
+                task_queue=due.host,
+                start_within=_HOST_ANSWERS_WITHIN if due.host else None,
+            )
+        except ActivityError:
+            await step(ReviewActivities.recover_pull, due)
