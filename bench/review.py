@@ -10,7 +10,6 @@ import time
 
 from bench.serving import Bench, open_bench
 from infra.review.ocr import fetch_ocr
-from tests.budgets.teams import equip
 from tests.github.team import Team
 from tests.install import eventually
 from tests.review.pulls import BASE, FAULTY, PATIENCE, Proposal, claim, set_policy
@@ -36,7 +35,6 @@ async def main(rounds: int) -> None:
     async with open_bench() as bench:
         await bench.start()
         team = await Team.create(bench, dict.fromkeys(_PATHS, BASE))
-        await equip(team.workspace, bench.model)
         await set_policy(team.workspace, team.repo.full_name)
         print(f"first review:   {await one_review(bench, team):.2f} s")
         seconds = [await one_review(bench, team) for _ in range(rounds)]

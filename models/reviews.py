@@ -56,7 +56,7 @@ class Trigger(StrEnum):
 
 
 class Errand(ActorRow):
-    """Work for someone. Where no member is known to have asked, the workspace's owner stands in."""
+    """Work for someone. Where no member is known to have asked, the most senior one stands in."""
 
     key: str = Field(unique=True)
     pull_id: UUID = parent("reviewed_pulls")

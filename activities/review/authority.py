@@ -5,7 +5,7 @@ from uuid import UUID
 
 from activities.desk import Desk
 from activities.repositories.reach import Reach, access_repository, reach
-from infra.db import coding, github_accounts, reviews
+from infra.db import github_accounts, reviews
 from infra.db.database import Tx
 from infra.github.repositories import get_permission
 from models.access import Actor
@@ -51,9 +51,9 @@ async def may_write(desk: Desk, repository: Repository, account: Account) -> boo
     return (await get_permission(found.session, found.info.full_name, account)).allows(Permission.WRITE)
 
 
-async def owner_of(tx: Tx, repository: Repository) -> Actor | None:
-    """A budget needs a member to charge, also when a policy asks."""
-    if user_id := await coding.first_owner(tx, repository.workspace_id):
+async def stand_in_for(tx: Tx, repository: Repository) -> Actor | None:
+    """A budget needs a member to charge, also when a policy asks. A workspace may have no owner."""
+    if user_id := await reviews.senior_member(tx, repository.workspace_id):
         return Actor(workspace_id=repository.workspace_id, user_id=user_id, address=Address(chat_id=user_id))
     return None
 

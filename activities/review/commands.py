@@ -8,7 +8,7 @@ from activities.github.listener import Heard
 from activities.repositories.identities import member_behind
 from activities.repositories.reach import Unavailable, access_repository, reach
 from activities.review import docket, wording
-from activities.review.authority import may_write, owner_of
+from activities.review.authority import may_write, stand_in_for
 from activities.review.prompts import prompt
 from infra.db import reviews
 from infra.github.comments import add_reaction
@@ -77,7 +77,9 @@ async def _authorize(heard: Heard, account: Account, verb: Verb) -> tuple[Actor 
     member = None if repository.is_shared else await member_behind(tx, repository, account)
     if member is None:  # a shared token knows no identities, so there GitHub's word has to do
         is_known = await may_write(desk, repository, account)
-        return await owner_of(tx, repository) if is_known else None, "" if repository.is_shared else _CONNECT
+        return await stand_in_for(
+            tx, repository
+        ) if is_known else None, "" if repository.is_shared else _CONNECT
     if not await _has(heard, member, Permission.READ):
         return None, ""
     if verb in _NEED_WRITE and not await _has(heard, member, Permission.WRITE):

@@ -88,7 +88,9 @@ async def end(
     review.state, review.notice, review.ended_at = state, notice, now()
     review.holder, review.judgement = None, None
     await tx.notify(review.id)
-    is_news = state is ReviewState.FAILED or (state is ReviewState.CANCELLED and pull.summary and pull.is_open)
+    is_news = state is ReviewState.FAILED or (
+        state is ReviewState.CANCELLED and pull.summary and pull.is_open
+    )
     if is_news and review.coverage is None:  # with its findings stored, the summary has had its turn
         pull.revision += 1
     if state is not ReviewState.SUPERSEDED:

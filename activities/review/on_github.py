@@ -3,7 +3,7 @@
 from activities.github.listener import Heard, Listener
 from activities.repositories.reach import reach
 from activities.review import docket
-from activities.review.authority import own_name, owner_of
+from activities.review.authority import own_name, stand_in_for
 from activities.review.commands import obey
 from infra.db import reviews
 from infra.github.pulls import get_pull
@@ -32,10 +32,10 @@ async def _changed(heard: Heard, number: int) -> None:
     current = await get_pull(found.session, found.info.full_name, number)
     if pull:
         await docket.catch_up(desk, tx, pull, current)
-    if rules.wants(current) and (owner := await owner_of(tx, repository)):
+    if rules.wants(current) and (senior := await stand_in_for(tx, repository)):
         pull = await docket.open_pull(tx, repository, current)
         await docket.enqueue(
-            desk, tx, pull, current.head.sha, docket.Asking(heard.key, owner, Trigger.POLICY)
+            desk, tx, pull, current.head.sha, docket.Asking(heard.key, senior, Trigger.POLICY)
         )
 
 

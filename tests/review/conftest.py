@@ -1,7 +1,6 @@
 import pytest
 
 from infra.review.ocr import fetch_ocr
-from tests.budgets.teams import equip
 from tests.github.team import Team
 from tests.review.pulls import FILES
 
@@ -15,6 +14,5 @@ async def ocr():
 @pytest.fixture
 async def team(repodesk, ocr):
     team = await Team.create(repodesk, FILES)
-    await equip(team.workspace, repodesk.model)
     team.name = f"@{team.app.slug}"
     return team
