@@ -27,6 +27,7 @@ class ReviewedPull(TenantRow, table=True):
     seen: dict[str, tuple[str, ...]] = document(dict[str, tuple[str, ...]], default_factory=dict)
     description: str = prose(default="")
     summary: Published | None = document(Published, default=None)
+    numbered: int = 0  # findings ever made; retention and erasure can delete their rows
     revision: int = 0  # of what the summary should say
     shown: int = 0
     stumbles: int = 0

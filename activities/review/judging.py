@@ -8,7 +8,6 @@ from activities.review.prompts import prompt
 from activities.review.sitting import Sitting
 from infra.db import reviews
 from infra.github.pulls import get_pull
-from infra.logs import log
 from infra.review.changes import read_lines
 from infra.review.ocr import fetch_ocr
 from infra.source.mirror import FetchFailed
@@ -30,7 +29,7 @@ async def judge(sitting: Sitting[PullReview]) -> None:
             return
         review.state, rules = ReviewState.RUNNING, await reviews.rules(tx, pull.repository_id)
         known = [finding.known for finding in await reviews.findings(tx, pull.id)]
-    ocr = await fetch_ocr(lambda _: log.info("fetching_ocr"))
+    ocr = await fetch_ocr(report=lambda _: None)
     subject = await sitting.pin(reach, current)
     earlier_head = await _if_kept(sitting, reach, pull.head) if known and pull.head else None
     async with sitting.reviewer() as reviewer:

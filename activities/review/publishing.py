@@ -72,7 +72,8 @@ async def _adopt(
     """From here on its findings count as reported, and no push stops it."""
     earlier = {finding.number: finding for finding in await reviews.findings(tx, pull.id)}
     for known in judgement.known:
-        finding = earlier[known.number]
+        if (finding := earlier.get(known.number)) is None:
+            continue
         finding.fault = known.fault
         if finding.state is not FindingState.DISMISSED:  # perhaps while the review ran
             finding.state = known.state
@@ -81,13 +82,13 @@ async def _adopt(
     )
     review.posts = bool(judgement.faults) and not head_has_one
     room = (await reviews.rules(tx, pull.repository_id)).max_comments if review.posts else 0
-    for number, fault in zip(count(max(earlier, default=0) + 1), judgement.faults):
+    for number, fault in zip(count(pull.numbered + 1), judgement.faults):
         inline = room > 0 and _is_shown(fault.place, diffs)
         room -= inline
         ids: dict[str, Any] = {"workspace_id": pull.workspace_id, "pull_id": pull.id, "review_id": review.id}
         await tx.insert(Finding(number=number, fault=fault, inline=inline, **ids))
     pull.head, pull.seen, pull.description = review.head, judgement.seen, judgement.summary
-    pull.revision += 1
+    pull.revision, pull.numbered = pull.revision + 1, pull.numbered + len(judgement.faults)
     review.state, review.coverage, review.judgement = ReviewState.PUBLISHING, judgement.coverage, None
 
 

@@ -53,6 +53,8 @@ def summary(
         said.append(f"⚠️ {status(pull, last, ())} Write `@{name} review` to try again.")
     if judged and judged.coverage:
         said += [inert(pull.description), *_findings(findings, site, judged)]
+        if erased := pull.numbered - len(findings):
+            said.append(f"Not listed: {counted(erased, 'earlier finding')} that I no longer keep.")
         said += [f"### Covered at {judged.head[:7]}", coverage(judged.coverage), _left_out(judged.coverage)]
     commands = "`review`, `explain`, `fix`, `dismiss`, `status` or `cancel`"
     return _paragraphs(

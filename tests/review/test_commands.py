@@ -68,6 +68,12 @@ async def test_a_second_review_repeats_nothing_and_dismissed_findings_stay_quiet
     assert len(pr.reviews) == 1 and "Fault" not in pr.summary_text
     assert len(await team.workspace.items("/findings", state="dismissed")) == 3
 
+    expire = "DELETE FROM reviews r USING reviewed_pulls p WHERE p.id = pull_id AND r.head = $1 AND url = $2"
+    await repodesk.sql(expire, first.review.commit_id, pr.pull.html_url)
+    pr.pull.comment(f"{team.name} review", by=team.admin.login)
+    await pr.reaches(DONE, DONE)
+    assert "3 earlier findings that I no longer keep" in pr.summary_text
+
 
 async def test_a_fix_is_pushed_only_after_checks_pass_and_only_onto_the_head_that_it_saw(repodesk, team):
     await set_policy(team.workspace, team.repo.full_name, "coding", checks=["test -f guard.py"], repairs=0)
