@@ -16,6 +16,7 @@ HOME = "/admin"
 _NAMED = {
     "provider_id": ("/providers", "id", "name"),
     "repository_id": (f"{WORKSPACE}/repositories", "id", "full_name"),
+    "pull_id": (f"{WORKSPACE}/reviewed-pulls", "id", "number"),
     "group_id": (f"{WORKSPACE}/groups", "id", "title"),
     "chat_id": (f"{WORKSPACE}/groups", "chat_id", "title"),
     "user_id": (f"{WORKSPACE}/members", "user_id", "name"),

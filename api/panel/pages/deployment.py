@@ -114,6 +114,13 @@ def _passes(kind: str, empty: str, *actions: Action) -> Table:
     )
 
 
+_LOGS = Table(
+    "",
+    "/operator/logs",
+    "created_at level event meaning detail",
+    filters="level event",
+    empty="Nothing has been logged in the last seven days.",
+)
 _ACCOUNT = [
     Facts(
         "You",
@@ -142,5 +149,13 @@ PAGES = [
     ),
     Page("/deployment", "Bot and GitHub", _DEPLOYMENT, menu="Deployment", restricted=True),
     Page("/deployment/operators", "Operators", [_OPERATORS], menu="Deployment", restricted=True),
+    Page(
+        "/operator/logs",
+        "Logs",
+        [_LOGS],
+        about="From every process, without any message's text.",
+        menu="Deployment",
+        restricted=True,
+    ),
     Page("/operator", "Account and tokens", _ACCOUNT, menu="Deployment"),
 ]

@@ -20,6 +20,15 @@ _GENERAL = Facts(
             "Resume the workspace",
             "It takes no requests until it is resumed.",
         ),
+        Action(
+            "DELETE",
+            WORKSPACE,
+            "Delete this workspace",
+            label="Delete",
+            warning="Its work stops, and all that it holds is erased for good. Type its slug to confirm.",
+            initial=lambda _: {},
+            leaves="/workspaces",
+        ),
     ],
 )
 _OPERATORS = Table(

@@ -1,7 +1,7 @@
 """A workspace's people, groups and repositories."""
 
 from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, always, exists
-from api.panel.pages import coding
+from api.panel.pages import coding, reviews
 
 _MEMBER = f"{WORKSPACE}/members/{{member_id}}"
 _KNOCK = f"{WORKSPACE}/turned-away/{{knock_id}}"
@@ -154,6 +154,7 @@ _CONNECTED = [
         ],
     ),
     coding.POLICIES,
+    reviews.POLICIES,
     Facts(
         "Shared token",
         _TOKEN,

@@ -3,6 +3,7 @@
 from api.panel.layout import WORKSPACE, Action, Custom, Facts, Page, Table, in_state
 from api.panel.pages.coding import TASK
 from api.panel.pages.opencode import TURN
+from api.panel.pages.reviews import REVIEW
 from api.panel.pages.spending import VERIFY
 from api.panel.pages.timeline import cancel, timeline
 from api.panel.rest import Record
@@ -11,7 +12,7 @@ from api.panel.visit import Visit
 _RUN = f"{WORKSPACE}/runs/{{run_id}}"
 _APPROVAL = f"{WORKSPACE}/approvals/{{approval_id}}"
 _EFFECT = f"{WORKSPACE}/effects/{{effect_id}}"
-_SUBJECTS = {"request": _RUN, "approval": _APPROVAL, "task": TASK, "OpenCode turn": TURN}
+_SUBJECTS = {"request": _RUN, "approval": _APPROVAL, "task": TASK, "review": REVIEW, "OpenCode turn": TURN}
 _PRIVATE = "What is said in a private chat is never shown to operators."
 
 
