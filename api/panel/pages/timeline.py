@@ -48,7 +48,9 @@ def timeline(path: str, steps: str = "", workflow: str = "") -> Custom:
                 else ()
             ),
         ]
-        timed = sorted(((between(record["created_at"], m.at), m) for m in moments), key=lambda pair: pair[0])
+        timed = sorted(
+            ((max(between(record["created_at"], m.at), 0), m) for m in moments), key=lambda pair: pair[0]
+        )
         return {
             "moments": timed,
             "cost": sum(Decimal(charge["amount"] or 0) for charge in charges),
