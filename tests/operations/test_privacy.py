@@ -97,11 +97,11 @@ async def test_after_erasure_a_planted_phrase_is_nowhere_and_does_not_come_back(
     assert "look it up please" in await repodesk.dump()
     assert set(charges) <= set(await repodesk.sql("SELECT id FROM charges"))
 
-    await repodesk.sql(  # a worker that was too slow to hear of it
+    assert await repodesk.sql(  # a worker that was too slow to hear of it
         """INSERT INTO deliveries
            SELECT (jsonb_populate_record(d, jsonb_build_object(
                'id', gen_random_uuid(), 'key', 'late', 'text', $2::text, 'subject_id', t.subjects->>0))).*
-           FROM deliveries d JOIN tombstones t USING (user_id) WHERE user_id = $1 LIMIT 1""",
+           FROM deliveries d JOIN tombstones t USING (user_id) WHERE user_id = $1 LIMIT 1 RETURNING id""",
         person.user_id,
         phrase,
     )
