@@ -7,9 +7,11 @@ WITHHELD = "(withheld)"
 
 EVENTS = {
     "activity_failed": "A step of a workflow failed. It is tried again.",
+    "activity_outlasts_attempt": "Temporal gave up on a step that is still at work. It goes on.",
     "backed_up_before_upgrade": "The database was saved in the home's backups folder before it was migrated.",
     "background_work_failed": "A periodic job failed. It runs again at its next turn.",
     "compaction_failed": "A long conversation could not be summarized.",
+    "delivery_raised": "A message could not be sent because of a fault in RepoDesk.",
     "delivery_troubled": "A message could not be sent, or Telegram did not confirm it.",
     "effect_raised": "A call to another service failed unexpectedly.",
     "effect_unknown": "A call may or may not have happened. It is not repeated.",

@@ -13,6 +13,7 @@ from models.effects import Effect, EffectState
 from models.inbox import Update, UpdateState
 from models.jobs import Job
 from models.repositories import News, NewsState, RepositoryPoll
+from models.reviews import ReviewedPull
 from models.rows import now
 from models.runs import Run
 from models.spending import Charge, ChargeState
@@ -77,6 +78,8 @@ async def skip_to_the_present(tx: Tx) -> None:
     await tx.exec(deferred.values(state=UpdateState.PARKED, error=RESTORED))
     waiting = update(News).where(col(News.state) == NewsState.WAITING)
     await tx.exec(waiting.values(state=NewsState.PARKED, error=RESTORED))
+    behind = update(ReviewedPull).where(col(ReviewedPull.shown) != ReviewedPull.revision)
+    await tx.exec(behind.values(shown=ReviewedPull.revision))  # its summary may have been posted since
     for poll in await tx.all(select(RepositoryPoll)):
         poll.state = poll.state.model_copy(update={"not_before": now()})
     for automation in await tx.all(select(Automation).where(col(Automation.next_at) <= now())):
