@@ -52,6 +52,7 @@ class Control:
     def hint(self) -> str:
         """The API's description, in a form's terms."""
         text = re.sub(r"\b(Null|Left out)\b", "Empty", self.shape.get("description", "")).replace("`", "")
+        text = text and text.rstrip(".") + "."
         if self.key == "model" and self.options:
             return f"Choose one of the {len(self.options)} that were discovered, or type any other id."
         if self.kind is Kind.SECRET and self.shape.get("nullable"):
