@@ -8,6 +8,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_xdist_auto_num_workers(config):
+    """Tests wait a lot, so more processes than cores pay off, but not for a few chosen tests."""
+    return 0 if config.option.file_or_dir else 4
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A folder's tests share installations that are slow to start, so one process runs them all."""

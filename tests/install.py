@@ -253,5 +253,5 @@ async def open_install(folder, servers, **model_options):
             yield install
         finally:
             await asyncio.gather(*(process.kill() for process in install.processes))
-            if os.environ.get("RECORD_HISTORIES"):
+            if os.environ.get("RECORD_HISTORIES") and install.env["TEMPORAL_ADDRESS"]:
                 record(await install.histories())

@@ -1,6 +1,5 @@
 """One attempt's hold on a task. Cancel, or a newer attempt, takes it away, and the loser writes nothing."""
 
-import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable
 from typing import NoReturn, Self
@@ -11,7 +10,7 @@ from activities.desk import Desk
 from activities.providers.usage import spent
 from activities.repositories.reach import check_repository
 from infra.db import coding
-from infra.db.database import Tx, is_outage
+from infra.db.database import Tx
 from models.coding import Stage, Task
 from models.coding_policy import Rules
 from models.failures import Refused
@@ -66,17 +65,7 @@ class Hold:
 
     async def watch(self) -> NoReturn:
         """Raises as soon as the hold or the requester's access is gone."""
-        with self.desk.db.notifications.watch(self.task.id) as changed:
-            while True:
-                try:
-                    async with self.desk.db.transaction() as tx:
-                        await self.admit(tx)
-                except Exception as error:
-                    if not is_outage(error):
-                        raise
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(changed.wait(), _LOOK_SECONDS)
-                changed.clear()
+        await self.desk.db.keep_checking(self.task.id, self.admit, every=_LOOK_SECONDS)
 
     async def step(self, text: str | None = None) -> None:
         """Shows the stage, and this among its recent steps, on the card."""

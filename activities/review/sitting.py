@@ -1,6 +1,5 @@
 """One attempt's use of the model. A push, a cancel or a newer attempt takes it away, and the loser stops."""
 
-import asyncio
 import contextlib
 import re
 from collections.abc import AsyncIterator
@@ -16,7 +15,7 @@ from activities.repositories.reach import Reach, check_repository
 from activities.review.authority import Setting
 from activities.review.reviewer import Reviewer, Subject
 from infra.codex.proxy import ModelRequest
-from infra.db.database import Tx, is_outage
+from infra.db.database import Tx
 from infra.github.issues import get_issue
 from models.failures import Refused
 from models.github_content import PullRequest
@@ -50,17 +49,7 @@ class Sitting(Generic[E]):
 
     async def watch(self) -> NoReturn:
         """Raises as soon as the errand is in other hands, or its member's access is gone."""
-        with self.desk.db.notifications.watch(self.errand.id) as changed:
-            while True:
-                try:
-                    async with self.desk.db.transaction() as tx:
-                        await self._admit(tx)
-                except Exception as error:
-                    if not is_outage(error):
-                        raise
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(changed.wait(), _LOOK_SECONDS)
-                changed.clear()
+        await self.desk.db.keep_checking(self.errand.id, self._admit, every=_LOOK_SECONDS)
 
     @contextlib.asynccontextmanager
     async def reviewer(self) -> AsyncIterator[Reviewer]:

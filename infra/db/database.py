@@ -2,9 +2,9 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 from uuid import UUID
 
 import asyncpg
@@ -26,8 +26,10 @@ T = TypeVar("T")
 FollowUp = Callable[[], Coroutine[Any, Any, object]]
 
 _POOL_SIZE = 10
-# Connection, rollback (deadlock), resource and shutdown errors.
-_PASSING_STATES = ("08", "40", "53", "57")
+# A process that freezes inside a transaction must not keep its locks for ever.
+_SESSION = {"application_name": "repodesk", "idle_in_transaction_session_timeout": "2min"}
+# Connection, idleness, rollback (deadlock), resource and shutdown errors.
+_PASSING_STATES = ("08", "25P03", "40", "53", "57")
 
 
 def is_outage(error: BaseException) -> bool:
@@ -147,7 +149,7 @@ class Database:
 
     async def connect(self) -> asyncpg.Connection:
         """A connection outside the pool. asyncpg reads the URL itself, so `sslmode` and the like work."""
-        return await asyncpg.connect(self.url, timeout=10, server_settings={"application_name": "repodesk"})
+        return await asyncpg.connect(self.url, timeout=10, server_settings=_SESSION)
 
     @contextlib.asynccontextmanager
     async def transaction(self) -> AsyncIterator[Tx]:
@@ -161,6 +163,22 @@ class Database:
         tx.expunge_all()
         for follow_up in tx.follow_ups:
             self._follow_ups.spawn(follow_up())
+
+    async def keep_checking(
+        self, topic: UUID, check: Callable[[Tx], Awaitable[object]], *, every: float
+    ) -> NoReturn:
+        """Runs the check whenever the topic is notified, and at least this often, until it raises."""
+        with self.notifications.watch(topic) as changed:
+            while True:
+                try:
+                    async with self.transaction() as tx:
+                        await check(tx)
+                except Exception as error:
+                    if not is_outage(error):
+                        raise
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(changed.wait(), every)
+                changed.clear()
 
     async def aclose(self) -> None:
         await self._follow_ups.close()

@@ -7,7 +7,11 @@ from models.pace import WHOLE_BOT, Limits, Slot
 
 _SEVERAL_CHATS = 3
 _TOGETHER_SECONDS = 10
-_CLOCK = "(SELECT CAST(extract(epoch FROM statement_timestamp()) AS float8) AS now) AS clock"
+# A worker that froze before its commit would hold the bot's row, and so every message. PostgreSQL ends it.
+_CLOCK = """(
+    SELECT CAST(extract(epoch FROM statement_timestamp()) AS float8) AS now,
+        set_config('idle_in_transaction_session_timeout', '9s', true)
+) AS clock"""
 _STEP = "CASE pace.chat_id WHEN 0 THEN CAST(:bot_step AS float8) ELSE CAST(:chat_step AS float8) END"
 
 # Every statement locks a chat's row before the bot's.

@@ -9,7 +9,6 @@ from mcp import Client, StdioServerParameters
 
 from demo.model import Say, Use
 from tests.admin.client import new_user_id, operator
-from tests.budgets.teams import equip
 from tests.github.team import Team, tool_result
 from tests.install import FILES, REPO, STRANGER, clean_environment, eventually
 
@@ -90,7 +89,6 @@ async def test_a_run_keeps_reading_the_commit_it_first_saw_on_a_branch(repodesk)
 
 async def test_a_push_is_indexed_before_anyone_asks_and_only_those_with_access_see_it(repodesk):
     team = await Team.create(repodesk, {"a.py": "def first(): ..."})
-    await equip(team.workspace, repodesk.model)
     asked = {"repo": team.repo.full_name, "symbol": "second"}
     assert "No definition" in await tool_result(repodesk, team.admin, "find_definition", **asked)
     commit = team.repo.commit({"b.py": "def second(): ..."})

@@ -1,11 +1,15 @@
 import asyncio
 import signal
 
+import pytest
 from temporalio.client import Client
 
 from demo.model import Say
 from demo.standin import Hold
+from infra.db import pace
+from infra.db.database import is_outage, open_database
 from infra.embedded.supervision import free_port
+from models.pace import Limits
 from tests.install import eventually
 
 
@@ -70,6 +74,22 @@ async def test_a_frozen_worker_that_wakes_up_late_says_nothing(install):
     assert len(install.owner.bot_messages) == 1
     assert len(install.model.calls) == 1
     assert not await install.sql("SELECT FROM effects WHERE sealed_result IS NOT NULL")
+
+
+async def test_a_worker_that_freezes_while_it_books_a_send_does_not_silence_the_bot(repodesk):
+    member = repodesk.member()
+    async with open_database(repodesk.database_url) as db:
+        with pytest.raises(Exception) as ended:
+            async with db.transaction() as frozen:
+                await pace.book_message(
+                    frozen, 1, Limits(bot_interval=0, chat_interval=0, group_per_minute=0)
+                )
+
+                member.say("/repos")
+
+                assert "I can read" in (await member.next_message()).text
+    assert is_outage(ended.value)
+    assert len(member.bot_messages) == 1
 
 
 async def test_a_request_whose_workflow_temporal_lost_is_still_answered(install):
