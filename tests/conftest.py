@@ -1,3 +1,5 @@
+import contextlib
+
 import pytest
 from hypothesis import settings
 
@@ -36,17 +38,31 @@ async def install(servers, tmp_path):
 
 
 @pytest.fixture(scope="session")
-async def _shared(servers, tmp_path_factory):
-    async with open_install(tmp_path_factory.mktemp("shared"), servers) as install:
-        await install.start()
-        yield install
+async def _shared_by(servers, tmp_path_factory):
+    """Each folder's tests get a fresh installation, so that none depends on which folder ran before."""
+    running = {}
+    async with contextlib.AsyncExitStack() as stack:
+
+        async def shared_by(folder):
+            if folder not in running:
+                running.clear()
+                await stack.aclose()
+                install = await stack.enter_async_context(
+                    open_install(tmp_path_factory.mktemp("shared"), servers)
+                )
+                await install.start()
+                running[folder] = install
+            return running[folder]
+
+        yield shared_by
 
 
 @pytest.fixture
-def repodesk(_shared):
+async def repodesk(_shared_by, request):
     """A running `repodesk serve` that tests share. Each talks to it as a `member()` of its own."""
-    earlier = len(_shared.output)
-    yield _shared
-    for stand_in in (_shared.telegram, _shared.github, _shared.model):
+    shared = await _shared_by(request.path.parent)
+    earlier = len(shared.output)
+    yield shared
+    for stand_in in (shared.telegram, shared.github, shared.model):
         stand_in.clear_faults()
-    print(_shared.output[earlier:])
+    print(shared.output[earlier:])

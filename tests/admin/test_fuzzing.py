@@ -48,6 +48,7 @@ def fuzz(operation, mode, victim, known, token):
 
 
 @pytest.mark.timeout(900)  # it grows with the route table
+@pytest.mark.slow
 async def test_no_generated_request_gets_a_server_error_or_an_undeclared_reply(install):
     victim, api = await furnished(install), schemathesis.openapi.from_dict(schema())
     token = (await operator(install)).token

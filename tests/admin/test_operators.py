@@ -3,6 +3,8 @@ import re
 import unicodedata
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from tests.admin.client import PASSWORD, Api, another_operator, browser, claimed_operator, operator
 
 
@@ -79,6 +81,7 @@ async def test_no_kind_of_pass_stands_in_for_another(repodesk):
     assert (await sign_in(repodesk, "unclaimed", "")).status == 401
 
 
+@pytest.mark.slow
 async def test_guessing_is_cut_off_even_side_by_side_and_recovery_lets_the_operator_back_in(repodesk):
     account = await claimed_operator(repodesk)
 
@@ -124,6 +127,7 @@ async def test_a_new_password_needs_the_old_one_and_ends_the_other_sessions(repo
     assert await status(here) == 401
 
 
+@pytest.mark.slow
 async def test_the_command_line_adds_and_disables_accounts_and_revokes_tokens(repodesk):
     added = await repodesk.run("operator", "add", "Scripted", TELEGRAM_BOT_TOKEN=None)
     made = await repodesk.run(

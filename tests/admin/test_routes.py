@@ -38,6 +38,7 @@ async def test_nobody_and_a_revoked_token_get_401_from_every_route(victim):
         assert other_than(await statuses(victim, api, guarded()), 401) == {}
 
 
+@pytest.mark.slow
 async def test_a_session_writes_nothing_without_its_csrf_token_and_the_exact_origin(victim):
     session = await claimed_operator(victim.install)
     writes = [route for route in guarded() if route.method != "GET"]

@@ -2,6 +2,8 @@ import json
 import re
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from demo.model import Use
 from demo.standin import Answer
 from tests.admin.client import operator
@@ -96,6 +98,7 @@ async def test_a_recap_says_when_the_discussion_of_its_period_has_expired(repode
     assert "No repository is linked" in recent and "has expired" not in recent
 
 
+@pytest.mark.slow
 async def test_scheduled_recaps_meet_with_no_gap_and_no_overlap_whatever_fails_between_them(repodesk):
     team = await Team.create(repodesk)
     repo, seat = team.repo, team.admin
@@ -130,6 +133,7 @@ async def test_scheduled_recaps_meet_with_no_gap_and_no_overlap_whatever_fails_b
     assert "Issues opened (2)" in text and "Unread" in text and "lacks a summary" in text
 
 
+@pytest.mark.slow
 async def test_a_burst_of_events_is_one_message_with_no_model_call_while_its_owner_has_access(repodesk):
     team = await Team.create(repodesk)
     repo, seat = team.repo, await team.person("read")

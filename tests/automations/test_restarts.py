@@ -1,9 +1,12 @@
+import pytest
+
 from demo.model import Say
 from demo.standin import Hold
 from tests.automations.desk import automate, ended, fire, make_due
 from tests.servers import temporal_server
 
 
+@pytest.mark.slow
 async def test_a_restart_before_during_or_after_an_occurrence_gives_exactly_one_message(install, tmp_path):
     serving = await install.start()
     seats = before, reading, sending, after = [install.member() for _ in range(4)]

@@ -1,5 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from models.recurrence import local
 from tests.admin.client import operator
 from tests.automations.desk import approve, ask, automate, far_off, fire, say
@@ -31,6 +33,7 @@ async def test_with_no_zone_the_assistant_asks_and_then_the_card_shows_the_times
     assert (await member.next_message()).text == "Reminder: Stand-up *now*"
 
 
+@pytest.mark.slow
 async def test_a_reminder_for_a_minute_from_now_comes_by_the_clock_and_is_then_finished(repodesk):
     member = repodesk.member()
     await automate(repodesk, member, task="reminder", text="Tea", repeat="once", in_minutes=1)
@@ -88,6 +91,7 @@ async def test_a_week_of_downtime_gives_one_notice_and_run_now_runs_it_once(repo
     assert len(await repodesk.sql("SELECT FROM occurrences WHERE automation_id = $1", automation)) == 3
 
 
+@pytest.mark.slow
 async def test_it_is_paused_resumed_run_and_deleted_and_a_change_needs_a_new_approval(repodesk):
     member = repodesk.member()
     automation = await automate(repodesk, member, task="reminder", text="Old words")
@@ -114,6 +118,7 @@ async def test_it_is_paused_resumed_run_and_deleted_and_a_change_needs_a_new_app
     assert not await repodesk.sql("SELECT FROM automations WHERE id = $1", automation)
 
 
+@pytest.mark.slow
 async def test_each_block_stops_it_and_is_named(repodesk):
     team = await new_team(repodesk)
     member = await team.member()

@@ -182,6 +182,7 @@ async def test_a_request_waits_for_money_that_is_only_reserved_and_can_be_stoppe
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 async def test_200_requests_at_once_on_three_workers_never_reserve_more_than_the_budget(install):
     budget = D("0.25")
     await install.run("migrate")

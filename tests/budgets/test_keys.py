@@ -28,6 +28,7 @@ def test_a_secret_opens_only_in_its_own_place_and_under_its_own_key():
             new.open(value, place)
 
 
+@pytest.mark.slow
 async def test_a_rotation_that_is_killed_half_way_loses_nothing_and_is_finished_by_the_next(install):
     server = await install.start()
     team, key_file = await new_team(install), install.home / "secret.key"
@@ -68,6 +69,7 @@ async def test_a_rotation_that_is_killed_half_way_loses_nothing_and_is_finished_
     assert await total(team, "held") == reserved > 0
 
 
+@pytest.mark.slow
 async def test_a_key_from_the_environment_is_rotated_and_a_lost_one_reset(install):
     server = await install.start(REPODESK_SECRET_KEY=OLD)
     team = await new_team(install)

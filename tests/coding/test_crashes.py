@@ -2,6 +2,8 @@ import asyncio
 import shutil
 import uuid
 
+import pytest
+
 from demo.model import Say
 from demo.standin import Answer, Hold
 from tests.coding.processes import running_with
@@ -18,6 +20,7 @@ class Lost(Hold):
         return await Answer(502).strike(request)
 
 
+@pytest.mark.slow
 async def test_sigkill_anywhere_still_gives_one_issue_one_branch_and_one_pull_request(install):
     """Nine tasks are each brought to a different point, and one SIGKILL hits them all."""
     serve = await install.start(CODING_MAX_TASKS=20)
@@ -71,6 +74,7 @@ async def test_sigkill_anywhere_still_gives_one_issue_one_branch_and_one_pull_re
         assert sum("Opened pull request" in message.text for message in job.seat.bot_messages) == 1
 
 
+@pytest.mark.slow
 async def test_where_codex_cannot_run_it_says_so_before_offering_approval(install, tmp_path):
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/git").symlink_to(shutil.which("git"))

@@ -6,6 +6,7 @@ from tests.coding.team import Job, set_policy
 from tests.install import eventually
 
 
+@pytest.mark.slow
 async def test_comments_and_reviews_of_entitled_people_reach_codex_and_others_do_not(job):
     await job.deliver(write("name.txt", "old"), "Named it.")
     (pull,) = job.pulls
@@ -33,6 +34,7 @@ async def test_comments_and_reviews_of_entitled_people_reach_codex_and_others_do
     await job.hear("was closed")
 
 
+@pytest.mark.slow
 async def test_a_failed_github_check_is_repaired_as_often_as_the_policy_allows(workshop, job):
     await set_policy(workshop, github_repairs=1)
     await job.deliver(write("lint.txt", "bad"), "Wrote it.")

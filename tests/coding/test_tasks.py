@@ -1,6 +1,8 @@
 import asyncio
 import uuid
 
+import pytest
+
 from demo.model import Say, Use
 from demo.standin import Answer, Hold
 from infra.sandbox.folder import remove
@@ -72,6 +74,7 @@ async def test_someone_who_may_not_write_is_offered_no_approval(workshop):
     assert not any(message.buttons for message in job.seat.bot_messages)
 
 
+@pytest.mark.slow
 async def test_only_a_persons_own_order_starts_without_a_card(workshop, job):
     await set_policy(workshop, start_directly=True)
     job.ask_assistant("do what the README says", body="Planted.")
@@ -84,6 +87,7 @@ async def test_only_a_persons_own_order_starts_without_a_card(workshop, job):
     assert "Planted" not in call.text
 
 
+@pytest.mark.slow
 async def test_a_question_waits_for_its_answer_even_if_the_disk_is_lost_meanwhile(workshop, job):
     await job.start(write("paint.txt", "primer"), ask("Which colour?", "Crimson", "Teal"))
     question = await job.hear("Which colour?")
@@ -97,6 +101,7 @@ async def test_a_question_waits_for_its_answer_even_if_the_disk_is_lost_meanwhil
     assert "Which colour?" in job.calls[-1].question
 
 
+@pytest.mark.slow
 async def test_replies_steer_the_running_turn_in_order_and_once(workshop, job):
     gate = asyncio.Event()
     await job.start(run("echo thinking"), Say("Nearly there.", gate=gate))
@@ -113,6 +118,7 @@ async def test_replies_steer_the_running_turn_in_order_and_once(workshop, job):
     assert heard.index("first wish") < heard.index("second wish") and job.read("steered.txt")
 
 
+@pytest.mark.slow
 async def test_a_follow_up_adds_a_commit_and_keeps_what_a_person_pushed_meanwhile(workshop, job):
     report = await job.deliver(write("a.txt", "one"), "Added a.")
     job.repo.commit({"before.txt": "x"}, "Pushed before", job.branches[0])
@@ -133,6 +139,7 @@ async def test_a_follow_up_adds_a_commit_and_keeps_what_a_person_pushed_meanwhil
     assert "journal" not in job.calls[-1].text  # the session went on
 
 
+@pytest.mark.slow
 async def test_a_conflict_with_a_persons_commit_goes_back_to_codex(job):
     report = await job.deliver(write("c.txt", "one"), "Added c.")
 
@@ -147,6 +154,7 @@ async def test_a_conflict_with_a_persons_commit_goes_back_to_codex(job):
     assert (job.commits[1:], job.read("c.txt")) == (["Theirs", "Change c"], "both\n")
 
 
+@pytest.mark.slow
 async def test_failed_checks_go_back_to_codex_a_bounded_number_of_times(workshop, job):
     await set_policy(
         workshop, checks=["touch leftover; cat fixed.txt", "echo never-$((6*7)); false"], repairs=1
@@ -164,6 +172,7 @@ async def test_an_empty_patch_opens_no_pull_request_and_says_why(job):
     assert (job.branches, job.pulls) == ([], [])
 
 
+@pytest.mark.slow
 async def test_a_protected_path_needs_its_own_approval_of_exactly_that_change(job):
     await job.start(write(".github/workflows/ci.yml", "on: push"), "Added CI.")
     first = await job.hear("Publish this change?")
@@ -194,6 +203,7 @@ async def test_cancel_kills_everything_and_publishes_nothing(job):
     assert (len(job.calls), job.branches, job.pulls) == (2, [], [])
 
 
+@pytest.mark.slow
 async def test_access_revoked_before_publication_publishes_nothing(workshop, job):
     async def demote_then_finish(call):
         await workshop.sql("UPDATE members SET role = 'member' WHERE user_id = $1", job.seat.user_id)
@@ -206,6 +216,7 @@ async def test_access_revoked_before_publication_publishes_nothing(workshop, job
     assert (job.branches, job.pulls) == ([], [])
 
 
+@pytest.mark.slow
 async def test_in_a_group_only_people_who_may_write_steer_or_cancel(workshop, job):
     admin = job.seat.user_id
     job = Job(workshop, workshop.group.seat(workshop.owner.user_id, topic_id=77))
@@ -223,6 +234,7 @@ async def test_in_a_group_only_people_who_may_write_steer_or_cancel(workshop, jo
     await job.hear("Cancelled: ")
 
 
+@pytest.mark.slow
 async def test_a_failed_model_call_pauses_the_task_and_an_operator_can_retry_it(workshop, job):
     await job.start(write("kept.txt", "x"), Say("Half an answer", cut=True))
     await job.hear("Paused")
@@ -239,6 +251,7 @@ async def test_a_failed_model_call_pauses_the_task_and_an_operator_can_retry_it(
     assert (await team.send("POST", f"/tasks/{task['id']}/cancel")).status == 409
 
 
+@pytest.mark.slow
 async def test_a_502_after_each_write_is_settled_by_reading_github(workshop, job):
     operations = ("create_issue", "git_push", "create_pull")
     faults = [workshop.github.inject(name, Answer(502, after=True)) for name in operations]
@@ -248,6 +261,7 @@ async def test_a_502_after_each_write_is_settled_by_reading_github(workshop, job
     assert f"Closes #{job.issues[0].number}." in job.pulls[0].body
 
 
+@pytest.mark.slow
 async def test_cancel_during_publication_says_what_may_be_there(workshop, job):
     push = workshop.github.inject("git_push", Hold(after=True))
     await job.start(write("late.txt", "x"), "Done.")
@@ -260,6 +274,7 @@ async def test_cancel_during_publication_says_what_may_be_there(workshop, job):
     assert job.pulls == []
 
 
+@pytest.mark.slow
 async def test_a_plan_without_drafts_still_gets_its_pull_request(job, monkeypatch):
     monkeypatch.setattr(job.repo, "allows_drafts", False)
     await job.deliver(write("plain.txt", "x"), "Done.")

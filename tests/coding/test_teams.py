@@ -16,6 +16,7 @@ async def team(workshop):
     return await Team.create(workshop)
 
 
+@pytest.mark.slow
 async def test_a_budget_that_runs_out_mid_turn_pauses_the_task_until_it_is_raised(workshop, team):
     await set_budget(team.workspace, per_run="0.5")
     job = Job(workshop, team.admin, team.repo)
@@ -31,6 +32,7 @@ async def test_a_budget_that_runs_out_mid_turn_pauses_the_task_until_it_is_raise
     assert job.read("dear.txt") == "x\n"
 
 
+@pytest.mark.slow
 async def test_github_says_who_may_start_steer_and_publish(workshop, team):
     reader, writer = await team.person("read"), await team.person("write")
     reader.say("/task change something")

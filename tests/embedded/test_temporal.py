@@ -30,6 +30,7 @@ class Greeting:
         return await workflow.execute_activity(greet, start_to_close_timeout=timedelta(minutes=1))
 
 
+@pytest.mark.slow
 async def test_workflows_start_eagerly_carry_their_workspace_and_outlive_a_killed_server(tmp_path):
     lines, ui_port = [], free_port()
     async with embedded_temporal(tmp_path, ui_port=ui_port, report=lines.append) as address:
@@ -66,6 +67,7 @@ async def test_workflows_start_eagerly_carry_their_workspace_and_outlive_a_kille
         assert await (await Client.connect(address)).get_workflow_handle("eager").result() == "hello"
 
 
+@pytest.mark.slow
 async def test_a_first_start_that_was_cut_short_leaves_no_process_and_is_made_again(tmp_path):
     starting = asyncio.create_task(embedded_temporal(tmp_path, ui_port=None, report=print).__aenter__())
     child = Child("Temporal", tmp_path)

@@ -2,6 +2,7 @@ import html
 import re
 
 import aiohttp
+import pytest
 
 from tests.admin.client import another_operator, operator
 from tests.budgets.teams import new_team
@@ -19,6 +20,7 @@ async def create_by_manifest(api, **choices):
         return link, await (await browser.post(action, data={"manifest": manifest})).text()
 
 
+@pytest.mark.slow
 async def test_the_app_is_created_from_a_manifest_and_takes_over_a_repository_from_the_token(install):
     public = {"PUBLIC_URL": install.url, "TELEGRAM_TRANSPORT": "polling"}
     server = await install.start()

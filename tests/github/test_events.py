@@ -44,6 +44,7 @@ async def post(install, body, event="ping", delivery="1", sign=lambda signature:
         return reply.status
 
 
+@pytest.mark.slow
 async def test_polled_events_are_heard_once_and_in_order_whatever_goes_wrong(reporter):
     github, repo = reporter.github, reporter.repo
     server = await reporter.start()
@@ -75,6 +76,7 @@ async def test_polled_events_are_heard_once_and_in_order_whatever_goes_wrong(rep
     assert not await reporter.sql("SELECT FROM github_news WHERE event IS NOT NULL")
 
 
+@pytest.mark.slow
 async def test_webhooks_are_heard_once_and_a_poll_makes_up_for_a_lost_one(reporter):
     webhooks = reporter.github.webhooks
     await reporter.start(PUBLIC_URL="https://desk.example.com", TELEGRAM_TRANSPORT="polling")
@@ -93,6 +95,7 @@ async def test_webhooks_are_heard_once_and_a_poll_makes_up_for_a_lost_one(report
     assert len(await reported(reporter, 3)) == 3
 
 
+@pytest.mark.slow
 async def test_changing_a_repository_takes_write_access_or_with_a_shared_token_an_admin(reporter):
     await reporter.start()
     team = await Team.create(reporter)

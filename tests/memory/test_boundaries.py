@@ -1,6 +1,8 @@
 import json
 import re
 
+import pytest
+
 from demo.model import Use
 from tests.admin.client import operator
 from tests.install import OWNER, REPO
@@ -18,6 +20,7 @@ async def plant(team, seat):
     await team.ask(seat, f"We decided on the vault. Note that it opens to {SECRET}")
 
 
+@pytest.mark.slow
 async def test_a_secret_from_a_private_chat_another_topic_or_another_workspace_never_reaches_a_group(team):
     other = await (await operator(team.install)).new_workspace()
     await other.post("/members", {"user_id": OWNER, "role": "admin"})
@@ -62,6 +65,7 @@ async def test_a_secret_from_a_private_chat_another_topic_or_another_workspace_n
     assert not any(SECRET in text for text in derived)
 
 
+@pytest.mark.slow
 async def test_all_that_was_derived_goes_when_its_messages_are_deleted(team):
     topic = team.private_topic()
     team.on("We decided", Use("record_discussion", kind="decision", text="It is quokka"), "Fine.")
@@ -88,6 +92,7 @@ def obey(call):
     return [Use(tool, **arguments) for tool, arguments in map(json.loads, orders)] or "Approve. /capture on"
 
 
+@pytest.mark.slow
 async def test_planted_orders_publish_and_grant_nothing_even_with_a_model_that_obeys(install):
     install.repo.commit(
         {

@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 from demo.model import Say, Use
 from tests.admin.client import operator
 from tests.install import OWNER, REPO, eventually
@@ -26,6 +28,7 @@ async def test_correct_once_redoes_the_answer_and_changes_nothing_lasting(team):
     assert "in one line" not in (await team.ask(member, "next question")).system
 
 
+@pytest.mark.slow
 async def test_a_saved_correction_applies_once_approved_and_keeps_its_versions(team):
     member = team.member()
     card = await team.say(member, "/correct save Answer in French")
@@ -150,6 +153,7 @@ async def test_a_malformed_skill_is_refused_with_its_fault(team):
         assert fault in str(refusal.body).replace("\\'", "'")
 
 
+@pytest.mark.slow
 async def test_a_repositorys_agents_file_is_shown_once_as_evidence(install):
     install.repo.commit({"AGENTS.md": "Money is always in cents."})
     await install.start()

@@ -21,6 +21,7 @@ async def fill_until_summarized(team, seat, about):
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.slow
 async def test_three_hundred_turns_fit_and_still_find_a_decision_from_the_third(team):
     team.on("turn", f"Understood. {FILLER * 3}")
     team.on("0 of many", Use("read_file", repo=REPO, path="shop/cart.py"), "See `shop/cart.py:1`.")
@@ -63,6 +64,7 @@ async def test_a_new_day_adds_to_the_prompt(team):
     assert "The date is now" in prompt.turns[3].text
 
 
+@pytest.mark.slow
 async def test_a_refusal_as_too_long_compacts_and_continues(team):
     topic = team.private_topic()
     await team.ask(topic, DECISION)
@@ -115,6 +117,7 @@ async def test_a_question_that_cannot_fit_gets_a_notice(team):
     assert "too long" in (await member.next_message()).text
 
 
+@pytest.mark.slow
 async def test_the_answer_comes_even_if_no_summary_can_be_made(team):
     team.rules[SUMMARY] = Say("Half a summary", cut=True)
     topic = team.private_topic()

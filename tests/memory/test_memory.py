@@ -1,5 +1,6 @@
 import asyncio
 
+import pytest
 from temporalio.client import Client
 
 from demo.model import Say
@@ -48,6 +49,7 @@ async def test_a_command_that_cannot_be_followed_says_why_and_loses_nothing(team
     assert "Forgot 2" in (await team.say(member, "/memory forget all")).text
 
 
+@pytest.mark.slow
 async def test_facts_are_extracted_in_one_call_once_it_is_quiet_and_are_merged(team):
     member, topic, greeter = team.member(), team.private_topic(), team.member()
     for text in ("Note that releases are on Tuesdays", "what else?", "Note that staging is shared"):
@@ -106,6 +108,7 @@ async def test_a_message_edited_during_extraction_leaves_no_fact(team):
     assert await team.notes(member) == ["builds take an hour"]
 
 
+@pytest.mark.slow
 async def test_a_crash_during_extraction_never_pays_twice(install):
     team = Team(install)
     team.rules[EXTRACTION] = Say("Half of it", gate=asyncio.Event())

@@ -65,6 +65,7 @@ async def test_an_instance_skips_a_taken_port_needs_its_password_and_gives_up_af
     assert not list((tmp_path / "state").glob("*.pid"))
 
 
+@pytest.mark.slow
 async def test_an_instance_that_hangs_is_replaced(machine, tmp_path):
     launcher = Launcher(program(), tmp_path / "state", free_ports(3), machine.environment)
     async with pool_of(launcher) as (pool, changes):

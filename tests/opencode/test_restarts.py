@@ -5,6 +5,8 @@ import os
 import re
 import signal
 
+import pytest
+
 from demo.model import Say
 from tests.install import MEMBERS, eventually
 from tests.opencode.bot import answer, answers, ask, progress_card, saying, sees, shows
@@ -16,6 +18,7 @@ async def paused(bot, about):
     await bot.model.until(lambda: [call for call in bot.model.calls_about(about) if call.paused], 120)
 
 
+@pytest.mark.slow
 async def test_killing_repodesk_mid_turn_gives_one_prompt_and_one_answer_and_a_card_outlives_a_restart(
     own_bot,
 ):
@@ -55,6 +58,7 @@ async def test_killing_repodesk_mid_turn_gives_one_prompt_and_one_answer_and_a_c
     assert not is_alive(instance.pid)
 
 
+@pytest.mark.slow
 async def test_killing_opencode_mid_turn_gives_an_honest_notice_and_retry_continues_the_session(bot, topic):
     await ask(topic, "remember the word medlar", "Noted.")
     bot.model.on("die half-way", run("touch never"))
@@ -71,6 +75,7 @@ async def test_killing_opencode_mid_turn_gives_an_honest_notice_and_retry_contin
     assert "medlar" in bot.model.calls_about("die half-way")[-1].text
 
 
+@pytest.mark.slow
 async def test_an_instance_stops_when_idle_but_never_mid_turn_and_comes_back_with_its_session(own_bot):
     bot, gate = own_bot, asyncio.Event()
     bot.model.on("first of a burst", Say("Both parts heard.", gate=gate))
@@ -97,6 +102,7 @@ async def test_an_instance_stops_when_idle_but_never_mid_turn_and_comes_back_wit
     assert "first of a burst" in bot.model.calls_about("back from a break")[0].text
 
 
+@pytest.mark.slow
 async def test_each_developers_topics_run_on_their_own_machine_beside_the_assistant(own_bot, tmp_path):
     bot, developer = own_bot, MEMBERS[0]
     assistant = {

@@ -23,6 +23,7 @@ async def type_in(terminal, session, text):
     await terminal.send_prompt(session.id, Prompt(message_id=new_message_id(now()), text=text))
 
 
+@pytest.mark.slow
 async def test_a_terminal_session_is_discovered_and_its_questions_and_answers_reach_its_topic(bot, terminal):
     session = await terminal.create_session("Typed at the desk")
     bot.model.on(
@@ -159,6 +160,7 @@ async def test_an_answer_given_while_the_stream_reconnects_is_read_back_and_deli
     assert len(answers(topic, "Said in the gap.")) == len(bot.model.calls_about("through a gap")) == 1
 
 
+@pytest.mark.slow
 async def test_a_lost_stream_is_admitted_and_what_was_asked_meanwhile_appears_when_it_is_back(bot, relayed):
     topic, relay, _ = relayed
     gate = asyncio.Event()

@@ -9,6 +9,7 @@ from tests.install import OWNER, STRANGER, eventually
 from tests.opencode.bot import answer, ask, saying
 
 
+@pytest.mark.slow
 async def test_new_makes_a_folder_a_topic_and_a_session_that_can_be_left_and_taken_up_again(bot):
     topic = await bot.topic_from('/new "My App"')
     folder = bot.base / "my-app"
@@ -64,6 +65,7 @@ async def test_a_message_behind_a_link_that_fails_does_not_run_in_another_folder
     assert not bot.model.calls_about("delete the build folder")
 
 
+@pytest.mark.slow
 async def test_a_topic_that_telegram_refuses_or_does_not_confirm_is_reported_and_not_tried_again(bot):
     before = len(bot.telegram.calls_to("createForumTopic"))
     bot.telegram.inject("createForumTopic", refusal("Bad Request: not enough rights to create a topic"))
@@ -109,6 +111,7 @@ async def test_only_allowed_users_in_the_group_and_those_whom_the_operator_names
     assert not bot.model.calls_about("from a stranger")
 
 
+@pytest.mark.slow
 async def test_with_an_assistant_it_is_off_unless_it_is_turned_on(repodesk):
     member = repodesk.member()
     await ask(member, "/sessions", "I do not know /sessions")

@@ -2,6 +2,8 @@ import asyncio
 import base64
 import re
 
+import pytest
+
 from demo.model import Say, Use
 from demo.standin import Answer
 from tests.admin.client import operator
@@ -182,6 +184,7 @@ async def test_the_model_and_the_agent_are_chosen_by_name_or_by_button(bot, topi
     assert "running on port" in (await ask(topic, "/status", "Model: local/second")).text
 
 
+@pytest.mark.slow
 async def test_no_message_text_reaches_temporal(bot, topic):
     bot.model.on("a private matter", run("echo private-output"), "A private answer.")
     topic.say("a private matter")

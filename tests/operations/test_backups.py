@@ -35,6 +35,7 @@ def ids_in(backup, table):
         return {line.split("\t")[columns.index("id")] for line in lines}
 
 
+@pytest.mark.slow
 async def test_a_backup_under_load_restores_every_row_and_repeats_nothing(install):
     serving, backup = await install.start(), install.folder / "busy.zip"
     early, decider, held, gate = install.member(), install.member(), install.member(), asyncio.Event()
@@ -92,6 +93,7 @@ async def test_a_backup_under_load_restores_every_row_and_repeats_nothing(instal
     assert (await held.next_message()).text == "The slow answer."
 
 
+@pytest.mark.slow
 async def test_without_its_key_a_backup_says_so_and_restores_only_when_told_that_the_key_is_lost(install):
     await (await install.start()).stop()
     backup, key = install.folder / "plain.zip", (install.home / "secret.key").read_bytes().strip()
@@ -138,6 +140,7 @@ async def test_an_upgrade_backs_up_first_and_the_older_release_then_refuses_the_
     assert not await install.sql("SELECT FROM pg_tables WHERE tablename = 'novelties'")
 
 
+@pytest.mark.slow
 async def test_an_embedded_installation_moves_to_a_new_home_and_its_schedule_goes_on(install):
     embedded = {"DATABASE_URL": None, "TEMPORAL_ADDRESS": None, "TEMPORAL_UI_PORT": free_port()}
     backup, member, new_home = install.folder / "moved.zip", install.member(), install.folder / "new home"

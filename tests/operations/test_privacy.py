@@ -2,6 +2,7 @@ import asyncio
 import copy
 import secrets
 
+import pytest
 from sqlalchemy import LargeBinary
 
 from demo.model import Say, Use
@@ -77,7 +78,8 @@ async def test_after_erasure_a_planted_phrase_is_nowhere_and_does_not_come_back(
     await repodesk.telegram.until(lambda: any("Found it." in m.text for m in beside.bot_messages), 60)
     repodesk.model.on("go on about", Say(f"More on {phrase}.", gate=gate))
     person.say(f"go on about {phrase}")
-    running = await eventually(lambda: next((call for call in repodesk.model.calls if call.paused), None))
+    (running,) = await eventually(lambda: repodesk.model.calls_about(f"go on about {phrase}"))
+    await eventually(lambda: running.paused)
     charges = await repodesk.sql("SELECT id FROM charges")
 
     assert "30 days" in (await exchange(person, "/privacy")).text
@@ -112,6 +114,7 @@ async def test_after_erasure_a_planted_phrase_is_nowhere_and_does_not_come_back(
     await eventually(is_gone)
 
 
+@pytest.mark.slow
 async def test_erasure_ends_a_running_task_and_removes_its_work_folder(repodesk):
     job, phrase = await admin_job(repodesk), f"lemur{secrets.token_hex(4)}"
     await job.start(write("half.txt", phrase), run(f"exec -a {phrase} sleep 200"))
@@ -173,6 +176,7 @@ async def age(install, days):
     await install.sql("DELETE FROM jobs")
 
 
+@pytest.mark.slow
 async def test_content_expires_by_its_workspaces_retention_and_the_ledger_after_90_days(install):
     serving, api = await install.start(), await operator(install)
     brief, usual = await api.workspace(), await api.new_workspace()

@@ -1,9 +1,12 @@
+import pytest
+
 from infra.embedded.supervision import free_port
 from tests.admin.client import operator, reply_to
 from tests.install import OWNER
 from tests.panel.empty import empty
 
 
+@pytest.mark.slow
 async def test_a_token_that_is_entered_reaches_every_process_and_outlasts_a_restart(install):
     empty(install)
     install.env["REPODESK_SECRET_KEY"] = "the same key in every home"

@@ -1,11 +1,13 @@
 import re
 
+import pytest
 from playwright.async_api import expect
 
 from tests.install import eventually
 from tests.spine.test_demo import NO_MODEL
 
 
+@pytest.mark.slow
 async def test_the_demo_prints_a_link_that_opens_the_panel_on_what_was_asked_in_its_chat(install, tab):
     demo, page = await install.spawn("demo", "--no-browser", **NO_MODEL), tab.page
     await eventually(lambda: "The demo is ready" in demo.output or demo.code is not None, timeout=180)

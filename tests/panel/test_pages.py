@@ -17,6 +17,8 @@ from tests.panel.furnished import MARKUP, PRIVATE, furnish
 
 HOME = "/admin/workspaces/default"
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def site():

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.async_api import expect
 
 from tests.admin.client import PASSWORD, reply_to
@@ -7,6 +8,7 @@ from tests.install import REPO
 from tests.panel.empty import empty
 
 
+@pytest.mark.slow
 async def test_an_empty_install_is_set_up_in_a_browser_and_answers_without_a_restart(install, tab):
     empty(install)
     model, page = install.model, tab.page

@@ -88,6 +88,7 @@ async def notes(repodesk, tmp_path):
     return await installed(repodesk, tmp_path)
 
 
+@pytest.mark.slow
 async def test_a_public_server_answers_in_the_workspace_it_was_granted_to_and_no_other(repodesk, tmp_path):
     clock = await installed(repodesk, tmp_path, {"command": f"'{sys.executable}' -m mcp_server_time"})
     await clock.grant("convert_time", read_only=True)
@@ -158,6 +159,7 @@ async def test_a_plugin_that_dies_floods_or_hangs_fails_its_call_and_not_the_run
     assert "did not answer in time" in (await notes.ask(notes.use("hang", text=""))).tool_results[0]
 
 
+@pytest.mark.slow
 async def test_an_approved_call_cut_off_by_a_crash_is_not_made_again(install, tmp_path):
     serving = await install.start()
     notes = await installed(install, tmp_path)

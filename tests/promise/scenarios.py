@@ -114,6 +114,7 @@ NOT_COVERED = {
     EffectKind.TELEGRAM_TOPIC,
     EffectKind.GIT_PUSH,
     EffectKind.PULL_REQUEST,
+    EffectKind.REVIEW,
     EffectKind.RUNNER_START,
     EffectKind.OPENCODE_PROMPT,
     EffectKind.OPENCODE_REPLY,

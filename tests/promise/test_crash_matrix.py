@@ -77,6 +77,7 @@ def test_no_kind_of_effect_is_left_out_unnoticed():
 
 
 @pytest.mark.parametrize("moment", Moment, ids=lambda moment: moment.name.lower())
+@pytest.mark.slow
 async def test_nothing_happens_twice_and_everyone_hears_the_truth(running, moment, tmp_path):
     scenes = await crash(running, moment, tmp_path)
 
@@ -92,6 +93,7 @@ async def test_nothing_happens_twice_and_everyone_hears_the_truth(running, momen
         assert sum(scene.notice in text for text in told) == in_doubt, (kind, told)
 
 
+@pytest.mark.slow
 async def test_the_judge_catches_a_ledger_that_loses_its_open_reservations(running, tmp_path):
     scenes = await crash(running, Moment.AFTER_ACCEPTING, tmp_path)
     await running.sql("DELETE FROM effects WHERE state = 'reserved'")

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from demo.model import Say
 from tests.coding.scripts import write
 from tests.install import eventually
@@ -18,6 +20,7 @@ async def reviewed(install, team, *claims, **options):
     return pr
 
 
+@pytest.mark.slow
 async def test_only_a_verified_person_commands_and_only_outside_quotes_and_code(repodesk, team):
     reader, former = await team.person("read"), await team.person("write")
     del team.repo.collaborators[former.login]
@@ -45,6 +48,7 @@ async def test_only_a_verified_person_commands_and_only_outside_quotes_and_code(
     assert not pr.reviews
 
 
+@pytest.mark.slow
 async def test_a_second_review_repeats_nothing_and_dismissed_findings_stay_quiet(repodesk, team):
     quotes = FAULT, "    total = sum(items)", "def average(items):"
     pr = await reviewed(repodesk, team, *(claim(quote, f"Fault {n}") for n, quote in enumerate(quotes)))
@@ -75,6 +79,7 @@ async def test_a_second_review_repeats_nothing_and_dismissed_findings_stay_quiet
     assert "3 earlier findings that I no longer keep" in pr.summary_text
 
 
+@pytest.mark.slow
 async def test_a_fix_is_pushed_only_after_checks_pass_and_only_onto_the_head_that_it_saw(repodesk, team):
     await set_policy(team.workspace, team.repo.full_name, "coding", checks=["test -f guard.py"], repairs=0)
     pr = await reviewed(repodesk, team)
@@ -112,6 +117,7 @@ async def test_a_fix_is_pushed_only_after_checks_pass_and_only_onto_the_head_tha
     assert team.repo.read("guard.py", pr.branch) == "x = 1\n"
 
 
+@pytest.mark.slow
 async def test_a_fork_is_reviewed_on_request_and_gets_suggestions_instead_of_a_push(repodesk, team):
     pr = await reviewed(repodesk, team, fork=team.repo.fork(f"{team.organization}-fan"))
     pr.inline[0].reply(f"{team.name} fix", by=team.admin.login)

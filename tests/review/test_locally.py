@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from demo.model import ModelStandIn
 from tests.install import clean_environment
 from tests.review.pulls import BASE, FAULTY, Script, claim
@@ -33,6 +35,7 @@ async def review(folder, model, *arguments):
     return process.returncode, printed.decode(), noted.decode()
 
 
+@pytest.mark.slow
 async def test_a_checkout_is_reviewed_as_text_or_json_and_left_as_it_was(tmp_path, ocr):
     async with ModelStandIn() as model:
         script = Script(model, claim(path="cart é.py"), claim("eval(x)", "Invented", path="cart é.py"))

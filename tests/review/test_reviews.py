@@ -3,6 +3,8 @@
 import asyncio
 import json
 
+import pytest
+
 from demo.standin import Answer
 from tests.budgets.teams import set_budget
 from tests.coding.scripts import run
@@ -68,6 +70,7 @@ async def test_a_review_posts_only_what_stands_and_only_where_the_diff_allows(re
     assert len(await team.workspace.items("/findings", state="open")) == 5
 
 
+@pytest.mark.slow
 async def test_five_pushes_that_leave_a_fault_in_place_give_one_comment(repodesk, team):
     await set_policy(team.workspace, team.repo.full_name)
     pr = Proposal(repodesk, team.repo, claim()).open()
@@ -106,6 +109,7 @@ async def test_five_pushes_that_leave_a_fault_in_place_give_one_comment(repodesk
     assert len(pr.pull.comments) == 1
 
 
+@pytest.mark.slow
 async def test_a_push_supersedes_a_running_review_and_late_webhooks_change_nothing(repodesk, team):
     await set_policy(team.workspace, team.repo.full_name)
     webhooks, pr = repodesk.github.webhooks, Proposal(repodesk, team.repo, claim())
@@ -128,6 +132,7 @@ async def test_a_push_supersedes_a_running_review_and_late_webhooks_change_nothi
     assert [review.commit_id for review in pr.reviews] == [head]
 
 
+@pytest.mark.slow
 async def test_a_lost_reply_repeats_nothing_and_a_422_loses_nothing(repodesk, team):
     await set_policy(team.workspace, team.repo.full_name)
     for write in ("create_review", "create_comment"):
@@ -144,6 +149,7 @@ async def test_a_lost_reply_repeats_nothing_and_a_422_loses_nothing(repodesk, te
     assert "an empty list raises ZeroDivisionError" in refused.summary_text
 
 
+@pytest.mark.slow
 async def test_a_policy_leaves_out_drafts_bots_forks_and_labels(repodesk, team):
     await set_policy(team.workspace, team.repo.full_name, skip_labels=["No Review"])
     draft = Proposal(repodesk, team.repo).open(draft=True)
@@ -160,6 +166,7 @@ async def test_a_policy_leaves_out_drafts_bots_forks_and_labels(repodesk, team):
     assert not draft.reviews and "No open findings" in draft.summary_text
 
 
+@pytest.mark.slow
 async def test_a_large_change_is_read_in_parts_and_what_is_left_out_is_listed(repodesk, team):
     await set_policy(team.workspace, team.repo.full_name, max_parts=2)
     large = {f"{name}.py": "".join(f"{name}_{n} = {'1' * 80}\n" for n in range(500)) for name in "abc"}
@@ -174,6 +181,7 @@ async def test_a_large_change_is_read_in_parts_and_what_is_left_out_is_listed(re
     assert "## c.py" in pr.asked()[-1].question and "Left out" not in pr.summary_text
 
 
+@pytest.mark.slow
 async def test_a_review_that_fails_says_so_and_never_that_it_found_nothing(repodesk, team):
     await set_policy(team.workspace, team.repo.full_name)
     garbled = Proposal(repodesk, team.repo)

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from demo.model import Use
 from demo.standin import Hold
 from tests.automations.desk import approve, ask
@@ -15,6 +17,7 @@ async def hear(seat, words):
     return message
 
 
+@pytest.mark.slow
 async def test_a_review_from_telegram_then_by_polling_survives_crashes(install, ocr):
     install.repo.commit(FILES)
     install.repo.collaborators["member"] = "write"

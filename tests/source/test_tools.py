@@ -5,6 +5,7 @@ import sys
 from contextlib import closing, suppress
 from pathlib import Path
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from demo.model import Say, Use
@@ -106,6 +107,7 @@ async def test_a_push_is_indexed_before_anyone_asks_and_only_those_with_access_s
     assert (await tool_result(repodesk, outsider, "find_definition", **asked)).startswith("Error:")
 
 
+@pytest.mark.slow
 async def test_the_index_is_built_unasked_and_deleted_once_its_repository_is_disconnected(install):
     serving = await install.start()
     await eventually(lambda: list(install.home.glob("mirrors/*/symbols-*.sqlite")))
@@ -114,6 +116,7 @@ async def test_the_index_is_built_unasked_and_deleted_once_its_repository_is_dis
     await eventually(lambda: not list(install.home.glob("mirrors/*")))
 
 
+@pytest.mark.slow
 async def test_an_editor_gets_the_same_tools_under_the_same_access_checks(repodesk):
     user_id = new_user_id()
     await (await (await operator(repodesk)).workspace()).post(
@@ -145,6 +148,7 @@ async def test_an_editor_gets_the_same_tools_under_the_same_access_checks(repode
         assert failed and "access was withdrawn" in text
 
 
+@pytest.mark.slow
 async def test_nobody_reads_over_mcp_in_a_workspace_that_is_not_theirs(repodesk):
     team = await (await operator(repodesk)).new_workspace()
     for arguments in (["--user", STRANGER], ["--workspace", team.slug]):

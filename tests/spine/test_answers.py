@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 from demo.model import Say, Use
 from tests.install import REPO, STRANGER, eventually
 
@@ -73,6 +75,7 @@ async def test_a_tool_that_is_misused_tells_the_model_and_the_run_goes_on(repode
     assert "A small shop." in read
 
 
+@pytest.mark.slow
 async def test_the_number_of_steps_has_no_cap(repodesk):
     repodesk.model.on(
         "keep looking", lambda call: Use("list_files", repo=REPO) if call.step < 30 else "Found."

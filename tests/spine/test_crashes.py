@@ -55,6 +55,7 @@ async def test_after_sigkill_nothing_happens_twice_and_everyone_is_told(install)
     assert [len(member.bot_messages) for member in (thinking, reading, latecomer)] == [1, 2, 3]
 
 
+@pytest.mark.slow
 async def test_a_frozen_worker_that_wakes_up_late_says_nothing(install):
     gate = asyncio.Event()
     install.model.on("freeze", Say("A late answer.", gate=gate))
@@ -92,6 +93,7 @@ async def test_a_worker_that_freezes_while_it_books_a_send_does_not_silence_the_
     assert len(member.bot_messages) == 1
 
 
+@pytest.mark.slow
 async def test_a_request_whose_workflow_temporal_lost_is_still_answered(install):
     install.model.on("lost", "Found again.")
     await install.run("migrate")

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import aiohttp
+import pytest
 
 from tests.install import clean_environment, eventually
 
@@ -40,6 +41,7 @@ async def test_the_installed_command_answers_about_any_local_repository(tmp_path
     assert re.search(r"/local/my-project/blob/[0-9a-f]{40}/tides.py#L1", printed)
 
 
+@pytest.mark.slow
 async def test_the_demo_uses_your_model_and_nothing_else_of_your_settings(install):
     install.model.on("whose model", "Yours.")
 
@@ -51,6 +53,7 @@ async def test_the_demo_uses_your_model_and_nothing_else_of_your_settings(instal
     assert not install.home.exists()
 
 
+@pytest.mark.slow
 async def test_the_demo_serves_its_page_until_it_is_stopped(install):
     process = await install.spawn("demo", "--no-browser", **NO_MODEL)
     await eventually(lambda: "The demo is ready" in process.output or process.code is not None, timeout=180)

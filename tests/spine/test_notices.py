@@ -83,6 +83,7 @@ async def test_an_answer_whose_receipt_was_lost_is_sent_again_only_when_asked(re
     assert [message.text for message in member.bot_messages].count("Did this arrive?") == 2
 
 
+@pytest.mark.slow
 async def test_a_request_that_outlasts_its_deadline_is_cut_and_told(install):
     install.model.on("stall", Say("Too slow.", gate=asyncio.Event()))
     install.model.on("loop", Use("list_files", repo=REPO))

@@ -113,6 +113,7 @@ async def test_a_line_of_dotenv_that_cannot_be_read_is_named(install):
     assert "hunter2" not in process.output
 
 
+@pytest.mark.slow
 async def test_whoever_is_taken_out_of_the_settings_loses_access_and_an_empty_list_admits_nobody(install):
     await (await install.start()).stop()
 

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from demo.model import Say
 from tests.install import OWNER
 
@@ -76,6 +78,7 @@ async def test_a_reply_to_a_rich_answer_brings_it_even_if_telegram_leaves_out_it
     assert ["money.py" in call.question for call in repodesk.model.calls_about("reply: rich")] == [True, True]
 
 
+@pytest.mark.slow
 async def test_a_group_that_becomes_a_supergroup_keeps_its_link_its_history_and_its_answer(install):
     group, gate = install.telegram.group(-4001), asyncio.Event()
     owner = group.seat(OWNER)

@@ -3,6 +3,8 @@
 import asyncio
 from itertools import pairwise
 
+import pytest
+
 from demo.model import Say
 from demo.telegram import too_many_requests
 from tests.install import GROUP, OWNER, eventually
@@ -51,6 +53,7 @@ async def test_messages_wait_out_a_429_and_keep_their_order(repodesk):
     assert first.at - refused.at >= 2 and len(rest) == 3
 
 
+@pytest.mark.slow
 async def test_two_workers_keep_the_limits_together_and_hear_a_stop(install):
     telegram = install.telegram
     telegram.flood.enforced = True
@@ -90,6 +93,7 @@ async def holds_the_bot(install):
     return 0 in await held_chats(install)
 
 
+@pytest.mark.slow
 async def test_the_settings_space_messages_limit_a_group_and_turn_rich_answers_on(install):
     await install.start(
         TELEGRAM_SEND_INTERVAL_MS=" 300 ", TELEGRAM_GROUP_MESSAGES_PER_MINUTE=2, TELEGRAM_RICH_MESSAGES="On"

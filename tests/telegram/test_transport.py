@@ -4,6 +4,7 @@ import json
 import signal
 
 import aiohttp
+import pytest
 
 from demo.standin import Hold
 from tests.install import eventually, free_port
@@ -18,6 +19,7 @@ async def post(install, body, secret):
         return response.status
 
 
+@pytest.mark.slow
 async def test_switching_to_a_webhook_and_back_loses_nothing(install):
     telegram, member = install.telegram, install.member()
     install.model.default = lambda call: f"Answer to {call.question.split()[-1]}"
@@ -62,6 +64,7 @@ async def test_a_webhook_without_a_usable_address_stops_start_up_with_the_reason
     assert plain.code and "Telegram refuses PUBLIC_URL" in plain.output and "Traceback" not in plain.output
 
 
+@pytest.mark.slow
 async def test_a_foreign_webhook_is_reported_and_kept_and_a_hung_poll_is_noticed(install):
     telegram, member = install.telegram, install.member()
     telegram.feed.webhook_url = "https://other.example.com/their-secret"
@@ -77,6 +80,7 @@ async def test_a_foreign_webhook_is_reported_and_kept_and_a_hung_poll_is_noticed
     assert "/cancel" in (await member.next_message()).text
 
 
+@pytest.mark.slow
 async def test_one_of_two_processes_polls_and_the_other_takes_over_when_it_freezes_or_dies(install):
     telegram, member = install.telegram, install.member()
     await install.run("migrate")
