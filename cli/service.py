@@ -71,6 +71,8 @@ async def run_service(
             await stack.enter_async_context(_work(desk, queue))
         serving = serve_api(desk, listener, alone=prepare) if listener else contextlib.nullcontext()
         username = await stack.enter_async_context(serving)
+        for queue in chosen:  # last, because their first turns would slow the start
+            stack.push_async_callback(_start_chores(desk, queue).close)
         yield Service(desk, advice, _addresses(settings) if listener else [], username)
 
 
@@ -101,7 +103,6 @@ async def _work(desk: Desk, queue: Queue) -> AsyncIterator[None]:
         if on_host := _methods([group for group in groups if group.on_host]):
             await stack.enter_async_context(worker(desk.host_queue(queue), [], on_host))
         await _report_in(desk, queue)
-        stack.push_async_callback(_start_chores(desk, queue).close)
         yield
 
 

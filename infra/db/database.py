@@ -25,7 +25,7 @@ R = TypeVar("R", bound=SQLModel)
 T = TypeVar("T")
 FollowUp = Callable[[], Coroutine[Any, Any, object]]
 
-_POOL_SIZE = 10
+_POOL_SIZE = 20
 # A process that freezes inside a transaction must not keep its locks for ever.
 _SESSION = {"application_name": "repodesk", "idle_in_transaction_session_timeout": "2min"}
 # Connection, idleness, rollback (deadlock), resource and shutdown errors.
@@ -136,7 +136,8 @@ class Database:
             "postgresql+asyncpg://",
             async_creator=self.connect,
             pool_size=_POOL_SIZE,
-            max_overflow=_POOL_SIZE,
+            max_overflow=0,  # an overflow connection is closed after use, with its prepared statements
+            pool_use_lifo=True,
             hide_parameters=True,
         )
         self.notifications = Notifications(self.connect)
@@ -145,7 +146,7 @@ class Database:
     @property
     def is_busy(self) -> bool:
         """Whether work that may be dropped should be."""
-        return cast(QueuePool, self.engine.pool).checkedout() >= _POOL_SIZE // 2
+        return cast(QueuePool, self.engine.pool).checkedout() >= _POOL_SIZE // 4
 
     async def connect(self) -> asyncpg.Connection:
         """A connection outside the pool. asyncpg reads the URL itself, so `sslmode` and the like work."""
