@@ -31,7 +31,7 @@ _LAST_OF_OURS = (
     .subquery()
 )
 _UP_TO = (
-    select(Delivery, Workspace.rich_messages)
+    select(Delivery, col(Workspace.rich_messages))
     .join(_LAST_OF_OURS, _LAST_OF_OURS.c.chat_id == Delivery.chat_id)
     .outerjoin(Workspace, col(Workspace.id) == Delivery.workspace_id)
     .where(_UNSENT, _PENDING, Delivery.seq <= _LAST_OF_OURS.c.seq)

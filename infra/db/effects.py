@@ -46,7 +46,7 @@ _OUTCOME = ("state", "settled_at", "cause", "result", "sealed_result")
 
 async def reserve(tx: Tx, intent: Intent[Any]) -> Effect | None:
     """A copy of the reserved row. None if the key is taken by anything but a released attempt."""
-    values = {
+    values: dict[str, Any] = {
         "key": intent.key,
         "kind": intent.kind,
         "workspace_id": intent.workspace_id,

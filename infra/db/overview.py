@@ -82,7 +82,7 @@ async def monthly_budgets(tx: Tx, operator_id: UUID, month: date) -> list[tuple[
     """The slug, the limit and what counts against it."""
     used = select(func.coalesce(func.sum(Charge.amount), Decimal(0)))
     used = used.where(Charge.workspace_id == Workspace.id, Charge.month == month)
-    query = select(Workspace.slug, Budget.per_month, used.scalar_subquery()).select_from(Workspace)
+    query = select(Workspace.slug, col(Budget.per_month), used.scalar_subquery()).select_from(Workspace)
     query = query.join(WorkspaceGrant).join(Budget).where(WorkspaceGrant.operator_id == operator_id)
     found = await tx.exec(query.where(col(Budget.per_month) > 0))
     return [(slug, limit, spent) for slug, limit, spent in found if limit and spent]
