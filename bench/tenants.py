@@ -36,8 +36,9 @@ _TENANTS = f"""
     INSERT INTO workspaces (id, created_at, version, slug, name, paused, timezone, settings)
     SELECT {_WORKSPACE}, now(), 1, 'team-' || n, 'Team ' || n, false, 'UTC', '{{}}'
     FROM generate_series(0, {WORKSPACES - 2}) n;
-    INSERT INTO members (id, created_at, version, workspace_id, user_id, name, role, from_settings, switches)
-    SELECT gen_random_uuid(), now(), 1, {_WORKSPACE}, {_PERSON}, '', 'member', false, '{{}}'
+    INSERT INTO members
+        (id, created_at, version, workspace_id, user_id, name, role, from_settings, switches, erased_before)
+    SELECT gen_random_uuid(), now(), 1, {_WORKSPACE}, {_PERSON}, '', 'member', false, '{{}}', 0
     FROM generate_series({MEASURED_PEOPLE}, {PEOPLE - 1}) n
 """
 _COLUMNS = """
