@@ -84,6 +84,12 @@ class Child:
                 return process
         return None
 
+    def last_words(self) -> str:
+        with suppress(OSError):
+            lines = self.log.read_text(errors="replace").splitlines()[-3:]
+            return "\n".join(f"  {line[-160:]}" for line in lines)
+        return ""
+
     async def stop_leftover(self) -> None:
         if process := self.find():
             await stop(process)

@@ -103,4 +103,6 @@ def _spawn(child: Child, command: Command) -> subprocess.Popen[bytes]:
 
 
 def _failed(child: Child, how: str) -> Problem:
-    return Problem(f"{child.name} {how}. Its log is {child.log}")
+    """It quotes the log, which the demo deletes as it ends."""
+    ending = f", and it ends:\n{words}" if (words := child.last_words()) else ""
+    return Problem(f"{child.name} {how}. Its log is {child.log}{ending}")

@@ -18,7 +18,7 @@ _READY_LINE = b"Temporal Server:"  # printed once the namespace and the search a
 _LONGEST_HOME_BYTES = 450  # SQLite opens no path longer than 512
 
 # Collect garbage rarely while the heap is small, and harder as it nears the limit.
-_ENVIRONMENT = {"GOGC": "400", "GOMEMLIMIT": "256MiB"}
+_COLLECTION = {"GOGC": "400", "GOMEMLIMIT": "256MiB"}
 
 _DYNAMIC_CONFIG = {
     "frontend.enableServerVersionCheck": "false",
@@ -92,7 +92,9 @@ class _Temporal:
             *("--search-attribute=Workspace=Keyword", "--log-level=error"),
             *(f"--dynamic-config-value={key}={value}" for key, value in _DYNAMIC_CONFIG.items()),
         ]
-        return Command(arguments, self.folder, {**_ENVIRONMENT, "HOME": str(self.folder)}, output=self.banner)
+        # Without these it needs the user in /etc/passwd, where one from LDAP or systemd-homed is not.
+        identity = {"HOME": str(self.folder), "USER": "repodesk"}
+        return Command(arguments, self.folder, _COLLECTION | identity, output=self.banner)
 
     def is_ready(self) -> bool:
         return _READY_LINE in self.banner.read_bytes()

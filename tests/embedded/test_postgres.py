@@ -86,7 +86,7 @@ async def test_a_server_that_cannot_start_names_a_log_that_says_why(home):
         settings.write_text("")
     log = home / "logs" / "postgresql.log"
     assert str(log) in str(problem.value)
-    assert "work_mem" in log.read_text()
+    assert "work_mem" in str(problem.value)
 
 
 async def test_a_database_whose_creation_was_killed_is_created_again(tmp_path):

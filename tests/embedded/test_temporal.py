@@ -56,6 +56,7 @@ async def test_workflows_start_eagerly_carry_their_workspace_and_outlive_a_kille
         )
         server = Child("Temporal", tmp_path).find()
         assert {connection.laddr.ip for connection in server.net_connections()} == {"127.0.0.1"}
+        assert server.environ()["USER"], "or it would not start for a user who is not in /etc/passwd"
         assert (tmp_path / "temporal" / "temporal.db-wal").exists()
 
         server.kill()
