@@ -8,7 +8,7 @@ import typer
 app = typer.Typer()
 
 
-@app.command()
+@app.command(rich_help_panel="Data")
 def backup(
     file: Annotated[Path, typer.Argument(help="The archive to write. It must not exist yet.")],
     with_key: Annotated[bool, typer.Option("--with-key", help="Put the secret key in it too.")] = False,
@@ -20,7 +20,7 @@ def backup(
     say(run(backups.back_up(file.expanduser(), with_key=with_key)))
 
 
-@app.command()
+@app.command(rich_help_panel="Data")
 def restore(
     file: Annotated[Path, typer.Argument(help="An archive from `repodesk backup`.")],
     without_secrets: Annotated[

@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
-app = typer.Typer(name="key", help="The key that encrypts stored secrets.", no_args_is_help=True)
+app = typer.Typer(
+    name="key", help="The key that encrypts stored secrets.", no_args_is_help=True, rich_help_panel="Data"
+)
 
 
 @app.command()

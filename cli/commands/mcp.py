@@ -9,7 +9,7 @@ import typer
 app = typer.Typer()
 
 
-@app.command()
+@app.command(rich_help_panel="For developers")
 def mcp(
     user: Annotated[
         int | None,

@@ -8,7 +8,12 @@ if TYPE_CHECKING:
     from infra.db.database import Tx
     from models.operator_views import ClaimLink
 
-app = typer.Typer(name="operator", help="Accounts for the admin API.", no_args_is_help=True)
+app = typer.Typer(
+    name="operator",
+    help="Accounts for the panel and the admin API.",
+    no_args_is_help=True,
+    rich_help_panel="Administration",
+)
 
 
 @app.command()

@@ -5,14 +5,14 @@ import typer
 app = typer.Typer()
 
 
-@app.command()
+@app.command(rich_help_panel="Administration")
 def pause() -> None:
     """Stop model calls and writes to GitHub in every workspace, until `resume`."""
     _set_paused(True)
     print("Paused.")
 
 
-@app.command()
+@app.command(rich_help_panel="Administration")
 def resume() -> None:
     """End the pause. A workspace that has its own stays paused."""
     _set_paused(False)

@@ -13,7 +13,7 @@ class Format(StrEnum):
     JSON = "json"
 
 
-@app.command()
+@app.command(rich_help_panel="For developers")
 def review(
     commits: Annotated[
         str,

@@ -15,7 +15,7 @@ def serve() -> None:
     processes.serve()
 
 
-@app.command()
+@app.command(rich_help_panel="Deployment")
 def api() -> None:
     """Run only the API and the intake of updates, on your own PostgreSQL and Temporal."""
     from cli import processes
@@ -23,7 +23,7 @@ def api() -> None:
     processes.api()
 
 
-@app.command()
+@app.command(rich_help_panel="Deployment")
 def worker(
     queue: Annotated[list[str] | None, typer.Option(help="chat or coding. Default: both.")] = None,
 ) -> None:
@@ -33,7 +33,7 @@ def worker(
     processes.worker(queue or [])
 
 
-@app.command()
+@app.command(rich_help_panel="Deployment")
 def migrate() -> None:
     """Prepare the database and Temporal for this release."""
     from cli import processes

@@ -2,7 +2,12 @@
 
 import typer
 
-app = typer.Typer(name="service", help="Run RepoDesk as a systemd user service.", no_args_is_help=True)
+app = typer.Typer(
+    name="service",
+    help="Run RepoDesk as a systemd user service.",
+    no_args_is_help=True,
+    rich_help_panel="Deployment",
+)
 
 
 @app.command()

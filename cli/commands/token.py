@@ -7,7 +7,9 @@ import typer
 if TYPE_CHECKING:
     from infra.db.database import Tx
 
-app = typer.Typer(name="token", help="Tokens for the admin API.", no_args_is_help=True)
+app = typer.Typer(
+    name="token", help="Tokens for the admin API.", no_args_is_help=True, rich_help_panel="Administration"
+)
 
 Whose = Annotated[str | None, typer.Option(help="An operator's name. Default: the first operator.")]
 
