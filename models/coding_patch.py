@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from pydantic import Field
 
 from models.frozen import Frozen
+from models.phrases import counted
 
 # These run with the repository's secrets once pushed, or decide who reviews and what is fetched.
 ALWAYS_PROTECTED = (".github/workflows", ".github/actions", "CODEOWNERS", ".gitmodules")
@@ -62,7 +63,7 @@ def concerns(changes: Sequence[Change], protected: Sequence[str], limits: PatchL
 
 def diffstat(changes: Sequence[Change]) -> str:
     added, removed = sum(change.added for change in changes), sum(change.removed for change in changes)
-    return f"{len(changes):,} file{'' if len(changes) == 1 else 's'} changed, +{added:,} −{removed:,}"
+    return f"{counted(len(changes), 'file')} changed, +{added:,} −{removed:,}"
 
 
 def _some(paths: Sequence[str], most: int = 10) -> str:

@@ -62,7 +62,6 @@ class PullLink(Frozen):
 
 
 class Issue(Ticket):
-    state_reason: str | None = None
     comments: int = 0
     pull_request: PullLink | None = None
 
@@ -104,7 +103,6 @@ class PullRequest(Ticket):
     base: Branch
     merged_at: datetime | None = None
     requested_reviewers: tuple[Author, ...] = ()
-    requested_teams: tuple[Team, ...] = ()
 
     @property
     def is_merged(self) -> bool:
@@ -128,7 +126,6 @@ class ChangedFile(Frozen):
 class Review(Writing):
     # REST spells the state in capitals, webhooks in lower case.
     state: Annotated[str, BeforeValidator(lambda state: str(state).lower())]
-    commit_id: str | None = None
     submitted_at: datetime | None = None
 
     @property
@@ -141,15 +138,12 @@ class ReviewComment(Writing):
     """A comment on lines of a diff. `line` is None once later commits have changed those lines."""
 
     pull_request_url: str
-    pull_request_review_id: int | None = None
     in_reply_to_id: int | None = None
     path: str
     line: int | None = None
     start_line: int | None = None
     original_line: int | None = None
     side: Side | None = None
-    commit_id: str
-    original_commit_id: str
     diff_hunk: Text = ""
     created_at: datetime
     updated_at: datetime
@@ -199,7 +193,6 @@ class Signature(Frozen):
 class CommitText(Frozen):
     message: Text
     author: Signature | None = None
-    committer: Signature | None = None
 
 
 class Commit(Frozen):
@@ -207,7 +200,6 @@ class Commit(Frozen):
     html_url: str
     commit: CommitText
     author: Account | None = None
-    files: tuple[ChangedFile, ...] = ()
 
 
 class Release(Frozen):

@@ -6,12 +6,12 @@ from itertools import zip_longest
 
 from models.markdown import block, code, link, literal
 from models.opencode import Permission, Question, Questions, ToolState, ToolUse, Transcript
+from models.phrases import counted, cut, cut_line
 from models.telegram import Address
 
 CARD_TOOL_LINES = 8
 OUTPUT_PREVIEW = 300
 # Characters. One can take two of the 4,096 UTF-16 units in a message.
-_SUBJECT = 80
 _LIVE_TEXT = 900
 _SUMMARY_TOOL_LINES = 16
 _DETAIL = 1200
@@ -28,23 +28,11 @@ _WISHES = {
 }
 
 
-def clipped(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
-
-
-def one_line(text: str, limit: int = _SUBJECT) -> str:
-    return clipped(" ".join(text.split()), limit)
-
-
 def duration(seconds: float) -> str:
     minutes, rest = divmod(max(0, int(seconds)), 60)
     if minutes >= 60:
         return f"{minutes // 60}h {minutes % 60}m"
     return f"{minutes}m {rest}s" if minutes else f"{rest}s"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def tool_lines(tools: Sequence[ToolUse], folder: str, limit: int) -> list[str]:
@@ -53,8 +41,8 @@ def tool_lines(tools: Sequence[ToolUse], folder: str, limit: int) -> list[str]:
 
 
 def _tool_line(use: ToolUse, folder: str) -> str:
-    subject = one_line(use.subject.removeprefix(f"{folder}/"))
-    return f"{_MARKS[use.state]} {literal(one_line(use.tool, 24))} {code(subject)}".rstrip()
+    subject = cut_line(use.subject.removeprefix(f"{folder}/"))
+    return f"{_MARKS[use.state]} {literal(cut_line(use.tool, 24))} {code(subject)}".rstrip()
 
 
 def progress_card(
@@ -62,7 +50,7 @@ def progress_card(
 ) -> str:
     lines = [f"**Working…** {duration(seconds)}", *tool_lines(tools, folder, CARD_TOOL_LINES)]
     if note:
-        lines.append(literal(one_line(note, 160)))
+        lines.append(literal(cut_line(note, 160)))
     if text := live_text.strip():
         lines += ["", literal(text if len(text) <= _LIVE_TEXT else "…" + text[-_LIVE_TEXT:])]
     return "\n".join(lines)
@@ -78,7 +66,7 @@ def tool_summary(transcript: Transcript, folder: str, seconds: float, *, full: b
     limit = len(transcript.tools) if full else _SUMMARY_TOOL_LINES
     blocks = ["\n".join(tool_lines(transcript.tools, folder, limit))]
     if output := last_output(transcript):
-        blocks.append(block(output if full else clipped(output, OUTPUT_PREVIEW)))
+        blocks.append(block(output if full else cut(output, OUTPUT_PREVIEW)))
     return "\n\n".join(filter(None, [*blocks, footer(transcript, seconds)]))
 
 
@@ -89,13 +77,13 @@ def last_output(transcript: Transcript) -> str:
 
 
 def permission_card(request: Permission, *, from_subagent: bool, is_open: bool) -> str:
-    wish = _WISHES.get(request.kind, f"use {one_line(request.kind, 40)}")
+    wish = _WISHES.get(request.kind, f"use {cut_line(request.kind, 40)}")
     blocks = [f"**{'A subagent' if from_subagent else 'OpenCode'} asks to {literal(wish)}**"]
-    blocks.append(block(clipped(wanted(request), _DETAIL), "diff" if request.kind == "edit" else ""))
+    blocks.append(block(cut(wanted(request), _DETAIL), "diff" if request.kind == "edit" else ""))
     if is_cut(request):
         blocks.append("This is only the start. The whole request is above.")
     if request.always and is_open:
-        blocks.append(f"Always allows {code(one_line(', '.join(request.always), 200))} until OpenCode stops.")
+        blocks.append(f"Always allows {code(cut_line(', '.join(request.always), 200))} until OpenCode stops.")
     return "\n\n".join(blocks)
 
 
@@ -114,23 +102,23 @@ def question_card(question: Question, position: int, total: int) -> str:
     heading = "**OpenCode asks**" + (f" ({position + 1} of {total})" if total > 1 else "")
     room = 1000 // max(1, len(question.options))
     options = [
-        "• " + literal(one_line(f"{option.label}: {option.description}", max(room, 2)))
+        "• " + literal(cut_line(f"{option.label}: {option.description}", max(room, 2)))
         for option in question.options
         if option.description
     ]
     hint = "Choose any, then Done." if question.multiple else ""
     if question.custom:
         hint += " Or type an answer." if question.options else " Type your answer."
-    blocks = [heading, literal(clipped(question.question, 800)), "\n".join(options), hint.strip()]
+    blocks = [heading, literal(cut(question.question, 800)), "\n".join(options), hint.strip()]
     return "\n\n".join(filter(None, blocks))
 
 
 def answered_card(request: Questions, answers: Sequence[Sequence[str]]) -> str:
     lines = ["**OpenCode asked**"]
     for question, answer in zip_longest(request.questions[:6], answers[:6]):
-        lines.append(literal(one_line(question.question, 150)))
+        lines.append(literal(cut_line(question.question, 150)))
         if answer:
-            lines.append(literal("→ " + one_line(", ".join(answer), 150)))
+            lines.append(literal("→ " + cut_line(", ".join(answer), 150)))
     return "\n".join(lines)
 
 

@@ -12,7 +12,8 @@ from activities.automations import wording
 from activities.automations.blocks import is_enabled
 from activities.automations.timezones import zone_for
 from activities.desk import Desk
-from activities.repositories.reach import Unavailable, access_repository, choose, list_repositories
+from activities.repositories.causes import Unavailable
+from activities.repositories.reach import access_repository, choose, list_repositories
 from infra.db import automations
 from infra.db.database import Tx
 from models.access import Actor

@@ -11,6 +11,7 @@ from infra.db.database import Tx
 from models.coding import Stage, Task, Voice
 from models.failures import Problem
 from models.markdown import code, literal
+from models.phrases import cut
 from models.problems import Conflict
 
 _LONGEST_INPUT = 20_000
@@ -97,7 +98,7 @@ async def _cancel(exchange: Exchange, task: Task) -> None:
 async def _give(exchange: Exchange, task: Task, words: str) -> str:
     """Returns the acknowledgement."""
     working, sender = task.stage.is_working, exchange.sender
-    text = wording.clip(words, _LONGEST_INPUT)
+    text = cut(words, _LONGEST_INPUT)
     await tasks.note(
         exchange.tx, task, exchange.key, Voice.PERSON, text, author=sender.name, user_id=sender.id
     )

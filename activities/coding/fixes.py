@@ -1,7 +1,6 @@
 """A fix is a task on someone's pull request. It pushes only a checked commit, onto the head that it saw."""
 
 from activities.coding import tasks
-from activities.coding.wording import clip, one_line
 from activities.desk import Desk
 from infra.db import coding
 from infra.db.database import Tx
@@ -9,6 +8,7 @@ from models.access import Actor
 from models.coding import Stage, Task
 from models.failures import Problem
 from models.github_content import PullRequest
+from models.phrases import cut, cut_line
 from models.repositories import Repository
 from models.rows import columns_of
 
@@ -30,7 +30,7 @@ async def start_fix(
         **columns_of(actor),
         key=key,
         repository_id=repository.id,
-        title=one_line(f"Fix on #{pull.number}: {pull.title}", 256),
+        title=cut_line(f"Fix on #{pull.number}: {pull.title}", 256),
         body="",
         base_branch=pull.base.ref,
         branch=pull.head.ref,
@@ -40,4 +40,4 @@ async def start_fix(
         stage=Stage.PREPARING,
     )
     if stored := await tx.insert_new(task):
-        await tasks.begin(desk, tx, stored, f"# {task.title}\n\n{clip(request, 30_000)}")
+        await tasks.begin(desk, tx, stored, f"# {task.title}\n\n{cut(request, 30_000)}")

@@ -14,6 +14,7 @@ from infra.db.database import Tx
 from models.coding import Stage, Task
 from models.coding_policy import Rules
 from models.failures import Refused
+from models.phrases import cut_line
 from models.rows import new_id
 from models.telegram import Keyboard
 
@@ -22,6 +23,8 @@ _LOOK_SECONDS = 5
 
 
 class Lost(Refused):
+    """The work is in other hands, or over."""
+
     def __init__(self) -> None:
         super().__init__("task_taken")
 
@@ -71,7 +74,7 @@ class Hold:
         """Shows the stage, and this among its recent steps, on the card."""
         async with self.editing() as (tx, task):
             if text:
-                task.steps = (*task.steps, wording.one_line(text, 90))[-_RECENT_STEPS:]
+                task.steps = (*task.steps, cut_line(text, 90))[-_RECENT_STEPS:]
             card = wording.card(task, await spent(tx, task.id))
         if self.show:
             self.show(card, tasks.card_buttons(task))

@@ -10,7 +10,6 @@ from activities.coding.authority import reach_for
 from activities.coding.hold import Hold
 from activities.coding.metering import call_for_codex
 from activities.coding.prompts import journal, prompt
-from activities.coding.wording import clip, one_line
 from activities.providers.metering import Spending
 from activities.providers.selection import selected
 from infra.codex.launch import Assignment
@@ -25,6 +24,7 @@ from models.effects import EffectCause
 from models.failures import CallFailed, NotSent, Problem, Uncertain
 from models.github import Scope
 from models.markdown import literal, quote
+from models.phrases import cut, cut_line
 from models.providers import Purpose
 
 _MOST_OPTIONS = 6
@@ -163,16 +163,13 @@ def _inputs(entries: list[TaskEntry], after: int) -> list[TaskEntry]:
 
 async def _conclude(hold: Hold, tx: Tx, task: Task, outcome: Answer | Question | Interrupted) -> None:
     if isinstance(outcome, Answer):
-        said = clip(outcome.text.strip(), 20_000)
+        said = cut(outcome.text.strip(), 20_000)
         await tasks.note(tx, task, f"answer:{task.moves}", Voice.CODEX, said)
         # A repair or a steered turn adds to the change that the earlier ones described.
-        task.summary = clip(f"{task.summary}\n\n{said}".strip(), 20_000)
+        task.summary = cut(f"{task.summary}\n\n{said}".strip(), 20_000)
     elif isinstance(outcome, Question):
-        text, options = (
-            clip(outcome.text, 2500),
-            tuple(one_line(o, 200) for o in outcome.options[:_MOST_OPTIONS]),
-        )
-        options = tuple(filter(None, options))
+        text = cut(outcome.text, 2500)
+        options = tuple(filter(None, (cut_line(option, 200) for option in outcome.options[:_MOST_OPTIONS])))
         await tasks.note(tx, task, f"question:{task.moves}", Voice.CODEX, text, options=options)
         if task.last_input <= task.heard:  # otherwise what has just arrived may be the answer
             return await _ask(hold, tx, task, text, options)
@@ -181,7 +178,7 @@ async def _conclude(hold: Hold, tx: Tx, task: Task, outcome: Answer | Question |
 
 async def _ask(hold: Hold, tx: Tx, task: Task, question: str, options: tuple[str, ...]) -> None:
     keyboard = tuple(
-        (tasks.button(one_line(option, 60), tasks.ANSWER, task, task.entries, number),)
+        (tasks.button(cut_line(option, 60), tasks.ANSWER, task, task.entries, number),)
         for number, option in enumerate(options)
     )
     asks = f"**Codex asks** about {literal(task.title)}:"

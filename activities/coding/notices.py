@@ -1,7 +1,7 @@
 """Why a task paused, in Markdown: what happened, then what to do."""
 
 from activities.chat.notices import notice_for
-from activities.repositories.reach import explain
+from activities.repositories.causes import explain
 from infra.codex.session import CodexCause
 from infra.sandbox.jobs import Limit
 from infra.sandbox.origin import PushCause

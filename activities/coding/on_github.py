@@ -2,23 +2,22 @@
 
 from activities.approvals.cards import propose
 from activities.coding import proposals, tasks
-from activities.coding.authority import is_entitled
 from activities.coding.prompts import prompt
 from activities.coding.pulls import end_with_pull
-from activities.coding.wording import clip
+from activities.github.authors import acknowledge, may_write, member_has, own_name, stand_in_for
 from activities.github.listener import Heard, Listener
+from activities.github.showing import place_of
+from activities.repositories.causes import Unavailable
 from activities.repositories.identities import member_behind
-from activities.repositories.reach import Unavailable, reach
-from infra.db import coding, github_accounts
-from infra.github.comments import add_reaction
+from activities.repositories.reach import reach
+from infra.db import coding
 from infra.github.issues import get_issue
 from infra.github.pulls import get_pull
-from models.access import Actor
 from models.coding import Task, Voice
 from models.coding_mentions import addressed_words
 from models.failures import Problem
-from models.github import Account, Scope, is_marked
-from models.github_content import CheckRun, Comment, ReviewComment, Writing
+from models.github import Account, Permission, is_marked
+from models.github_content import CheckRun, Comment, Writing
 from models.github_events import (
     CheckFinished,
     Commented,
@@ -30,10 +29,9 @@ from models.github_events import (
     Reviewed,
 )
 from models.markdown import block, code, link, literal, quote
-from models.telegram import Address
+from models.phrases import cut
+from models.review_commands import Verb, order_in
 
-_NAME_WITHOUT_APP = "repodesk"
-_FOR_THE_REVIEWER = {"review", "explain", "status", "cancel", "dismiss"}
 _LONGEST_INPUT = 12_000
 
 
@@ -44,8 +42,7 @@ async def _hear(heard: Heard) -> None:
         case Commented(comment=comment):
             await _commented(heard, comment)
         case ReviewCommented(comment=comment):
-            place = f"On {comment.path}, line {comment.line or comment.original_line}:"
-            await _relay(heard, comment.number, comment, f"{place}\n{block(comment.diff_hunk[-1500:])}\n")
+            await _relay(heard, comment.number, comment, place_of(comment))
         case Reviewed(number=number, review=review) if review.state != "approved":
             await _relay(heard, number, review)
         case CheckFinished(check=check, branch=str(branch)) if check.has_failed:
@@ -54,7 +51,7 @@ async def _hear(heard: Heard) -> None:
             if label.casefold() == (await coding.rules(heard.tx, heard.repository.id)).label.casefold():
                 await _asked_for(heard, issue.number, by, "")
         case IssueOpened(issue=issue) if not is_marked(issue.body):
-            if addressed_words(issue.body, await _own_name(heard)) is not None:
+            if addressed_words(issue.body, await own_name(heard.tx, heard.repository)) is not None:
                 await _asked_for(heard, issue.number, issue.user, "")
 
 
@@ -69,46 +66,34 @@ async def _closed(heard: Heard, number: int) -> None:
 async def _commented(heard: Heard, comment: Comment) -> None:
     if await _task_of_pull(heard, comment.number):
         await _relay(heard, comment.number, comment)
-    elif (words := addressed_words(comment.body, await _own_name(heard))) is not None:
+    elif (words := addressed_words(comment.body, await own_name(heard.tx, heard.repository))) is not None:
         open_tasks = await coding.open_in_repository(heard.tx, heard.repository.id)
         if task := next((task for task in open_tasks if task.issue_number == comment.number), None):
             await _give(heard, task, comment, "")
         elif await _asked_for(heard, comment.number, comment.user, words):
-            _acknowledge(heard, comment)
+            acknowledge(heard, comment)
 
 
 async def _relay(heard: Heard, number: int, writing: Writing, place: str = "") -> None:
     if writing.body.strip() and (task := await _task_of_pull(heard, number)) and not task.fix_of:
-        words = addressed_words(writing.body, await _own_name(heard)) or ""
-        if next(iter(words.lower().split()), "").strip(".!?:,") not in _FOR_THE_REVIEWER:
+        order = order_in(writing.body, await own_name(heard.tx, heard.repository))
+        if order is None or order.verb is Verb.FIX:  # the other commands are the reviewer's
             await _give(heard, task, writing, place)
 
 
 async def _give(heard: Heard, task: Task, writing: Writing, place: str) -> None:
     desk, tx, login = heard.desk, heard.tx, writing.user.login
-    if not await is_entitled(desk, tx, heard.repository, writing.user):
+    if not await _is_entitled(heard, writing.user):
         return
     if current := await _lock_open(heard, task):
-        text = place + clip(writing.body, _LONGEST_INPUT)
+        text = place + cut(writing.body, _LONGEST_INPUT)
         await tasks.note(tx, current, heard.key, Voice.PERSON, text, author=f"{login}, on GitHub,")
         news = f"{link(f'{login} wrote on GitHub', writing.html_url)}, and Codex gets it next:"
         await tasks.say(
-            desk, tx, current, heard.key, f"{news}\n\n{quote(clip(writing.body, 500))}", silent=True
+            desk, tx, current, heard.key, f"{news}\n\n{quote(cut(writing.body, 500))}", silent=True
         )
         await tasks.take_up(desk, tx, current)
-        _acknowledge(heard, writing)
-
-
-def _acknowledge(heard: Heard, writing: Writing) -> None:
-    """On a best effort, like a typing indicator. GitHub has no reactions to a review as a whole."""
-
-    async def react() -> None:
-        found = await reach(heard.desk, heard.repository, scope=Scope.COMMENT)
-        in_review = isinstance(writing, ReviewComment)
-        await add_reaction(found.session, found.info.full_name, writing.id, "eyes", in_review=in_review)
-
-    if isinstance(writing, Comment | ReviewComment):
-        heard.tx.after_commit(react)
+        acknowledge(heard, writing)
 
 
 async def _check_failed(heard: Heard, check: CheckRun, branch: str) -> None:
@@ -119,30 +104,30 @@ async def _check_failed(heard: Heard, check: CheckRun, branch: str) -> None:
     if not (task and task.result and task.result.commit == check.head_sha):
         return
     repaired = {*task.repaired_commits, check.head_sha}
-    news = f"The GitHub check {code(clip(check.name, 100))} failed on {literal(task.title)}."
+    news = f"The GitHub check {code(cut(check.name, 100))} failed on {literal(task.title)}."
     if len(repaired) > (await coding.rules(tx, task.repository_id)).github_repairs:
         await tasks.say(desk, tx, task, heard.key, f"{news} Reply to this message to have it repaired.")
         return
     task.repaired_commits = tuple(sorted(repaired))
     output = "\n".join(filter(None, [check.output.title, check.output.summary, check.output.text]))
-    failure = f"{check.name}, on GitHub\n{block(clip(output, 6000) or 'It reported no details.')}"
+    failure = f"{check.name}, on GitHub\n{block(cut(output, 6000) or 'It reported no details.')}"
     await tasks.note(tx, task, heard.key, Voice.REPODESK, prompt("repair", failures=failure))
     await tasks.say(desk, tx, task, heard.key, f"{news} Codex will try to repair it.", silent=True)
     await tasks.take_up(desk, tx, task)
 
 
 async def _asked_for(heard: Heard, number: int, by: Account, words: str) -> bool:
-    """Where the asker is not known as a member, the workspace's owner decides."""
+    """Where the asker is not known as a member, the workspace's most senior one decides."""
     desk, tx, repository = heard.desk, heard.tx, heard.repository
-    if not await is_entitled(desk, tx, repository, by):
+    if not await _is_entitled(heard, by):
         return False
     found = await reach(desk, repository)
     if (await get_issue(found.session, found.info.full_name, number)).is_pull:
         return False
     asker = None if repository.is_shared else await member_behind(tx, repository, by)
-    if (actor := asker or await _owner(heard)) is None:
+    if (actor := asker or await stand_in_for(tx, repository)) is None:
         return False
-    body = f"{by.login} asks for this on GitHub. {clip(words, _LONGEST_INPUT - 100)}".strip()
+    body = f"{by.login} asks for this on GitHub. {cut(words, _LONGEST_INPUT - 100)}".strip()
     wanted = proposals.Wanted(repo=repository.full_name, title=f"#{number}", body=body, issue=number)
     try:
         new, rules = await proposals.draft(desk, actor, wanted)
@@ -158,19 +143,14 @@ async def _asked_for(heard: Heard, number: int, by: Account, words: str) -> bool
     return True
 
 
-async def _owner(heard: Heard) -> Actor | None:
-    workspace_id = heard.repository.workspace_id
-    user_id = await coding.first_owner(heard.tx, workspace_id)
-    return (
-        Actor(workspace_id=workspace_id, user_id=user_id, address=Address(chat_id=user_id))
-        if user_id
-        else None
-    )
-
-
-async def _own_name(heard: Heard) -> str:
-    app = None if heard.repository.is_shared else await github_accounts.app(heard.tx)
-    return app.login.removesuffix("[bot]") if app else _NAME_WITHOUT_APP
+async def _is_entitled(heard: Heard, account: Account) -> bool:
+    """With the App, a member who may write. A shared token knows no members, so GitHub's word is enough."""
+    if account.is_bot:
+        return False
+    if heard.repository.is_shared:
+        return await may_write(heard.desk, heard.repository, account)
+    member = await member_behind(heard.tx, heard.repository, account)
+    return member is not None and await member_has(heard, member, Permission.WRITE)
 
 
 async def _task_of_pull(heard: Heard, number: int) -> Task | None:

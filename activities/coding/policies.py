@@ -1,12 +1,11 @@
 """/policy shows a repository's coding policy, and lets an admin change its commands."""
 
-import re
-
 from pydantic import ValidationError
 
 from activities.access.audit import audit
 from activities.coding.wording import commands_text
 from activities.exchange import Said
+from activities.repositories.naming import named_repository
 from activities.repositories.reach import list_repositories
 from infra.db import coding
 from models.coding_policy import CodingPolicy, Rules
@@ -16,15 +15,6 @@ from models.repositories import Repository
 
 _FIELDS = {"setup": "setup", "set-up": "setup", "checks": "checks", "check": "checks"}
 _USAGE = "Write /policy [owner/name] setup or checks, then one command a line, or none."
-
-
-async def named_repository(said: Said) -> tuple[Repository | None, str]:
-    """The connected repository that the command's argument starts with, if any, and the rest of it."""
-    for repository in await list_repositories(said.tx, said.actor):
-        name = rf"(?:https?://[^/\s]+/)?{re.escape(repository.full_name)}(?![\w.-])"
-        if found := re.match(name, said.argument, re.IGNORECASE):
-            return repository, said.argument[found.end() :].lstrip("/: \n")
-    return None, said.argument
 
 
 async def command(said: Said) -> None:
@@ -67,7 +57,6 @@ def _describe(repository: Repository, policy: CodingPolicy | None) -> str:
         f"- A direct request {'starts at once' if rules.start_directly else 'needs approval'}",
         f"- Label that asks for a task: {code(rules.label)}",
     ]
-    protected = [f"- Also protected: {', '.join(map(code, rules.protected_paths))}"] * bool(
-        rules.protected_paths
-    )
-    return "\n".join([*lines, *protected])
+    if rules.protected_paths:
+        lines.append(f"- Also protected: {', '.join(map(code, rules.protected_paths))}")
+    return "\n".join(lines)

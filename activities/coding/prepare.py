@@ -7,7 +7,6 @@ from activities.coding.authority import reach_for
 from activities.coding.hold import Hold
 from activities.coding.prompts import prompt
 from activities.coding.pulls import end_if_closed
-from activities.coding.wording import clip
 from activities.coding.workshop import Workshop
 from activities.repositories.reach import Reach
 from infra.db import coding
@@ -19,6 +18,7 @@ from models.coding import Task, Voice
 from models.failures import Problem
 from models.github import Scope
 from models.markdown import block, code
+from models.phrases import cut
 from models.rows import new_id
 
 
@@ -47,7 +47,7 @@ async def prepare(hold: Hold, folder: WorkFolder) -> None:
             await coding.save_patch(tx, task, carried)
         if conflict:
             told = prompt(
-                "conflict", account=clip(conflict, 2000), patch=clip(patch.decode(errors="replace"), 30_000)
+                "conflict", account=cut(conflict, 2000), patch=cut(patch.decode(errors="replace"), 30_000)
             )
             await tasks.note(tx, task, f"conflict:{task.moves}", Voice.REPODESK, told)
         task.base_commit, task.prepared = base, new_id()

@@ -11,12 +11,13 @@ from activities.approvals.cards import propose
 from activities.coding import tasks
 from activities.coding.authority import reach_as_writer
 from activities.coding.metering import require_model
-from activities.coding.policies import named_repository
-from activities.coding.wording import clip, commands_text, one_line
+from activities.coding.wording import commands_text
 from activities.coding.workshop import require_host
 from activities.desk import Desk
 from activities.exchange import Said
-from activities.repositories.reach import Reach, explain
+from activities.repositories.causes import explain
+from activities.repositories.naming import named_repository
+from activities.repositories.reach import Reach
 from activities.tools.tool import ToolUse, tool
 from infra.db import coding
 from infra.db.database import Tx
@@ -31,6 +32,7 @@ from models.failures import CallFailed, Problem
 from models.frozen import Frozen
 from models.github import Published
 from models.markdown import code, link, literal, quote
+from models.phrases import cut, cut_line
 from models.rows import columns_of
 from models.threads import Message
 
@@ -75,7 +77,7 @@ async def propose_task(use: ToolUse, wanted: Wanted) -> str:
     direct = rules.start_directly and typed_now and not new.issue and is_direct_request(question.text)
     async with use.desk.db.transaction() as tx:
         if direct:
-            words = clip(question.text, _LONGEST_TEXT)
+            words = cut(question.text, _LONGEST_TEXT)
             own = new.model_copy(update={"title": _title(words), "body": words, "words": ""})
             await start(use.desk, tx, f"run:{run.id}", run.actor, own)
             return "The task has started, as this repository's policy allows. The person sees its card."
@@ -93,7 +95,7 @@ async def order(said: Said) -> None:
         raise Problem(
             "Say what to change, as in: /task fix the rounding in the cart. Or name an issue: /task #12."
         )
-    wanted = Wanted(repo=repo, title=_title(text) or f"#{issue}", body=clip(text, _LONGEST_TEXT), issue=issue)
+    wanted = Wanted(repo=repo, title=_title(text) or f"#{issue}", body=cut(text, _LONGEST_TEXT), issue=issue)
     new, rules = await draft(said.desk, said.actor, wanted, reply_to=said.reply_to)
     if rules.start_directly and not said.message.forwarded:
         await start(said.desk, said.tx, said.key, said.actor, new)
@@ -126,11 +128,11 @@ async def draft(
         repository_id=reach.repository.id,
         repo=info.full_name,
         base_branch=info.default_branch,
-        title=one_line(issue.title if issue else wanted.title, 256),
+        title=cut_line(issue.title if issue else wanted.title, 256),
         body=wanted.body,
-        words="" if words == wanted.body else clip(words, _LONGEST_TEXT),
+        words="" if words == wanted.body else cut(words, _LONGEST_TEXT),
         issue=issue.published if issue else None,
-        issue_text=clip(issue.body, _LONGEST_TEXT) if issue else "",
+        issue_text=cut(issue.body, _LONGEST_TEXT) if issue else "",
         commands=commands,
         no_registries=bool(commands and commands.setup) and not host.has_registries,
         reply_to=reply_to,
@@ -183,7 +185,7 @@ async def _commands_from_files(desk: Desk, reach: Reach) -> Commands:
 
 
 def _title(text: str) -> str:
-    return one_line(text.strip().partition("\n")[0], 80)
+    return cut_line(text.strip().partition("\n")[0], 80)
 
 
 def _already_running(issue: int) -> Problem:

@@ -24,6 +24,7 @@ from models.failures import Problem, Refused
 from models.frozen import Frozen
 from models.github import Scope
 from models.markdown import block, code, literal, quote
+from models.phrases import cut
 
 _DIFF_ON_CARD = 8000
 _PATHS_ON_CARD = 100
@@ -137,7 +138,7 @@ async def _tell(hold: Hold, result: Result) -> None:
 
 
 async def _tell_nothing_changed(hold: Hold) -> None:
-    summary = wording.clip(hold.task.summary, 2500) or "It gave no reason."
+    summary = cut(hold.task.summary, 2500) or "It gave no reason."
     if hold.task.pull:
         text = f"Codex changed nothing.\n\n{wording.quoted_on_github(summary)}"
         await pulls.comment(hold, hold.task.pull, f"unchanged-{hold.task.entries}", text)

@@ -8,7 +8,8 @@ from activities.coding.hold import Hold
 from activities.coding.outcomes import value_of
 from activities.coding.writes import write_once, write_until_there
 from activities.desk import Desk
-from activities.repositories.reach import Reach, explain
+from activities.repositories.causes import explain
+from activities.repositories.reach import Reach
 from infra.db.database import Tx
 from infra.github.comments import create_comment, find_comment
 from infra.github.issues import create_issue, find_issue
@@ -73,10 +74,8 @@ async def comment(hold: Hold, pull: Published, name: str, text: str) -> None:
     task = hold.task
     reach = await reach_for(hold.desk, task, Scope.COMMENT)
     where, mark = (reach.session, reach.info.full_name, pull.number), marker(f"{task.id.hex}:{name}")
-    create, find = (
-        partial(create_comment, *where, f"{text}\n\n{mark}"),
-        partial(find_comment, *where, mark),
-    )
+    create = partial(create_comment, *where, f"{text}\n\n{mark}")
+    find = partial(find_comment, *where, mark)
     await write_once(hold, f"comment:{name}", EffectKind.GITHUB_COMMENT, Published, create, find)
 
 

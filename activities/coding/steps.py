@@ -14,12 +14,11 @@ from activities.coding.notices import OUR_FAULT, why_paused
 from activities.coding.prepare import SetUpFailed, prepare
 from activities.coding.publish import publish
 from activities.coding.pulls import open_issue
-from activities.coding.workshop import Workshop
+from activities.coding.workshop import Workshop, choose_host
 from activities.delivery.progress import progress_card
 from activities.desk import Desk
 from activities.feature import Activities
-from activities.repositories.reach import Unavailable
-from infra.db import coding
+from activities.repositories.causes import Unavailable
 from infra.db.database import Tx
 from infra.interruptions import unless
 from infra.sandbox.folder import WorkFolder
@@ -55,7 +54,7 @@ class TaskActivities(Activities):
                 )
                 await tasks.move(self.desk, tx, task, Stage.STOPPED, news)
             if task.stage.is_working:
-                task.host = await self._choose_host(tx, task)
+                task.host = await choose_host(self.desk, tx, task.host)
             return Standing(stage=task.stage, host=task.host, pause=2**task.stumbles - 1)
 
     @activity.defn
@@ -113,12 +112,6 @@ class TaskActivities(Activities):
             hold.show = card.show
             await hold.step()
             return await work(hold, folder)
-
-    async def _choose_host(self, tx: Tx, task: Task) -> str:
-        """The machine that has its folder, while that lives and can run it."""
-        here = self.desk.host_queue(Queue.CODING)
-        able = [host.queue for host in await coding.live_hosts(tx) if not host.problem]
-        return next((host for host in (task.host, here, *able) if host and host in able), here)
 
 
 async def _set_back(desk: Desk, tx: Tx, task: Task, failure: CallFailed | Problem | SetUpFailed) -> None:

@@ -8,6 +8,7 @@ from models.coding_commands import Commands
 from models.coding_patch import diffstat
 from models.coding_policy import Rules
 from models.markdown import code, link, literal, quote
+from models.phrases import cut, cut_line, paragraphs
 
 _STANDING = {
     Stage.OPENING: "Opening the issue",
@@ -32,17 +33,9 @@ _ACTIVE_ON_GITHUB = re.compile(
 )
 
 
-def clip(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def one_line(text: str, most: int) -> str:
-    return clip(" ".join(text[: 10 * most].split()), most)
-
-
 def headline(task: Task) -> str:
     where = f" · {link(f'#{task.pull.number}', task.pull.url)}" if task.pull else ""
-    return f"{literal(one_line(task.title, 80))} · {_STANDING[task.stage]}{where}"
+    return f"{literal(cut_line(task.title, 80))} · {_STANDING[task.stage]}{where}"
 
 
 def card(task: Task, cost: str) -> str:
@@ -51,7 +44,7 @@ def card(task: Task, cost: str) -> str:
     steps = "\n".join(code(step) for step in task.steps) if task.stage.is_working else ""
     head = f"**Task: {literal(task.title)}**\n{_STANDING[task.stage]}"
     hint = "" if task.ended_at else "Reply to this message to steer the task."
-    return _paragraphs(
+    return paragraphs(
         head, steps, "\n".join(filter(None, [" · ".join([*links, f"Cost: {literal(cost)}"]), hint]))
     )
 
@@ -60,9 +53,9 @@ def report(task: Task, result: Result, *, first: bool) -> str:
     assert task.pull
     where = link(f"pull request #{task.pull.number}", task.pull.url)
     head = f"Opened {where}" if first else f"Added a commit to {where}"
-    return _paragraphs(
+    return paragraphs(
         f"**{head}:** {literal(task.title)}",
-        quote(clip(result.summary, 1500)) if result.summary else "",
+        quote(cut(result.summary, 1500)) if result.summary else "",
         _files(result),
         checks_text(result.checks),
         "" if task.fix_of else "Reply here, or comment on the pull request, to change it.",
@@ -70,10 +63,10 @@ def report(task: Task, result: Result, *, first: bool) -> str:
 
 
 def github_report(result: Result) -> str:
-    summary = quoted_on_github(clip(result.summary, 8000))
+    summary = quoted_on_github(cut(result.summary, 8000))
     checked = f"**Checks that RepoDesk ran on {result.commit[:12]}, without network**"
     told = f"**Codex's summary**\n\n{summary}" if result.summary else ""
-    return _paragraphs(f"{checked}\n\n{checks_text(result.checks)}", diffstat(result.changes), told)
+    return paragraphs(f"{checked}\n\n{checks_text(result.checks)}", diffstat(result.changes), told)
 
 
 def commands_text(commands: Commands | Rules) -> str:
@@ -82,24 +75,26 @@ def commands_text(commands: Commands | Rules) -> str:
 
 
 def quoted_on_github(text: str) -> str:
-    return "\n".join(f"> {line}" for line in inert(text).splitlines())
+    return "\n".join(f"> {line}" for line in _disarmed(text).splitlines())
 
 
 def commit_message(task: Task) -> str:
     follow_up = task.result is not None or task.pull is not None
     subject = task.summary.strip().partition("\n")[0] if follow_up and task.summary.strip() else task.title
     return (
-        inert(one_line(subject, 72)) + (f"\n\nFor #{task.issue_number}." if task.issue_number else "") + "\n"
+        _disarmed(cut_line(subject, 72))
+        + (f"\n\nFor #{task.issue_number}." if task.issue_number else "")
+        + "\n"
     )
 
 
-def inert(text: str) -> str:
+def _disarmed(text: str) -> str:
     """Model text that looks the same on GitHub and does nothing there."""
     return _ACTIVE_ON_GITHUB.sub("\\g<0>\u200b", text.replace("\0", ""))
 
 
 def _files(result: Result) -> str:
-    lines = [f"- {code(clip(c.path, 80))} +{c.added} −{c.removed}" for c in result.changes[:_LISTED_FILES]]
+    lines = [f"- {code(cut(c.path, 80))} +{c.added} −{c.removed}" for c in result.changes[:_LISTED_FILES]]
     more = [f"- and {len(result.changes) - _LISTED_FILES} more"] * (len(result.changes) > _LISTED_FILES)
     return "\n".join([diffstat(result.changes), *lines, *more])
 
@@ -112,7 +107,3 @@ def checks_text(checks: Sequence[CheckResult]) -> str:
         for check in checks
     ]
     return "\n".join(lines) or "No checks were run: the repository's policy names none."
-
-
-def _paragraphs(*parts: str) -> str:
-    return "\n\n".join(filter(None, parts))

@@ -14,6 +14,7 @@ from pydantic import AfterValidator, Field, model_validator
 from activities.desk import Desk
 from infra.codex.launch import probe_codex
 from infra.db import coding
+from infra.db.database import Tx
 from infra.environment import ENV_FILE, FromEnvironment, Listed
 from infra.sandbox.egress import Egress
 from infra.sandbox.folder import WorkFolder, remove
@@ -148,3 +149,10 @@ async def require_host(desk: Desk) -> CodingHost:
     if best.problem:
         raise Problem(best.problem)
     return best
+
+
+async def choose_host(desk: Desk, tx: Tx, last: str | None = None) -> str:
+    """The `last` one, while it can run Codex. Where no machine can, this one tries, and says why not."""
+    here = desk.host_queue(Queue.CODING)
+    able = [host.queue for host in await coding.live_hosts(tx) if not host.problem]
+    return next((host for host in (last, here, *able) if host and host in able), here)

@@ -16,6 +16,7 @@ from infra.github.client import GitHubSession
 from models.failures import CallFailed, Refused
 from models.frozen import Frozen
 from models.github_content import Ticket
+from models.phrases import paragraphs
 
 T = TypeVar("T")
 
@@ -72,12 +73,12 @@ async def read_issue(use: ToolUse, wanted: Numbered) -> str:
         issue = await issues.get_issue(session, name, wanted.number)
         said = [comment async for comment in comments.list_comments(session, name, issue.number)]
         if not issue.is_pull:
-            return showing.sections(showing.ticket(issue), showing.discussion(said))
+            return paragraphs(showing.ticket(issue), showing.discussion(said))
         pull = await pulls.get_pull(session, name, issue.number)
         verdicts = [review async for review in reviews.list_reviews(session, name, pull.number)]
         inline = [comment async for comment in reviews.list_review_comments(session, name, pull.number)]
         files = await _first(pulls.list_pull_files(session, name, pull.number), LISTED + 1)
-        return showing.sections(
+        return paragraphs(
             showing.ticket(pull),
             f"Checks on {pull.head.sha[:12]}:\n{await _checks(session, name, pull.head.sha)}",
             f"Changed files:\n{_listing(files, showing.file_line)}",
@@ -93,7 +94,7 @@ async def read_pull_request_diff(use: ToolUse, wanted: Changes) -> str:
     path = wanted.path.strip().removeprefix("./").strip("/")
     chosen = [file for file in files if not path or f"{file.filename}/".startswith(f"{path}/")]
     more = f"[GitHub lists only the first {len(files)} files.]" if len(files) >= pulls.LISTED_FILES else ""
-    return showing.sections(showing.patches(chosen), more)
+    return paragraphs(showing.patches(chosen), more)
 
 
 @tool
@@ -106,7 +107,7 @@ async def list_commits(use: ToolUse, wanted: Commits) -> str:
         if not found:
             return "None."
         checks = await _checks(session, name, found[0].sha)
-    return showing.sections(_listing(found, showing.commit_line), f"Checks on {found[0].sha[:12]}:\n{checks}")
+    return paragraphs(_listing(found, showing.commit_line), f"Checks on {found[0].sha[:12]}:\n{checks}")
 
 
 @tool
@@ -138,7 +139,7 @@ async def _first(items: AsyncIterator[T], count: int) -> list[T]:
 async def _tickets(tickets: AsyncIterator[Ticket], query: str) -> str:
     found = await _first(tickets, _SEARCHED if query else LISTED + 1)
     listed = _listing([ticket for ticket in found if showing.matches(ticket, query)], showing.ticket_line)
-    return showing.sections(
+    return paragraphs(
         listed, f"[Only the first {_SEARCHED} were searched.]" if len(found) == _SEARCHED else ""
     )
 

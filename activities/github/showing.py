@@ -14,16 +14,14 @@ from models.github_content import (
     ReviewComment,
     Ticket,
 )
+from models.markdown import block
+from models.phrases import paragraphs
 
 BODY_SHOWN = 8_000
 COMMENT_SHOWN = 2_000
 DISCUSSION_SHOWN = 24_000
 DIFF_SHOWN = 40_000
 CHECKS_SHOWN = 40
-
-
-def sections(*parts: str) -> str:
-    return "\n\n".join(filter(None, parts))
 
 
 def matches(item: Ticket, query: str) -> bool:
@@ -65,6 +63,11 @@ def discussion(posts: Sequence[Comment | Review | ReviewComment]) -> str:
     return "\n".join(["Discussion:", *reversed(shown)]) if shown else "No comments."
 
 
+def place_of(comment: ReviewComment) -> str:
+    line = comment.line or comment.original_line
+    return f"Written on {comment.path}, line {line}:\n{block(comment.diff_hunk[-1500:])}\n"
+
+
 def file_line(file: ChangedFile) -> str:
     status = f"renamed from {file.previous_filename}" if file.previous_filename else file.status
     return f"{file.filename} ({status}, +{file.additions} -{file.deletions})"
@@ -83,7 +86,7 @@ def patches(files: Sequence[ChangedFile]) -> str:
     note = (
         f"[Left out for length; ask for them by path: {_cut(', '.join(left_out), 4_000)}]" if left_out else ""
     )
-    return sections(*shown, note) or "No changed file is at that path."
+    return paragraphs(*shown, note) or "No changed file is at that path."
 
 
 def checks(runs: Sequence[CheckRun]) -> str:
@@ -92,7 +95,7 @@ def checks(runs: Sequence[CheckRun]) -> str:
     for run in sorted(runs, key=lambda run: not run.has_failed)[:CHECKS_SHOWN]:
         lines.append(f"{run.name}: {run.conclusion or run.status}")
         if run.has_failed:
-            report = sections(run.output.title, run.output.summary)
+            report = paragraphs(run.output.title, run.output.summary)
             lines[-1] += f" {run.html_url}" + (f"\n{_quoted(report, 400)}" if report else "")
     if len(runs) > CHECKS_SHOWN:
         lines.append(f"[{len(runs) - CHECKS_SHOWN} more are left out.]")

@@ -14,6 +14,7 @@ from models.failures import Problem
 from models.markdown import block, literal
 from models.opencode import Permission, Question, Questions, Request, Verdict
 from models.opencode_rows import Binding, Card, CardState
+from models.phrases import cut_line
 from models.rows import columns_of
 from models.telegram import Keyboard
 
@@ -163,7 +164,7 @@ def _keyboard(card: Card) -> Keyboard:
     rows = [
         (
             button(
-                ("✓ " if index in card.ticked else "") + (texts.one_line(option.label, 60) or "…"),
+                ("✓ " if index in card.ticked else "") + (cut_line(option.label, 60) or "…"),
                 card.id,
                 f"{position}.{index}",
             ),

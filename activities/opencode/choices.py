@@ -8,8 +8,8 @@ from infra.db.database import Tx
 from infra.opencode.folders import unquoted
 from models.failures import Problem
 from models.markdown import block, code
-from models.opencode_cards import clipped, counted, one_line
 from models.opencode_rows import Binding, Errand
+from models.phrases import counted, cut, cut_line
 
 _BUTTONS = 20
 _DIFF_CHARACTERS = 2_000_000
@@ -34,7 +34,7 @@ def _choose(what: Literal["model", "agent"], offered: list[str], errand: Errand,
     ]
     matches = exact or [each for each in offered if wanted in each.casefold()]
     if not matches:
-        raise Problem(f"OpenCode has no {what} like “{one_line(errand.argument)}”. /{what} lists them.")
+        raise Problem(f"OpenCode has no {what} like “{cut_line(errand.argument)}”. /{what} lists them.")
     if not wanted or len(matches) > 1:
         present = getattr(binding, what)
         text = f"The {what} is {code(present) if present else 'the one that OpenCode chooses'}. Pick another:"
@@ -64,7 +64,7 @@ async def diff(host: Host, _: Errand, binding: Binding) -> Report:
     if not changes:
         return Report("Nothing has changed since the last commit.")
     files = "\n".join(f"- {code(each.file)} +{each.additions} −{each.deletions}" for each in changes)
-    patch = clipped("\n".join(each.patch.rstrip("\n") for each in changes), _DIFF_CHARACTERS)
+    patch = cut("\n".join(each.patch.rstrip("\n") for each in changes), _DIFF_CHARACTERS)
     return Report(f"**{counted(len(changes), 'file')} changed**\n\n{files}\n\n{block(patch, 'diff')}")
 
 

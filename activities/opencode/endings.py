@@ -15,6 +15,7 @@ from models.deliveries import DeliveryKind
 from models.markdown import block, literal
 from models.opencode import Mishap, OpenCodeCause, ToolState, Transcript
 from models.opencode_rows import Binding, Fold, Turn, TurnState
+from models.phrases import cut
 from models.rows import columns_of, now
 from models.telegram import Keyboard
 
@@ -116,7 +117,7 @@ async def post_summary(desk: Desk, tx: Tx, turn: Turn) -> None:
 async def _post_notice(desk: Desk, tx: Tx, binding: Binding, turn: Turn, ending: Ending) -> None:
     brief = full = literal(ending.notice)
     if ending.detail:
-        brief += "\n\n" + block(cards.clipped(ending.detail, cards.OUTPUT_PREVIEW))
+        brief += "\n\n" + block(cut(ending.detail, cards.OUTPUT_PREVIEW))
         full += "\n\n" + block(ending.detail)
     fold = await tx.insert(_fold(turn, "notice", brief, full, _remedies(binding, turn, ending)))
     await post_fold(desk, tx, fold, reply_to=turn.reply_to)

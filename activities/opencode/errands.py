@@ -12,8 +12,8 @@ from infra.db import opencode
 from infra.db.database import Tx
 from models.deliveries import DeliveryKind
 from models.markdown import literal
-from models.opencode_cards import one_line
 from models.opencode_rows import Binding, Errand, ErrandKind, TurnState
+from models.phrases import cut_line
 from models.rows import columns_of, now
 
 NOT_SENT = endings.Ending(
@@ -69,7 +69,7 @@ async def end_errand(
 
 async def _post(desk: Desk, tx: Tx, errand: Errand, report: Report) -> None:
     keyboard = tuple(
-        (Press.CHOOSE.button(one_line(label, 60), errand.id, index),)
+        (Press.CHOOSE.button(cut_line(label, 60), errand.id, index),)
         for index, label in enumerate(report.choices)
     )
     await desk.outbox.post(

@@ -1,4 +1,4 @@
-"""/session, /status and /help, told from what PostgreSQL knows, so they answer while a machine is offline."""
+"""/session and /status, told from what PostgreSQL knows, so they answer while a machine is offline."""
 
 from collections.abc import Sequence
 
@@ -7,8 +7,9 @@ from activities.opencode.access import is_entitled
 from activities.opencode.mode import Mode
 from infra.db import opencode
 from models.markdown import code, literal
-from models.opencode_cards import counted, duration
+from models.opencode_cards import duration
 from models.opencode_rows import Binding, HostReport
+from models.phrases import counted
 from models.rows import now
 
 

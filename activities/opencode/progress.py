@@ -14,6 +14,7 @@ from infra.opencode import wire
 from models import opencode_cards as cards
 from models.opencode import Passage, ToolUse, Transcript
 from models.opencode_rows import Binding, Turn
+from models.phrases import counted
 from models.rows import now
 from models.telegram import Keyboard
 
@@ -104,7 +105,7 @@ class Progress:
     def _text(self, binding: Binding, turn: Turn, waiting: bool, held: int) -> str:
         notes = [self.note or "", "Waiting for your answer." if waiting else ""]
         if held:
-            notes.append(f"{cards.counted(held, 'message')} will be sent after this turn.")
+            notes.append(f"{counted(held, 'message')} will be sent after this turn.")
         self._pieces = ["".join(self._pieces)]
         return cards.progress_card(
             list(self._tools.values()),

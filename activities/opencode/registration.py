@@ -61,6 +61,5 @@ async def _registrar(desk: Desk, tx: Tx) -> tuple[Actor, str]:
     if group is None or not users:
         raise Problem("Registration needs TELEGRAM_CHAT_ID and at least one of TELEGRAM_ALLOWED_USERS.")
     host = mode.host if await tx.get(HostReport, mode.host) else await choose_host(desk, tx, users[0])
-    return Actor(
-        workspace_id=group.workspace_id, user_id=users[0], address=Address(chat_id=group.chat_id)
-    ), host
+    address = Address(chat_id=group.chat_id)
+    return Actor(workspace_id=group.workspace_id, user_id=users[0], address=address), host

@@ -10,11 +10,11 @@ from activities.opencode.notices import explain
 from infra.db import deliveries
 from infra.db.database import Tx
 from infra.opencode.client import OpenCodeClient
-from models import opencode_cards as texts
 from models.effects import Effect, EffectKind, Intent, Outcome, Rejected, Succeeded
 from models.markdown import code, literal
 from models.opencode import OpenCodeCause, Permission, Verdict
 from models.opencode_rows import Accepted, Binding, Card, CardState
+from models.phrases import cut_line
 from models.rows import now
 
 REMIND_AFTER = timedelta(minutes=5)
@@ -76,11 +76,8 @@ async def _tell(host: Host, client: OpenCodeClient, card: Card) -> Outcome[Accep
         return Accepted()
 
     async def find() -> Accepted | None:
-        return (
-            None
-            if any(each.id == card.request_id for each in await client.pending_requests())
-            else Accepted()
-        )
+        still_waits = any(each.id == card.request_id for each in await client.pending_requests())
+        return None if still_waits else Accepted()
 
     intent = Intent(
         card.key(f"reply:{card.attempt}"), EffectKind.OPENCODE_REPLY, Accepted, card.workspace_id, card.id
@@ -94,7 +91,7 @@ async def _confirm(desk: Desk, tx: Tx, card: Card) -> None:
         await cards.close(desk, tx, card, "✗ Dismissed." if card.verdict else "✓ Answered.")
         return
     if card.automatic:
-        subject = code(texts.one_line(", ".join(request.patterns), 200))
+        subject = code(cut_line(", ".join(request.patterns), 200))
         note = f"Allowed automatically: {literal(request.kind)} {subject}"
         await desk.outbox.post(tx, card.key("note"), card.actor, note, silent=True)
     await cards.close(desk, tx, card, _OUTCOMES[card.verdict or Verdict.ONCE])

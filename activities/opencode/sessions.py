@@ -16,8 +16,9 @@ from infra.opencode.folders import folder_name
 from models.failures import CallFailed, Problem, Refused
 from models.markdown import code, literal
 from models.opencode import OpenCodeCause, Session
-from models.opencode_cards import counted, one_line, topic_link
+from models.opencode_cards import topic_link
 from models.opencode_rows import Binding, Errand
+from models.phrases import counted, cut_line
 from models.telegram import TelegramCause
 
 _LISTED_PER_SERVER = 5
@@ -35,7 +36,7 @@ async def list_sessions(host: Host, errand: Errand) -> Report:
         for each in bindings
     ]
     found = [
-        f"- {literal(Path(session.folder).name)}: {literal(one_line(session.title, 60))}, "
+        f"- {literal(Path(session.folder).name)}: {literal(cut_line(session.title, 60))}, "
         + code(f"/connect {session.id}")
         for session, _ in await _discovered(host, _LISTED_PER_SERVER)
         if session.id not in attached
@@ -72,7 +73,7 @@ async def find_session(host: Host, wanted: str) -> tuple[Session, int | None]:
         async with host.pool.use(host.folders.checked(folder)) as instance:
             latest = await instance.client.sessions(1)
             return latest[0] if latest else await instance.client.create_session(folder.name), None
-    raise Problem(f"I found no session called “{one_line(wanted)}”. /sessions lists them.")
+    raise Problem(f"I found no session called “{cut_line(wanted)}”. /sessions lists them.")
 
 
 async def _discovered(host: Host, limit: int) -> list[tuple[Session, int]]:

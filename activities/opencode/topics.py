@@ -1,6 +1,7 @@
 """The errands that tie a topic to a session: /new, /link, /connect, registration and Restart."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 from activities.opencode import cards
@@ -14,8 +15,9 @@ from infra.opencode.folders import project_name, unquoted
 from models.effects import Effect, EffectKind, Intent, Succeeded, Unknown
 from models.failures import Problem, Refused
 from models.markdown import code
-from models.opencode_cards import one_line, topic_link
+from models.opencode_cards import topic_link
 from models.opencode_rows import Binding, Errand, MadeTopic, Origin
+from models.phrases import cut_line
 from models.rows import columns_of, now
 from models.telegram import Address, TelegramCause
 
@@ -24,6 +26,7 @@ _TOPIC_REFUSALS: dict[str, str] = {
     TelegramCause.FLOOD: "Telegram is limiting me. Try again in a minute.",
     TelegramCause.UNREACHABLE: "I could not reach Telegram to create the topic. Try again.",
 }
+_server_of = attrgetter("origin", "folder", "port", "session_id")
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ async def new(host: Host, errand: Errand) -> Report:
     for binding in await _bindings(host, errand):
         if binding.folder == str(folder) and not await topic_is_gone(host.desk, binding):
             return Report(f"That project already has a topic: {topic_link(binding.name, binding.address)}")
-    name = one_line(unquoted(errand.argument).rstrip("/"))
+    name = cut_line(unquoted(errand.argument).rstrip("/"))
     async with host.pool.use(folder) as instance:
         target = Target(name, str(folder), (await instance.client.create_session(name)).id)
         return _attach(host, errand, target, await _make_topic(host, errand, name))
@@ -90,12 +93,7 @@ async def register(host: Host, errand: Errand) -> Report:
         is_same = binding.origin is Origin.REGISTERED and binding.folder == wanted.folder
         if not known and is_same and not await topic_is_gone(host.desk, binding):
             known = binding
-    if known and (known.origin, known.folder, known.port, known.session_id) == (
-        target.origin,
-        target.folder,
-        target.port,
-        target.session_id,
-    ):
+    if known and _server_of(known) == _server_of(target):
         return Report()
     attached = _attach(
         host, errand, target, known.address if known else await _make_topic(host, errand, wanted.name)

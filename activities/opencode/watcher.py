@@ -18,8 +18,8 @@ from infra.opencode.stream import follow
 from models.failures import CallFailed, Refused, Uncertain
 from models.markdown import quote
 from models.opencode import OpenCodeCause, Request
-from models.opencode_cards import clipped
 from models.opencode_rows import Binding, Turn, TurnState
+from models.phrases import cut
 from models.rows import columns_of, now
 
 _RECENT_MESSAGES = 50
@@ -163,7 +163,7 @@ class Watcher:
             )
             turn.state, turn.sent, turn.from_terminal = TurnState.RUNNING, True, True
             await tx.insert(turn)
-            text = f"From the terminal:\n\n{quote(clipped(prompt.text, 1000))}"
+            text = f"From the terminal:\n\n{quote(cut(prompt.text, 1000))}"
             await self._desk.outbox.post(tx, turn.key("asked"), turn.actor, text, silent=True)
             await self._desk.jobs.start(tx, "opencode_turn", turn.id, turn.workspace_id)
 

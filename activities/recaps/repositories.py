@@ -30,12 +30,9 @@ class Happened:
     @property
     def has_news(self) -> bool:
         """What has been waiting or failing since before the period is no news."""
-        began = [pull.created_at for pull in self.waiting] + [
-            check.completed_at for check in self.failing or ()
-        ]
-        return bool(self.merged or self.opened or self.closed or self.releases) or any(
-            map(self.period.holds, began)
-        )
+        waits = any(self.period.holds(pull.created_at) for pull in self.waiting)
+        fails = any(self.period.holds(check.completed_at) for check in self.failing or ())
+        return bool(self.merged or self.opened or self.closed or self.releases or waits or fails)
 
 
 async def read_repository(desk: Desk, actor: Actor, repository: Repository, period: Period) -> Happened:

@@ -15,7 +15,7 @@ from activities.recaps.discussion import Discussion, read_discussion
 from activities.recaps.reading import Reading, prompt_for, reading_in
 from activities.recaps.report import full_report, one_line_report
 from activities.recaps.repositories import Happened, read_repository
-from activities.repositories.reach import Unavailable
+from activities.repositories.causes import Unavailable
 from infra.db import repositories
 from models.automations import Automation, Occurrence
 from models.effects import Succeeded
@@ -91,9 +91,8 @@ async def _survey(
             survey.gaps.append(_out_of_reach(repository, found))
         else:
             survey.read.append(found)
-            survey.gaps += [f"GitHub does not show me the checks of {found.info.full_name}."] * (
-                found.failing is None
-            )
+            if found.failing is None:
+                survey.gaps.append(f"GitHub does not show me the checks of {found.info.full_name}.")
     if unlisted := len(here) - len(listed):
         survey.gaps.append(
             f"Repositories here that are out of your reach: {unlisted}. /github shows your account."

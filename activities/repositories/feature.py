@@ -3,7 +3,8 @@
 from activities.desk import Desk
 from activities.exchange import Said
 from activities.feature import Chore, Command, Feature
-from activities.repositories.reach import explain, list_repositories, listed_for_run, reach
+from activities.repositories.causes import explain
+from activities.repositories.reach import list_repositories, listed_for_run, reach
 from infra.db import github_accounts, repositories
 from infra.db.database import Tx
 from infra.logs import log

@@ -10,9 +10,8 @@ async def _refresh_mirror(heard: Heard) -> None:
     info, mirrors = heard.repository.info, heard.desk.mirrors
     if isinstance(heard.event, Pushed) and info and heard.event.branch == info.default_branch:
         found = await reach(heard.desk, heard.repository, scope=Scope.READ_CODE)
-        if mirrors.mirror(found.mirror_key).known_head(
-            found.remote
-        ):  # one that nobody asks about stays unfetched
+        # One that nobody asks about stays unfetched.
+        if mirrors.mirror(found.mirror_key).known_head(found.remote):
             mirrors.refresh(found.mirror_key, found.remote)
 
 

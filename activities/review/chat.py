@@ -8,11 +8,11 @@ from activities.access.audit import audit
 from activities.approvals.action import Action, Card, Done, Verdict
 from activities.approvals.cards import propose
 from activities.coding.metering import require_model
-from activities.coding.policies import named_repository
 from activities.coding.workshop import require_host
 from activities.desk import Desk
 from activities.exchange import Said
 from activities.repositories.causes import problem_of
+from activities.repositories.naming import named_repository
 from activities.repositories.reach import Reach, access_repository
 from activities.review import docket, wording
 from activities.tools.tool import ToolUse, tool
@@ -79,10 +79,8 @@ async def _switch(said: Said, name: str, *, automatic: bool) -> None:
         await _require_means(said.desk, said.actor)
     row = ReviewPolicy(workspace_id=repository.workspace_id, repository_id=repository.id, rules=ReviewRules())
     policy = await said.tx.insert_new(row) or await reviews.lock_policy(said.tx, repository.id)
-    policy.rules, policy.version = (
-        policy.rules.model_copy(update={"automatic": automatic}),
-        policy.version + 1,
-    )
+    policy.rules = policy.rules.model_copy(update={"automatic": automatic})
+    policy.version += 1
     audit(said.tx, said.actor, "review_policy.changed", policy, rules=policy.rules)
     await said.reply(f"Automatic reviews of {code(repository.full_name)} are {'on' if automatic else 'off'}.")
 

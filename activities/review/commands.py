@@ -3,21 +3,22 @@
 from dataclasses import dataclass
 
 from activities.coding.fixes import start_fix
-from activities.coding.wording import clip
+from activities.github.authors import acknowledge, may_write, member_has, stand_in_for
 from activities.github.listener import Heard
+from activities.github.showing import place_of
+from activities.repositories.causes import Unavailable
 from activities.repositories.identities import member_behind
-from activities.repositories.reach import Unavailable, access_repository, reach
+from activities.repositories.reach import reach
 from activities.review import docket, wording
-from activities.review.authority import may_write, stand_in_for
 from activities.review.prompts import prompt
 from infra.db import reviews
-from infra.github.comments import add_reaction
 from infra.github.pulls import get_pull
 from models.access import Actor
 from models.failures import Problem
-from models.github import Account, Permission, Scope
+from models.github import Account, Permission
 from models.github_content import Comment, PullRequest, ReviewComment
 from models.markdown import block
+from models.phrases import cut
 from models.review_commands import Order, Verb
 from models.review_findings import FindingState
 from models.review_text import inert
@@ -47,11 +48,7 @@ class _Given:
 
     @property
     def place(self) -> str:
-        """The lines that the comment is on, for a model."""
-        if not isinstance(self.comment, ReviewComment):
-            return ""
-        line = self.comment.line or self.comment.original_line
-        return f"It was written on {self.comment.path}, line {line}:\n{block(self.comment.diff_hunk[-1500:])}"
+        return place_of(self.comment) if isinstance(self.comment, ReviewComment) else ""
 
 
 async def obey(heard: Heard, comment: Comment | ReviewComment, order: Order) -> None:
@@ -68,7 +65,7 @@ async def obey(heard: Heard, comment: Comment | ReviewComment, order: Order) -> 
     if answer := refusal or await _HANDLERS[order.verb](_Given(heard, comment, order, asking, pull, current)):
         await docket.reply(desk, tx, pull, asking, answer)
     if not refusal:
-        tx.after_commit(lambda: _acknowledge(heard, comment))
+        acknowledge(heard, comment)
 
 
 async def _authorize(heard: Heard, account: Account, verb: Verb) -> tuple[Actor | None, str]:
@@ -76,32 +73,13 @@ async def _authorize(heard: Heard, account: Account, verb: Verb) -> tuple[Actor 
     desk, tx, repository = heard.desk, heard.tx, heard.repository
     member = None if repository.is_shared else await member_behind(tx, repository, account)
     if member is None:  # a shared token knows no identities, so there GitHub's word has to do
-        is_known = await may_write(desk, repository, account)
-        return await stand_in_for(
-            tx, repository
-        ) if is_known else None, "" if repository.is_shared else _CONNECT
-    if not await _has(heard, member, Permission.READ):
+        senior = await stand_in_for(tx, repository) if await may_write(desk, repository, account) else None
+        return senior, "" if repository.is_shared else _CONNECT
+    if not await member_has(heard, member, Permission.READ):
         return None, ""
-    if verb in _NEED_WRITE and not await _has(heard, member, Permission.WRITE):
+    if verb in _NEED_WRITE and not await member_has(heard, member, Permission.WRITE):
         return member, f"`{verb}` needs write permission on this repository."
     return member, ""
-
-
-async def _has(heard: Heard, member: Actor, permission: Permission) -> bool:
-    try:
-        await access_repository(heard.desk, member, heard.repository.id, needs=permission)
-    except Unavailable:
-        raise
-    except Problem:
-        return False
-    return True
-
-
-async def _acknowledge(heard: Heard, comment: Comment | ReviewComment) -> None:
-    """On a best effort, like a typing indicator. GitHub keeps one reaction however often it is sent."""
-    found = await reach(heard.desk, heard.repository, scope=Scope.COMMENT)
-    in_review = isinstance(comment, ReviewComment)
-    await add_reaction(found.session, found.info.full_name, comment.id, "eyes", in_review=in_review)
 
 
 async def _review(given: _Given) -> str:
@@ -135,18 +113,15 @@ async def _dismiss(given: _Given) -> str:
 
 
 async def _explain(given: _Given) -> str:
-    words = clip(given.order.words, _LONGEST_WORDS) or "Explain this."
+    words = cut(given.order.words, _LONGEST_WORDS) or "Explain this."
     question = "\n\n".join(filter(None, [words, given.place, *map(_described, await given.findings())]))
     await docket.reply(given.heard.desk, given.heard.tx, given.pull, given.asking, None, question)
     return ""
 
 
 async def _fix(given: _Given) -> str:
-    heard, words, in_thread = (
-        given.heard,
-        clip(given.order.words, _LONGEST_WORDS),
-        given.asking.thread_id is not None,
-    )
+    heard, words = given.heard, cut(given.order.words, _LONGEST_WORDS)
+    in_thread = given.asking.thread_id is not None
     findings = await given.findings()
     if given.order.numbers and not findings:
         return "There is no finding with that number."

@@ -64,9 +64,8 @@ async def catch_up(desk: Desk, tx: Tx, pull: ReviewedPull, current: PullRequest)
             await end(desk, tx, pull, review, ReviewState.CANCELLED)
         elif review.state.can_stop and review.head != current.head.sha:
             await end(desk, tx, pull, review, ReviewState.SUPERSEDED)
-            if review.trigger is not Trigger.POLICY or (await reviews.rules(tx, pull.repository_id)).wants(
-                current
-            ):
+            rules = await reviews.rules(tx, pull.repository_id)
+            if review.trigger is not Trigger.POLICY or rules.wants(current):
                 await enqueue(desk, tx, pull, current.head.sha, Asking.behind(review, "next"))
 
 

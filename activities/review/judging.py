@@ -52,12 +52,8 @@ async def explain(sitting: Sitting[ReviewReply]) -> None:
     verified = []
     for citation in answer.citations[:_MOST_CITATIONS]:
         path = citation.path.removeprefix("/work/").removeprefix("./")
-        if (
-            1
-            <= citation.start_line
-            <= citation.end_line
-            <= len(await read_lines(subject.source, subject.head, path))
-        ):
+        lines = await read_lines(subject.source, subject.head, path)
+        if 1 <= citation.start_line <= citation.end_line <= len(lines):
             verified.append(citation.model_copy(update={"path": path}))
     async with sitting.editing() as (_, _, reply):
         reply.text = wording.explanation(answer.answer, verified, reach.info.html_url, subject.head)

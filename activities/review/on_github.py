@@ -1,9 +1,9 @@
 """What happens on GitHub starts, overtakes or ends a review. Events are history: GitHub is read afresh."""
 
+from activities.github.authors import own_name, stand_in_for
 from activities.github.listener import Heard, Listener
 from activities.repositories.reach import reach
 from activities.review import docket
-from activities.review.authority import own_name, stand_in_for
 from activities.review.commands import obey
 from infra.db import reviews
 from infra.github.pulls import get_pull

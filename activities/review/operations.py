@@ -4,7 +4,7 @@ from uuid import UUID
 
 from activities.access.scopes import Scope
 from activities.review import docket
-from infra.db import reviews
+from infra.db import oversight
 from models.jobs import workflow_id
 from models.oversight_views import EffectView
 from models.problems import Conflict
@@ -40,7 +40,7 @@ async def show_review(scope: Scope, review_id: UUID) -> ReviewDetail:
     return ReviewDetail(
         **dict(ReviewView.of(review)),
         workflow_id=workflow_id(docket.WORKFLOW, review.pull_id),
-        effects=[EffectView.of(effect) for effect in await reviews.effects_of(scope.tx, review.id)],
+        effects=[EffectView.of(effect) for effect in await oversight.effects_of(scope.tx, review.id)],
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
 
-from activities.repositories.reach import explain
+from activities.repositories.causes import explain
 from activities.review import docket, wording
 from activities.review.authority import reach_for
 from activities.review.sitting import Sitting

@@ -5,8 +5,8 @@ import re
 from collections.abc import AsyncIterator
 from typing import Generic, NoReturn, TypeVar
 
+from activities.coding.hold import Lost
 from activities.coding.metering import call_for_codex
-from activities.coding.wording import clip
 from activities.coding.workshop import Workshop
 from activities.desk import Desk
 from activities.providers.metering import Spending
@@ -19,6 +19,7 @@ from infra.db.database import Tx
 from infra.github.issues import get_issue
 from models.failures import Refused
 from models.github_content import PullRequest
+from models.phrases import cut
 from models.providers import Purpose
 from models.reviews import Errand, ReviewedPull
 
@@ -28,11 +29,6 @@ _LOOK_SECONDS = 5
 _LINKED = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d{1,9})\b", re.IGNORECASE)
 _MOST_ISSUES = 3
 _LONGEST_TEXT = 6000
-
-
-class Lost(Refused):
-    def __init__(self) -> None:
-        super().__init__("review_taken")
 
 
 class Sitting(Generic[E]):
@@ -93,9 +89,9 @@ class Sitting(Generic[E]):
 
 
 async def _context(reach: Reach, current: PullRequest) -> str:
-    told = [f"{current.title}\n\n{clip(current.body, _LONGEST_TEXT)}"]
+    told = [f"{current.title}\n\n{cut(current.body, _LONGEST_TEXT)}"]
     for number in list(dict.fromkeys(map(int, _LINKED.findall(current.body))))[:_MOST_ISSUES]:
         with contextlib.suppress(Refused):  # a mistyped number is no reason to refuse the review
             issue = await get_issue(reach.session, reach.info.full_name, number)
-            told.append(f"Linked issue #{number}: {issue.title}\n\n{clip(issue.body, _LONGEST_TEXT)}")
+            told.append(f"Linked issue #{number}: {issue.title}\n\n{cut(issue.body, _LONGEST_TEXT)}")
     return "\n\n".join(told)

@@ -7,17 +7,20 @@ from uuid import UUID
 
 from temporalio import activity
 
+from activities.coding.hold import Lost
+from activities.coding.workshop import choose_host
 from activities.feature import Activities
-from activities.repositories.reach import Unavailable, reach
+from activities.repositories.causes import Unavailable
+from activities.repositories.reach import reach
 from activities.review import docket
 from activities.review.authority import Withdrawn, setting_of
 from activities.review.judging import explain, judge
 from activities.review.notices import OUR_FAULT, why_not
 from activities.review.publishing import publish
-from activities.review.sitting import Lost, Sitting
+from activities.review.sitting import Sitting
 from activities.review.summary import summarize
 from activities.review.writes import Writer
-from infra.db import coding, reviews
+from infra.db import reviews
 from infra.db.database import Tx
 from infra.interruptions import unless
 from infra.source.git import Cause
@@ -85,14 +88,10 @@ class ReviewActivities(Activities):
         if due.work is Work.SUMMARIZE:
             return await self._put_off_summary(due.id, for_good=False)
         async with self.desk.db.transaction() as tx:
-            if due.work.lane is Work.EXAMINE:
-                held: tuple[ReviewedPull, PullReview | ReviewReply] | None = await _lock(
-                    tx, PullReview, due.id, due.work
-                )
-            else:
-                held = await _lock(tx, ReviewReply, due.id, due.work)
-            if held:
-                await self._stumble(tx, *held, OUR_FAULT)
+            if review := await _lock(tx, PullReview, due.id, due.work):
+                await self._stumble(tx, *review, OUR_FAULT)
+            elif reply := await _lock(tx, ReviewReply, due.id, due.work):
+                await self._stumble(tx, *reply, OUR_FAULT)
         return None
 
     async def _attempt(
@@ -143,11 +142,8 @@ class ReviewActivities(Activities):
                     pull.shown, pull.stumbles = pull.revision, 0
 
     async def _due(self, tx: Tx, row: PullReview | ReviewReply | ReviewedPull) -> Due:
-        work, host = Work.SUMMARIZE if isinstance(row, ReviewedPull) else row.work, None
-        if work.uses_model:  # where no machine has a sandbox, this one tries, and says why it cannot
-            here = self.desk.host_queue(Queue.CODING)
-            able = [host.queue for host in await coding.live_hosts(tx) if not host.problem]
-            host = here if here in able or not able else able[0]
+        work = Work.SUMMARIZE if isinstance(row, ReviewedPull) else row.work
+        host = await choose_host(self.desk, tx) if work.uses_model else None
         return Due(work=work, id=row.id, host=host, pause=2**row.stumbles - 1)
 
 

@@ -2,8 +2,8 @@
 
 import re
 
+from activities.github.authors import own_name
 from activities.review import wording
-from activities.review.authority import own_name
 from activities.review.writes import Writer
 from infra.db import reviews
 from infra.github.reviews import list_review_comments

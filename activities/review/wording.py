@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from models.github import marker
 from models.markdown import link
+from models.phrases import paragraphs
 from models.review_findings import Citation, Coverage, Fault, FindingState
 from models.review_text import inert, inert_code, suggested
 from models.reviews import Finding, PullReview, ReviewedPull, ReviewState
@@ -32,14 +33,13 @@ def inline_comment(finding: Finding, fixed_in: str | None = None) -> str:
         said = [f"✅ **Fixed in {fixed_in[:7]}:** {inert(fault.title)}", inert(fault.failure)]
     else:
         said = [_heading(finding), inert(fault.failure), _suggestion(fault, "suggestion")]
-    return _paragraphs(*said, marker(f"finding:{finding.id.hex}"))
+    return paragraphs(*said, marker(f"finding:{finding.id.hex}"))
 
 
 def review_body(findings: int, inline: int) -> str:
-    rest = f" The summary comment has {findings - inline if inline else 'the details'}" + " of them" * bool(
-        inline
-    )
-    return f"This review has {counted(findings, 'new finding')}." + f"{rest}." * (findings > inline)
+    said = f"This review has {counted(findings, 'new finding')}."
+    rest = f"{findings - inline} of them" if inline else "the details"
+    return f"{said} The summary comment has {rest}." if findings > inline else said
 
 
 def summary(
@@ -57,7 +57,7 @@ def summary(
             said.append(f"Not listed: {counted(erased, 'earlier finding')} that I no longer keep.")
         said += [f"### Covered at {judged.head[:7]}", coverage(judged.coverage), _left_out(judged.coverage)]
     commands = "`review`, `explain`, `fix`, `dismiss`, `status` or `cancel`"
-    return _paragraphs(
+    return paragraphs(
         *said, f"<sub>Written by a model, and no approval. Write `@{name}` and {commands}.</sub>"
     )
 
@@ -95,7 +95,7 @@ def chat_note(pull: ReviewedPull, review: PullReview, findings: Sequence[Finding
 
 def explanation(answer: str, citations: Sequence[Citation], site: str, head: str) -> str:
     sources = "\n".join(f"- {_lines_link(site, head, c.path, c.start_line, c.end_line)}" for c in citations)
-    return _paragraphs(
+    return paragraphs(
         inert(answer), f"Sources:\n{sources}" if sources else "This cites no code that I could verify."
     )
 
@@ -103,13 +103,13 @@ def explanation(answer: str, citations: Sequence[Citation], site: str, head: str
 def suggestions(why: str, findings: Sequence[Finding], *, in_thread: bool) -> str:
     """In a finding's own thread, GitHub can commit the suggestion with one click."""
     offers = [
-        _paragraphs(f"{_heading(finding)} ({inert_code(finding.fault.place.label)})", offer)
+        paragraphs(f"{_heading(finding)} ({inert_code(finding.fault.place.label)})", offer)
         for finding in findings
         if (offer := _suggestion(finding.fault, "suggestion" if in_thread else ""))
     ]
     if not offers:
         return f"{why} I have no suggestion for the open findings either."
-    return _paragraphs(f"{why} Here is what I suggest instead.", *_within(offers, _ROOM_FOR_FINDINGS))
+    return paragraphs(f"{why} Here is what I suggest instead.", *_within(offers, _ROOM_FOR_FINDINGS))
 
 
 def _tally(review: PullReview, findings: Sequence[Finding]) -> str:
@@ -143,7 +143,7 @@ def _entry(finding: Finding, site: str, head: str) -> str:
         where = _lines_link(site, head, place.path, place.start_line, place.end_line)
     if finding.comment:
         return f"{_heading(finding)} ({where}, {link('comment', finding.comment.url)})"
-    return _paragraphs(
+    return paragraphs(
         f"{_heading(finding)} ({where})", inert(finding.fault.failure), _suggestion(finding.fault, "")
     )
 
@@ -174,7 +174,3 @@ def _suggestion(fault: Fault, language: str) -> str:
 def _lines_link(site: str, head: str, path: str, start: int, end: int) -> str:
     label, anchor = (f"{start}-{end}", f"L{start}-L{end}") if end > start else (f"{start}", f"L{start}")
     return f"[{inert_code(f'{path}:{label}')}]({site}/blob/{head}/{quote(path)}#{anchor})"
-
-
-def _paragraphs(*said: str) -> str:
-    return "\n\n".join(filter(None, said))

@@ -9,10 +9,8 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlmodel import col, select
 
 from infra.db.database import Tx
-from models.access import Role
 from models.coding import CodingHost, Task, TaskEntry, TaskPatch
 from models.coding_policy import CodingPolicy, Rules
-from models.workspaces import Member
 
 _OPEN = col(Task.ended_at).is_(None)
 _HOST_GONE_AFTER = timedelta(seconds=30)
@@ -35,11 +33,6 @@ async def rules(tx: Tx, repository_id: UUID) -> Rules:
 async def watched(tx: Tx) -> list[tuple[UUID, datetime]]:
     """Every repository that has had a task has a policy."""
     return list(await tx.exec(select(CodingPolicy.repository_id, CodingPolicy.created_at)))
-
-
-async def first_owner(tx: Tx, workspace_id: UUID) -> int | None:
-    query = select(Member.user_id).where(Member.workspace_id == workspace_id, Member.role == Role.OWNER)
-    return await tx.first(query.order_by(col(Member.id)))
 
 
 async def by_ids(tx: Tx, ids: Collection[UUID]) -> list[Task]:

@@ -7,6 +7,7 @@ from sqlmodel import col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from infra.db.database import Tx
+from models.access import Role
 from models.github_accounts import AppSetup, GitHubApp, GitHubIdentity, GitHubSignIn, GitHubToken
 from models.workspaces import Member
 
@@ -58,3 +59,11 @@ async def forget_identities(tx: Tx) -> None:
     """Their tokens belong to one App, and are of no use with another."""
     await tx.exec(delete(GitHubSignIn))
     await tx.exec(delete(GitHubIdentity))
+
+
+async def senior_member(tx: Tx, workspace_id: UUID) -> int | None:
+    """The first owner, or else the first admin, or else the first member."""
+    seniority = col(Member.role) != Role.OWNER, col(Member.role) != Role.ADMIN, col(Member.id)
+    return await tx.first(
+        select(Member.user_id).where(Member.workspace_id == workspace_id).order_by(*seniority)
+    )

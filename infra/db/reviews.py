@@ -6,11 +6,8 @@ from uuid import UUID
 from sqlmodel import col, select
 
 from infra.db.database import Tx
-from models.access import Role
-from models.effects import Effect
 from models.review_policy import NO_POLICY, ReviewPolicy, ReviewRules
 from models.reviews import Finding, PullReview, ReviewedPull, ReviewReply
-from models.workspaces import Member
 
 
 async def policy(tx: Tx, repository_id: UUID) -> ReviewPolicy | None:
@@ -59,18 +56,6 @@ async def open_in_chat(tx: Tx, workspace_id: UUID, chat_id: int) -> list[tuple[P
     return list(await tx.exec(query.order_by(col(PullReview.id))))
 
 
-async def effects_of(tx: Tx, review_id: UUID) -> list[Effect]:
-    return await tx.all(select(Effect).where(Effect.subject_id == review_id).order_by(col(Effect.id)))
-
-
 async def lock_policy(tx: Tx, repository_id: UUID) -> ReviewPolicy:
     query = select(ReviewPolicy).where(ReviewPolicy.repository_id == repository_id)
     return (await tx.exec(query.with_for_update())).one()
-
-
-async def senior_member(tx: Tx, workspace_id: UUID) -> int | None:
-    """The first owner, or else the first admin, or else the first member."""
-    seniority = col(Member.role) != Role.OWNER, col(Member.role) != Role.ADMIN, col(Member.id)
-    return await tx.first(
-        select(Member.user_id).where(Member.workspace_id == workspace_id).order_by(*seniority)
-    )

@@ -122,9 +122,6 @@ class GitHubSession:
             reply = await self._read(self._own_path(reply.headers["location"]))
         return _parse(_expect(reply, 200), shape)
 
-    async def get_text(self, path: str, media_type: str) -> str:
-        return _expect(await self._read(path, {"Accept": media_type}), 200).text
-
     async def get_if_changed(
         self,
         path: str,

@@ -11,27 +11,16 @@ from models.github_content import CheckRun, Commit, Release
 
 
 async def list_commits(
-    session: GitHubSession,
-    full_name: str,
-    *,
-    ref: str | None = None,
-    path: str | None = None,
-    since: datetime | None = None,
-    until: datetime | None = None,
+    session: GitHubSession, full_name: str, *, ref: str | None = None, since: datetime | None = None
 ) -> AsyncIterator[Commit]:
-    """Newest first, without their files."""
-    query = {"sha": ref, "path": path, "since": since, "until": until}
+    """Newest first."""
+    query = {"sha": ref, "since": since}
     try:
         async for commit in session.pages(f"{repository_path(full_name)}/commits", Commit, query):
             yield commit
     except Refused as refused:
         if refused.cause != GitHubCause.INVALID:  # GitHub's 409 for a repository with no commit
             raise
-
-
-async def get_commit(session: GitHubSession, full_name: str, ref: str) -> Commit:
-    """With its first 300 files."""
-    return await session.get(f"{repository_path(full_name)}/commits/{segment(ref)}", Commit)
 
 
 def list_check_runs(session: GitHubSession, full_name: str, ref: str) -> AsyncIterator[CheckRun]:

@@ -25,11 +25,6 @@ async def create_pull(
     return pull.published
 
 
-async def update_pull(session: GitHubSession, full_name: str, number: int, *, body: str) -> Published:
-    reply = await session.write("PATCH", pull_path(full_name, number), {"body": body}, expect=200)
-    return reply.parse(PullRequest).published
-
-
 async def find_pull(session: GitHubSession, full_name: str, head: str) -> PullRequest | None:
     """The newest pull request, open or not, from this branch of the repository itself: never a fork's."""
     query = {"head": f"{full_name.split('/')[0]}:{head}", "state": "all"}
@@ -59,8 +54,3 @@ async def list_pulls(
 def list_pull_files(session: GitHubSession, full_name: str, number: int) -> AsyncIterator[ChangedFile]:
     """At most LISTED_FILES. A binary or very large change has no `patch`."""
     return session.pages(f"{pull_path(full_name, number)}/files", ChangedFile)
-
-
-async def get_pull_diff(session: GitHubSession, full_name: str, number: int) -> str:
-    """Refused as INVALID past 300 files or 20,000 lines; `list_pull_files` still works then."""
-    return await session.get_text(pull_path(full_name, number), "application/vnd.github.diff")

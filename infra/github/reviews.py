@@ -39,10 +39,6 @@ def list_review_comments(session: GitHubSession, full_name: str, number: int) ->
     return session.pages(f"{pull_path(full_name, number)}/comments", ReviewComment)
 
 
-async def get_review_comment(session: GitHubSession, full_name: str, comment_id: int) -> ReviewComment:
-    return await session.get(f"{repository_path(full_name)}/pulls/comments/{comment_id:d}", ReviewComment)
-
-
 async def find_review_comment(
     session: GitHubSession, full_name: str, number: int, marker: str
 ) -> Published | None:

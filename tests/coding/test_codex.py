@@ -27,8 +27,9 @@ from infra.sandbox.jobs import Limit, Limits, Mount
 from infra.sandbox.sandbox import Sandbox
 from models.completions import Endpoint
 from models.failures import Uncertain
-from tests.coding.processes import eventually, running_with
+from tests.coding.processes import running_with
 from tests.coding.scripts import ask, run, write
+from tests.install import eventually
 
 
 @pytest.fixture

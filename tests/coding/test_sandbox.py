@@ -10,7 +10,8 @@ import pytest
 
 from infra.sandbox.jobs import MIB, Job, Limit, Limits, Mount
 from infra.sandbox.sandbox import Sandbox, SandboxUnavailable
-from tests.coding.processes import eventually, running_with
+from tests.coding.processes import running_with
+from tests.install import eventually
 
 
 def shell(script, folder=None, **more):

@@ -4,9 +4,9 @@ import pytest
 
 from demo.standin import Answer
 from infra.github.comments import add_reaction, create_comment, find_comment, update_comment
-from infra.github.history import get_commit, list_check_runs, list_commits, list_releases
+from infra.github.history import list_check_runs, list_commits, list_releases
 from infra.github.issues import find_issue, list_issues
-from infra.github.pulls import create_pull, find_pull, get_pull, get_pull_diff, list_pull_files, list_pulls
+from infra.github.pulls import create_pull, find_pull, get_pull, list_pull_files, list_pulls
 from infra.github.reviews import create_review, find_review, list_review_comments, reply_in_thread
 from models.failures import Refused, Uncertain
 from models.github import GitHubCause
@@ -54,7 +54,6 @@ async def test_a_pull_request_shows_its_own_changes_until_it_merges(repo, sessio
     files = {file.filename: file for file in await listed(list_pull_files(session, NAME, pull.number))}
     assert list(files) == ["cart.py", "logo.png", "new.py"]
     assert (files["cart.py"].additions, files["cart.py"].deletions, files["logo.png"].patch) == (2, 2, None)
-    assert "-line 5\n+five\n" in await get_pull_diff(session, NAME, pull.number)
 
     pull.merge()
     assert (await get_pull(session, NAME, pull.number)).is_merged
@@ -132,7 +131,6 @@ async def test_commits_checks_and_releases_are_read(repo, session, pull):
 
     [run] = await listed(list_check_runs(session, NAME, "fix/cart"))
     assert (run.has_failed, run.output.summary) == (True, "1 failed")
-    commits = await listed(list_commits(session, NAME, ref="fix/cart", path="cart.py"))
+    commits = await listed(list_commits(session, NAME, ref="fix/cart"))
     assert [commit.commit.message for commit in commits] == ["Spell the numbers", "Start the project"]
-    assert [file.filename for file in (await get_commit(session, NAME, repo.head)).files] == ["cart.py"]
     assert [release.tag_name for release in await listed(list_releases(session, NAME))] == ["v1"]
