@@ -2,7 +2,7 @@
 
 from demo.model.calls import Call, Usage
 from demo.model.quirks import Quirks
-from demo.model.server import ModelStandIn
+from demo.model.server import Cut, ModelStandIn
 from demo.model.steps import Say, Step, Use
 
-__all__ = ["Call", "ModelStandIn", "Quirks", "Say", "Step", "Usage", "Use"]
+__all__ = ["Call", "Cut", "ModelStandIn", "Quirks", "Say", "Step", "Usage", "Use"]

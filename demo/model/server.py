@@ -2,9 +2,10 @@
 
 import asyncio
 import json
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from aiohttp import web
@@ -14,9 +15,10 @@ from demo.model.quirks import Quirks
 from demo.model.scripted import scripted_model
 from demo.model.steps import Say, Step, resolve
 from demo.model.wire import HALF_WAY, ChatReply, Reply, ResponsesReply
-from demo.standin import StandIn
+from demo.standin import Fault, StandIn
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+_CUT = web.RequestKey("cut", bool)
 _AUDIO_FORMATS = (".flac", ".m4a", ".mp3", ".mp4", ".mpeg", ".mpga", ".oga", ".ogg", ".wav", ".webm")
 
 
@@ -26,6 +28,15 @@ class Recording:
     filename: str
     audio: bytes
     usage: Usage
+    at: float = field(default_factory=time.monotonic)
+
+
+@dataclass
+class Cut(Fault):
+    """The model answers, and is paid, but its stream ends half-way."""
+
+    async def strike(self, request: web.Request) -> None:
+        request[_CUT] = True
 
 
 class ModelStandIn(StandIn):
@@ -96,6 +107,7 @@ class ModelStandIn(StandIn):
             call.refused = str(error)
             raise
         say = await resolve(self._step_for(call), call)
+        say = replace(say, cut=True) if request.get(_CUT) else say
         reply = (ChatReply if call.api == "chat" else ResponsesReply)(call, say, self.quirks)
         call.usage = reply.usage
         if say.reasoning and reply.uses:

@@ -13,6 +13,7 @@ from demo.telegram.rules import Json, Rejection, bad_request
 
 ONLY_IF_NAMED = {"stopped_message_generation", "chat_member", "message_reaction"}
 WEBHOOK_RETRY_SECONDS = 0.2
+WEBHOOK_CONNECTIONS = 40
 
 
 class Feed:
@@ -28,6 +29,7 @@ class Feed:
         # The local server that the webhook's public address leads to. Without one nothing is posted.
         self.webhook_proxy: str | None = None
         self._repeats: set[int] = set()
+        self._posting: set[int | None] = set()  # chats
         self._poll = 0
 
     def push(self, update: Json) -> int:
@@ -86,19 +88,27 @@ class Feed:
             self.pending.clear()
 
     async def post_webhooks(self) -> None:
-        async with aiohttp.ClientSession() as http:
+        """Several at once, but those of one chat in order."""
+        async with aiohttp.ClientSession() as http, asyncio.TaskGroup() as posts:
             while True:
-                await self._server.until(
-                    lambda: self.webhook_url and self.webhook_proxy and self.pending, None
-                )
-                update_id = self.pending[0]
-                if error := await self._post(http, self.sent[update_id]):
-                    self.webhook_error = error
-                    await asyncio.sleep(WEBHOOK_RETRY_SECONDS)
-                else:
-                    self.pending = [each for each in self.pending if each != update_id]
-                    self._repeats.discard(update_id)
-                self._server.changed()
+                update_id = await self._server.until(self._next_to_post, None)
+                self._posting.add(_chat_of(self.sent[update_id]))
+                posts.create_task(self._deliver(http, update_id))
+
+    def _next_to_post(self) -> int | None:
+        if not (self.webhook_url and self.webhook_proxy) or len(self._posting) >= WEBHOOK_CONNECTIONS:
+            return None
+        return next((each for each in self.pending if _chat_of(self.sent[each]) not in self._posting), None)
+
+    async def _deliver(self, http: aiohttp.ClientSession, update_id: int) -> None:
+        if error := await self._post(http, self.sent[update_id]):
+            self.webhook_error = error
+            await asyncio.sleep(WEBHOOK_RETRY_SECONDS)
+        else:
+            self.pending = [each for each in self.pending if each != update_id]
+            self._repeats.discard(update_id)
+        self._posting.discard(_chat_of(self.sent[update_id]))
+        self._server.changed()
 
     async def _post(self, http: aiohttp.ClientSession, update: Json) -> str | None:
         url = f"{self.webhook_proxy}{urlsplit(self.webhook_url).path}"
@@ -110,3 +120,9 @@ class Feed:
                 )
         except (aiohttp.ClientError, TimeoutError):
             return "Connection refused"
+
+
+def _chat_of(update: Json) -> int | None:
+    content = next((value for value in update.values() if isinstance(value, dict)), {})
+    chat = content.get("chat") or content.get("from")
+    return chat.get("id") if isinstance(chat, dict) else None

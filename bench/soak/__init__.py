@@ -1,0 +1,1 @@
+"""A long run of mixed requests through faults of every kind, judged by what the outside saw."""
