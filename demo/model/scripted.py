@@ -19,6 +19,7 @@ _WANTS_OVERVIEW = re.compile(
 )
 _GREETING = re.compile(r"\W*(hi|hello|hey|thanks|thank you)( there)?\W*", re.I)
 _PATH = re.compile(r"(?<![\w/:])((?:[\w.-]+/)*[\w-]+\.[a-z]{1,5})(?::(\d+))?(?![\w/(])")
+_REPLIED_TO = re.compile(r"^In reply to your earlier message:\n(`{3,})\n.*?\n\1$", re.M | re.S)
 _MANIFESTS = ("pyproject.toml", "package.json", "Cargo.toml", "go.mod", "pom.xml", "Gemfile", "setup.py")
 _HINT = "Try “What is this repository?”, “Where is NAME defined?” or “Open an issue about …”."
 
@@ -29,14 +30,15 @@ def scripted_model(call: Call) -> Step:
     repos = re.findall(r"^- ([\w.-]+/[\w.-]*\w)", call.system, re.M)
     if not repos or "search_code" not in call.tools:
         return "I am a scripted model, and I can only answer by searching a connected repository."
-    repo = next((repo for repo in repos if repo.lower() in call.question.lower()), repos[0])
-    if (wanted := _WANTS_ISSUE.search(call.question)) and "propose_issue" in call.tools:
+    asked = _REPLIED_TO.sub("", call.question).strip()
+    repo = next((repo for repo in repos if repo.lower() in asked.lower()), repos[0])
+    if (wanted := _WANTS_ISSUE.search(asked)) and "propose_issue" in call.tools:
         return _propose_issue(call, repo, wanted[1])
-    if coder.WANTS_CHANGE.match(call.question) and "propose_task" in call.tools:
+    if coder.WANTS_CHANGE.match(asked) and "propose_task" in call.tools:
         return coder.propose_task(call, repo)
-    if _GREETING.fullmatch(call.question):
+    if _GREETING.fullmatch(asked):
         return f"Hello! I answer from the code of **{repo}**. {_HINT}"
-    question = re.sub(re.escape(repo), "this", call.question, flags=re.I)
+    question = re.sub(re.escape(repo), "this", asked, flags=re.I)
     terms = search_terms(question)
     if _WANTS_OVERVIEW.search(question) or not terms:
         return _overview(call, repo)

@@ -40,6 +40,10 @@ TOOLS = {
             "`cart.py:3-4`\n```py\ndef total_price(items):\n    return sum(items)\n```",
         ),
         ("Show cart.py:6", "`cart.py:6-7`"),
+        (
+            "Where is total_price?\n\nIn reply to your earlier message:\n````\nREADME.md:1\n````",
+            "`cart.py:3-4`",
+        ),
         ("Where is the spaceship?", "for “spaceship” and found nothing"),
         ("Open an issue in acme/site about slow carts.", "Proposed in acme/site: Slow carts"),
     ],
