@@ -5,7 +5,6 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from activities.github.deliveries import is_from_github, receive
 from api.dependencies import CurrentDesk
 
-BODY_LIMIT = 25 * 2**20  # GitHub sends nothing larger
 _NAME_LIMIT = 100
 
 router = APIRouter()
@@ -15,7 +14,7 @@ router = APIRouter()
 async def github_webhook(request: Request, desk: CurrentDesk) -> Response:
     """Called by GitHub, which signs the body with the App's webhook secret."""
     signature = request.headers.get("X-Hub-Signature-256")
-    if not (signature and await is_from_github(desk, body := await _read(request), signature)):
+    if not (signature and await is_from_github(desk, body := await request.body(), signature)):
         raise HTTPException(401, "The signature does not match the GitHub App's webhook secret.")
     name, delivery_id = (request.headers.get(f"X-GitHub-{header}", "") for header in ("Event", "Delivery"))
     if not all(0 < len(value) <= _NAME_LIMIT for value in (name, delivery_id)):
@@ -25,12 +24,3 @@ async def github_webhook(request: Request, desk: CurrentDesk) -> Response:
     except ValueError:
         raise HTTPException(400, "The body is not the JSON that GitHub sends for this event.") from None
     return Response(status_code=204)
-
-
-async def _read(request: Request) -> bytes:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > BODY_LIMIT:
-            raise HTTPException(413, "A delivery holds at most 25 MiB.")
-    return bytes(body)

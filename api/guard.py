@@ -1,10 +1,15 @@
-"""What holds for all that operators reach: a body is bounded before it is parsed, and nothing is cached."""
+"""What holds for every request: its body is bounded before it is parsed. What operators see is not cached."""
 
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-BODY_BYTES = 1024 * 1024
+_OPERATORS = ("/api/admin", "/admin")
+_USUAL_LIMIT = 2**20, "1 MiB"
+_LIMITS = {
+    "/webhooks/github": (25 * 2**20, "25 MiB"),  # GitHub sends nothing larger
+    **dict.fromkeys(("/api/register", "/api/unregister"), (16_384, "16384 bytes")),
+}
 
 
 class Guard:
@@ -12,23 +17,34 @@ class Guard:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or not scope["path"].startswith(("/api/admin", "/admin")):
-            return await self._app(scope, receive, send)
-        received = 0
+        if scope["type"] == "http":
+            receive = _bounded(scope, receive)
+            send = _private(send) if scope["path"].startswith(_OPERATORS) else send
+        await self._app(scope, receive, send)
 
-        async def receive_bounded() -> Message:
-            nonlocal received
+
+def _bounded(scope: Scope, receive: Receive) -> Receive:
+    """Starlette's own limit answers in plain text, and does not say what the limit is."""
+    limit, in_words = _LIMITS.get(scope["path"], _USUAL_LIMIT)
+    declared, received = int(Headers(scope=scope).get("content-length", 0)), 0
+
+    async def receive_bounded() -> Message:
+        nonlocal received
+        if declared <= limit:
             message = await receive()
-            received += len(message.get("body", b""))
-            if received > BODY_BYTES:
-                raise HTTPException(413, "The request's body is larger than 1 MiB.")
-            return message
+            if (received := received + len(message.get("body", b""))) <= limit:
+                return message
+        raise HTTPException(413, f"The request's body is larger than {in_words}.")
 
-        async def send_private(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                headers.setdefault("Cache-Control", "no-store")
-                headers.setdefault("X-Content-Type-Options", "nosniff")
-            await send(message)
+    return receive_bounded
 
-        return await self._app(scope, receive_bounded, send_private)
+
+def _private(send: Send) -> Send:
+    async def send_private(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            headers.setdefault("Cache-Control", "no-store")
+            headers.setdefault("X-Content-Type-Options", "nosniff")
+        await send(message)
+
+    return send_private

@@ -1,105 +1,25 @@
 """The registration API, for a script or plugin that gives an OpenCode server on this machine a topic."""
 
 import base64
-import contextlib
-import hmac
-import ipaddress
-from collections.abc import Awaitable, Callable
 from datetime import datetime
 from pathlib import PurePosixPath
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
-from fastapi.routing import APIRoute
+from fastapi import APIRouter, HTTPException
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 from pydantic.alias_generators import to_camel
 
 from activities.desk import Desk
 from activities.opencode import registration
-from activities.opencode.mode import Mode
 from api.dependencies import CurrentDesk
+from api.opencode_admission import AdmittedRoute
 from infra.db import opencode
 from models.failures import Problem
 from models.opencode_cards import topic_url
 from models.opencode_rows import Binding, Registration
 from models.rows import now
 
-_BODY_BYTES = 16_384
-# A browser sends one of the first two with any call that a page makes; a proxy adds one of the rest.
-_NOT_DIRECT = (
-    "origin",
-    "sec-fetch-site",
-    "forwarded",
-    "x-forwarded-for",
-    "x-forwarded-host",
-    "x-real-ip",
-    "via",
-)
-
-
-def _admit(request: Request) -> None:
-    desk: Desk = request.app.state.desk
-    mode = desk.shared(Mode)
-    if not mode.enabled:
-        raise HTTPException(404, "OpenCode is turned off. OPENCODE_ENABLED=true turns it on.")
-    if key := mode.settings.api_key:
-        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        given = request.headers.get("x-api-key") or (bearer if scheme.lower() == "bearer" else "")
-        if not hmac.compare_digest(given.strip().encode("latin-1"), key.get_secret_value().encode()):
-            raise HTTPException(401, "Send API_KEY as X-API-Key or as a bearer token.")
-    elif desk.settings.public_url or not _is_local_script(request):
-        raise HTTPException(
-            403, "Set API_KEY to use this API from a browser, another machine or behind a proxy."
-        )
-    length = request.headers.get("content-length", "")
-    if request.method == "POST" and not (length.isdecimal() and int(length) <= _BODY_BYTES):
-        raise HTTPException(413, f"The body needs a Content-Length of {_BODY_BYTES} bytes at most.")
-
-
-def _is_local_script(request: Request) -> bool:
-    # The Host header gives away a page whose own name was pointed at 127.0.0.1.
-    addresses = (request.client.host if request.client else "", request.url.hostname or "")
-    is_browser = request.headers.get("user-agent", "").startswith("Mozilla/")
-    return (
-        all(map(_is_loopback, addresses))
-        and not is_browser
-        and not any(name in request.headers for name in _NOT_DIRECT)
-    )
-
-
-def _is_loopback(host: str) -> bool:
-    with contextlib.suppress(ValueError):
-        return ipaddress.ip_address(host.removeprefix("::ffff:")).is_loopback
-    return host == "localhost"
-
-
-class _GuardedRoute(APIRoute):
-    """Checks the caller before the body is read, and reports each failure as `{"error": …}`."""
-
-    def get_route_handler(self) -> Callable[[Request], Awaitable[Response]]:  # type: ignore[override]
-        handle = super().get_route_handler()
-
-        async def guarded(request: Request) -> Response:
-            try:
-                _admit(request)
-                return await handle(request)
-            except HTTPException as refusal:
-                status, error = refusal.status_code, refusal.detail
-            except Problem as problem:
-                status, error = 400, str(problem)
-            except RequestValidationError as invalid:
-                status, error = (
-                    400,
-                    "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in invalid.errors()),
-                )
-            return JSONResponse({"success": False, "error": error}, status)
-
-        return guarded
-
-
-router = APIRouter(prefix="/api", tags=["OpenCode registration"], route_class=_GuardedRoute)
+router = APIRouter(prefix="/api", tags=["OpenCode registration"], route_class=AdmittedRoute)
 _Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1024, pattern=r"^[^\x00-\x1f]+$")]
 
 

@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from sqlalchemy.exc import DBAPIError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from infra.db.database import is_outage
 from infra.logs import log
@@ -38,7 +39,15 @@ def status_of(problem: Problem) -> int:
 
 
 def explain_errors(app: FastAPI) -> None:
-    for kind in (Problem, CallFailed, RequestValidationError, HTTPException, DBAPIError, Exception):
+    for kind in (
+        Problem,
+        CallFailed,
+        RequestValidationError,
+        HTTPException,
+        ClientDisconnect,
+        DBAPIError,
+        Exception,
+    ):
         app.add_exception_handler(kind, _explain)
 
 
@@ -49,6 +58,10 @@ async def _explain(request: Request, error: Exception) -> JSONResponse:
         case RequestValidationError():
             errors = [_field_error(each["loc"], each["msg"]) for each in error.errors()[:_MOST_ERRORS]]
             return _document(422, " ".join(f"{each.field}: {each.detail}." for each in errors), errors)
+        case HTTPException(__cause__=RecursionError()):
+            return _document(400, "The body's JSON is nested too deeply. The limit is about 900 levels.")
+        case ClientDisconnect():
+            return _document(400, "The connection closed before the body's end.")
         case HTTPException():
             return _document(error.status_code, error.detail, headers=error.headers)
         case CallFailed():

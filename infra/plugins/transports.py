@@ -17,6 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
+from infra.bounded import bound
 from infra.plugins.causes import Cause
 from models.mcp import HttpServer, Server, StdioServer
 
@@ -103,11 +104,14 @@ async def _send(stdin: asyncio.StreamWriter, collect: MemoryObjectReceiveStream[
 
 @asynccontextmanager
 async def _http(server: HttpServer, note: Note) -> AsyncIterator[object]:
+    def too_large() -> Exception:
+        note(Cause.TOO_LARGE)
+        return httpx2.ReadError("too large")
+
     async def inspect(response: httpx2.Response) -> None:
         if response.status_code in (401, 403) and response.request.method == "POST":
             note(Cause.NO_ACCESS)
-        assert isinstance(response.stream, httpx2.AsyncByteStream)
-        response.stream = _Limited(response.stream, note)
+        bound(response, MESSAGE_BYTES, too_large)
 
     headers = {"Accept-Encoding": "identity"} | server.headers
     try:
@@ -119,20 +123,3 @@ async def _http(server: HttpServer, note: Note) -> AsyncIterator[object]:
     except* httpx2.ConnectError:
         note(Cause.UNREACHABLE)
         raise
-
-
-class _Limited(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream, note: Note) -> None:
-        self._stream = stream
-        self._note = note
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        room = MESSAGE_BYTES
-        async for chunk in self._stream:
-            if (room := room - len(chunk)) < 0:
-                self._note(Cause.TOO_LARGE)
-                raise httpx2.ReadError("too large")
-            yield chunk
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
