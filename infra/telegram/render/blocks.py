@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from mistletoe import block_token, block_tokenizer
-
 from infra.telegram.render.document import (
     Block,
     Code,
@@ -26,6 +24,7 @@ from infra.telegram.render.document import (
     visible,
 )
 from infra.telegram.render.inline import code_ranges, read_spans
+from infra.telegram.render.library import block_token, block_tokenizer
 
 MAX_NESTING = 8
 MAX_LINES = 5000

@@ -11,10 +11,9 @@ from collections.abc import Iterator
 from html.entities import html5
 from itertools import groupby
 
-from mistletoe.core_tokens import find_core_tokens
-
 from infra.telegram.render.addresses import is_public
 from infra.telegram.render.document import Mark, Span, Spans, Style, restyled, visible
+from infra.telegram.render.library import find_core_tokens
 
 MAX_EMPHASIS_MARKERS = 400  # mistletoe pairs them in quadratic time
 
