@@ -6,6 +6,8 @@ from pydantic import JsonValue
 
 from models.frozen import Frozen
 
+LONGEST_CARD = 24_000  # characters: six messages are all that anyone reads before they approve
+
 
 class RichMode(StrEnum):
     AUTO = "auto"  # only for answers that hold a table: some clients cannot show rich messages

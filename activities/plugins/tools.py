@@ -7,7 +7,7 @@ from pydantic import JsonValue, TypeAdapter
 
 from activities.approvals.cards import propose
 from activities.desk import Desk
-from activities.plugins.approval import RUN_PLUGIN_TOOL
+from activities.plugins.approval import RUN_PLUGIN_TOOL, describe
 from activities.plugins.calls import PluginCall, explain, perform
 from activities.tools.tool import Tool, ToolOutput, ToolUse
 from infra.db import plugins
@@ -16,12 +16,14 @@ from infra.plugins.schemas import fault_in
 from models.completions import ToolSpec
 from models.effects import Succeeded
 from models.failures import Problem
+from models.parts import LONGEST_CARD
 from models.plugins import PluginGrant, model_name
 from models.runs import Run
 
 ARGUMENT_CHARACTERS = 12_000
 _DESCRIPTION_CHARACTERS = 1000
 _NEEDS_APPROVAL = "Calling this only shows the person a card. It runs if they approve."
+_PROPOSED = "The person now sees the call with Approve and Reject. If it runs, you will be given its result."
 _ARGUMENTS = TypeAdapter(dict[str, JsonValue])
 
 
@@ -45,11 +47,13 @@ async def _invoke(grant: PluginGrant, plugin: str, use: ToolUse, arguments: str)
         grant_id=grant.id, plugin=plugin, tool=grant.tool.name, arguments=_parse(grant, arguments)
     )
     if not grant.read_only:
+        if len(describe(call).details) > LONGEST_CARD:  # indentation and escapes can multiply the arguments
+            raise Problem(f"Laid out for approval, the arguments are over {LONGEST_CARD:,} characters.")
         async with desk.db.transaction() as tx:
             await propose(
                 desk, tx, use.key, run.actor, RUN_PLUGIN_TOOL, call, subject_id=run.id, reply_to=run.reply_to
             )
-        return ToolOutput("The person now sees the call with Approve and Reject. It has not run yet.")
+        return ToolOutput(_PROPOSED)
     outcome = await perform(desk, run.actor, use.key, run.id, call)
     if not isinstance(outcome, Succeeded):
         raise Problem(explain(plugin, outcome.cause))
@@ -65,7 +69,7 @@ def _parse(grant: PluginGrant, arguments: str) -> dict[str, JsonValue]:
         parsed = _ARGUMENTS.validate_json(arguments.strip() or "{}")
         json.dumps(parsed, allow_nan=False)
     except ValueError:
-        raise Problem("The arguments must be one JSON object.") from None
+        raise Problem("The arguments must be one JSON object, at most 200 levels deep.") from None
     if fault := fault_in(parsed, grant.tool.parameters):
         raise Problem(fault)
     return parsed

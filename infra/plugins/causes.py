@@ -21,8 +21,8 @@ WORDS: dict[str, str] = {
     Cause.NO_ACCESS: "refused its credentials",
     Cause.DIED: "stopped before it answered",
     Cause.TIMEOUT: "did not answer in time",
-    Cause.TOO_LARGE: "sent more than the size limit",
-    Cause.TOO_MANY_TOOLS: "offers more tools than the limit",
+    Cause.TOO_LARGE: "sent more than the size limit of 4 MiB",
+    Cause.TOO_MANY_TOOLS: "offers more than 500 tools, the limit",
     Cause.CHANGED: "has changed its tools, so an operator has to grant them again",
     Cause.BROKEN: "gave no valid MCP answer",
 }

@@ -104,10 +104,10 @@ async def _offered(client: "Client") -> list[OfferedTool]:
             OfferedTool(name=tool.name, description=tool.description or "", parameters=tool.input_schema)
             for tool in page.tools
         ]
-        if len(tools) <= MOST_TOOLS and not (cursor := page.next_cursor):
-            return tools
         if len(tools) > MOST_TOOLS:
             break
+        if not (cursor := page.next_cursor):
+            return tools
     raise Refused(Cause.TOO_MANY_TOOLS)
 
 

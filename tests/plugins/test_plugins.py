@@ -1,6 +1,7 @@
 import secrets
 import sys
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 import psutil
@@ -112,6 +113,20 @@ async def test_a_tool_that_is_not_read_only_runs_once_and_only_after_approval(no
     assert notes.notes == ["pay *now*\u202e"]
 
 
+async def test_the_model_is_given_an_approved_calls_result_once_and_goes_on(notes):
+    await notes.grant("flood")
+    model, name = notes.install.model, notes.view["name"]
+    model.on("x" * 3456, f"{name} sent a lot.")
+
+    notes.member.start_tap(await notes.card(notes.use("flood", text="3456")), "Approve")
+
+    await notes.told(f"{name} sent a lot.")
+    await notes.install.idle()
+    [call] = model.calls_about("x" * 3456)
+    assert "Answered question" in call.text
+    assert "That is the start of 3,456 characters." in notes.member.bot_messages[-2].text
+
+
 async def test_an_approval_does_not_outlive_its_grant(notes):
     (grant,) = await notes.grant("write")
     card = await notes.card(notes.use("write", text="late"))
@@ -123,10 +138,13 @@ async def test_an_approval_does_not_outlive_its_grant(notes):
 
 async def test_arguments_that_the_plugin_would_refuse_get_no_card(notes):
     await notes.grant("write")
-    call = await notes.ask(notes.use("write", text=5), notes.use("write", text="x" * 13_000))
+    deep = reduce(lambda inner, _: [inner], range(150), [0] * 1000)
+    mistakes = {"text": 5}, {"text": "x" * 13_000}, {"text": "", "more": deep}
+    call = await notes.ask(*(notes.use("write", **arguments) for arguments in mistakes))
     assert call.tool_results == [
         "Error: text: 5 is not of type 'string'",
         "Error: The arguments are over the limit of 12,000 characters.",
+        "Error: Laid out for approval, the arguments are over 24,000 characters.",
     ]
     assert not any(message.buttons for message in notes.member.bot_messages)
 
