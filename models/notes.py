@@ -2,8 +2,10 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Annotated
 from uuid import UUID
 
+from pydantic import StringConstraints
 from sqlalchemy import Index
 
 from models.codes import code_of
@@ -12,6 +14,7 @@ from models.threads import Scoped
 from models.words import words_column
 
 NOTE_LENGTH = 500
+NoteText = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=NOTE_LENGTH)]
 
 
 class Lineage(Row, table=True):

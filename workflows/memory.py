@@ -11,5 +11,8 @@ from workflows.base import Nudgeable, step
 class MemoryWorkflow(Nudgeable):
     @workflow.run
     async def run(self, ref: Ref) -> None:
-        while (pause := await step(MemoryActivities.extract_memories, ref)) is not None:
-            await self.nap(pause)
+        while True:
+            pause = await step(MemoryActivities.extract_memories, ref)
+            if pause is None and not (self.nudged and workflow.patched("hears-its-last-nudge")):
+                return
+            await self.nap(pause or 0)

@@ -6,6 +6,7 @@ from activities.chat.past import ending_of
 from activities.chat.threads import FOLLOW_UP_WITHIN
 from activities.exchange import Deferred, Said
 from activities.providers.calls import ModelCall, ask_model
+from activities.providers.deadlines import cut_after
 from infra.db import threads
 from models.codes import as_code
 from models.completions import Turn
@@ -17,6 +18,7 @@ from models.runs import Round, Run
 
 _INSTRUCTIONS = Turn(role="system", text=Path(__file__).with_name("follow_up.md").read_text(encoding="utf-8"))
 _EXCERPT = 800
+_SECONDS = 60  # it holds one of the few places for updates that call outside
 _OUTPUT_TOKENS = 512  # one word, after whatever a reasoning model thinks first
 
 
@@ -53,6 +55,7 @@ async def _classify(said: Said, last: Round) -> bool:
         purpose=Purpose.UPKEEP,
         turns=(_INSTRUCTIONS, Turn(role="user", text=material)),
         max_output_tokens=_OUTPUT_TOKENS,
+        interruption=cut_after(min(_SECONDS, said.desk.settings.run_timeout_seconds)),
     )
     outcome = await ask_model(said.desk, call)
     await said.desk.ledger.forget(said.tx, last.run.id)

@@ -110,6 +110,8 @@ async def _forget(said: Said, which: str) -> None:
         chosen = [note for note in standing if note.is_from(said.address) and not _refusal(said, note)]
     else:
         chosen = [_pick(standing, which)]
+    if not chosen:
+        raise Problem("There is no memory here that you can remove.")
     await _remove(said, chosen)
     await said.reply(
         f"Forgotten: {literal(chosen[0].text)}" if len(chosen) == 1 else f"Forgot {len(chosen)}."

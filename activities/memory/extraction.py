@@ -11,10 +11,12 @@ from activities.desk import Desk
 from activities.feature import Activities
 from activities.memory.findings import Finding, findings_in, prompt_for
 from activities.providers.calls import ModelCall, ask_model
+from activities.providers.deadlines import cut_after
 from infra.db import batches, notes
 from infra.db.database import Tx
 from infra.environment import FromEnvironment
 from infra.logs import log
+from infra.temporal.outlasting import outlasting
 from models.codes import as_code
 from models.effects import Released, Succeeded
 from models.excerpts import one_line
@@ -46,13 +48,14 @@ async def start_batches(desk: Desk) -> None:
 
 class MemoryActivities(Activities):
     @activity.defn
+    @outlasting
     async def extract_memories(self, ref: Ref) -> float | None:
         """Returns the seconds to wait if the provider is busy, or None once the batch is closed."""
         async with self.desk.db.transaction() as tx:
             if (batch := await tx.lock(Batch, ref.id)) is None:
                 return None
             rounds = await batches.rounds_of(tx, batch.run_ids)
-            call = await _prepare(tx, batch, rounds)
+            call = await _prepare(self.desk, tx, batch, rounds)
         outcome = await ask_model(self.desk, call) if call else None
         if isinstance(outcome, Released) and now() - batch.created_at < _TRY_FOR:
             return max(outcome.retry_after or 0, _PAUSE_SECONDS)
@@ -72,7 +75,7 @@ class MemoryActivities(Activities):
                 await tx.delete(batch)
 
 
-async def _prepare(tx: Tx, batch: Batch, rounds: Sequence[Round]) -> ModelCall | None:
+async def _prepare(desk: Desk, tx: Tx, batch: Batch, rounds: Sequence[Round]) -> ModelCall | None:
     """None if there is too little to ask about, or if it has changed since an earlier attempt asked."""
     if sum(len(each.question.text.encode()) for each in rounds) < _LEAST_CHARACTERS:
         return None
@@ -87,6 +90,7 @@ async def _prepare(tx: Tx, batch: Batch, rounds: Sequence[Round]) -> ModelCall |
         purpose=Purpose.UPKEEP,
         turns=prompt_for(rounds, await notes.visible(tx, batch.actor)),
         max_output_tokens=_OUTPUT_TOKENS,
+        interruption=cut_after(desk.settings.run_timeout_seconds),
     )
 
 

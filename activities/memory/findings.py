@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import Field, JsonValue, StringConstraints, ValidationError
+from pydantic import Field, JsonValue, ValidationError
 
 from activities.chat.past import ending_of
 from models.completions import Turn
 from models.excerpts import clip
 from models.frozen import Frozen
-from models.notes import NOTE_LENGTH, Note
+from models.notes import Note, NoteText
 from models.runs import Round
 
 _INSTRUCTIONS = Turn(
@@ -23,7 +23,7 @@ _KNOWN = 6000
 
 class Finding(Frozen):
     kind: Literal["fact", "decision", "todo"] = "fact"
-    text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=NOTE_LENGTH)]
+    text: NoteText
     sources: tuple[int, ...] = Field(min_length=1)
     replaces: tuple[str, ...] = ()
 

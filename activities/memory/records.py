@@ -1,9 +1,9 @@
 """What a run records about its discussion is staged, and is committed only with its answer."""
 
-from typing import Annotated, Literal
+from typing import Literal
 from uuid import UUID, uuid5
 
-from pydantic import Field, StringConstraints
+from pydantic import Field
 
 from activities.desk import Desk
 from activities.tools.tool import ToolUse, tool
@@ -13,7 +13,7 @@ from models.codes import as_code
 from models.excerpts import one_line
 from models.failures import Problem
 from models.frozen import Frozen
-from models.notes import NOTE_LENGTH, Note, NoteKind, Origin
+from models.notes import Note, NoteKind, NoteText, Origin
 from models.rows import columns_of
 from models.runs import Run, RunState
 from models.threads import Message
@@ -23,7 +23,7 @@ _MOST_PER_RUN = 20
 
 class Record(Frozen):
     kind: Literal["decision", "todo", "done", "related"]
-    text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=NOTE_LENGTH)]
+    text: NoteText
     code: str = Field("", description="Of the to-do that is done, or of the related thread")
 
 

@@ -7,7 +7,7 @@ from demo.model import Say
 from models.jobs import workflow_id
 from tests.admin.client import operator
 from tests.install import OWNER, eventually
-from tests.memory.team import EXTRACTION, Team, code_in, extends, extract
+from tests.memory.team import CLASSIFIER, EXTRACTION, Team, code_in, extends, extract
 
 
 async def test_a_person_adds_reads_edits_and_forgets_a_memory(team):
@@ -26,6 +26,7 @@ async def test_a_person_adds_reads_edits_and_forgets_a_memory(team):
 
     assert "Forgotten: I work on search" in (await team.say(member, "/memory forget SEARCH")).text
     assert "I work on" not in (await team.ask(member, "and after that?")).text
+    assert "no memory here" in (await team.say(member, "/memory forget all")).text
 
 
 async def test_a_command_that_cannot_be_followed_says_why_and_loses_nothing(team):
@@ -124,6 +125,38 @@ async def test_a_crash_during_extraction_never_pays_twice(install):
 
     assert len(team.calls(EXTRACTION)) == 1
     assert not any("office" in history.to_json() for history in await install.histories())
+
+
+@pytest.mark.slow
+async def test_an_extraction_that_temporal_gave_up_on_is_not_wasted(team):
+    gate, member = asyncio.Event(), team.member()
+    team.rules[EXTRACTION] = lambda call: Say(extract(call), gate=gate)
+    await team.ask(member, "Note that the lift is slow")
+    quiet = asyncio.create_task(team.go_quiet(member))
+    await eventually(lambda: team.calls(EXTRACTION, "the lift"))
+    [(batch_id,)] = await team.sql("SELECT id FROM batches WHERE chat_id = $1", member.chat_id)
+
+    temporal = await Client.connect(team.install.env["TEMPORAL_ADDRESS"])
+    await temporal.get_workflow_handle(workflow_id("memory", batch_id)).terminate()
+    await eventually(lambda: "activity_outlasts_attempt" in team.install.output)
+    gate.set()
+    await quiet
+
+    assert await team.notes(member) == ["the lift is slow"]
+    assert len(team.calls(EXTRACTION, "the lift")) == 1
+
+
+@pytest.mark.slow
+async def test_a_model_that_hangs_behind_the_scenes_is_given_up_on(install):
+    team = Team(install)
+    team.rules[EXTRACTION] = team.rules[CLASSIFIER] = Say("Half of it", gate=asyncio.Event())
+    await install.start(RUN_TIMEOUT_SECONDS=10)
+    member = team.seat(install.group)
+    await team.ask(member, "Note that the office is closed")
+
+    await asyncio.gather(team.chat(member, "is it, though?"), team.go_quiet(member))
+
+    await eventually(lambda: [call.abandoned for call in install.model.calls] == [False, True, True])
 
 
 async def test_only_an_admins_approval_makes_a_fact_workspace_wide(team):
