@@ -19,10 +19,11 @@ class Source(Frozen):
     end: int
 
 
+_LONGEST_ADDRESS = 2000
 _LINES = r"L?(?P<start>\d{1,9})(?:[-–]L?(?P<end>\d{1,9}))?"
 _CITATION = re.compile(rf"(?:\./)?(?P<path>[^\n]+):{_LINES}")
 _BLOB_URL = re.compile(rf"https?://\S+?/blob/[^/]+/(?P<path>[^#?]+)(?:\?[^#]*)?#{_LINES}")
-_FENCE = re.compile(r"[ \t>]*(`{3,}(?!.*`)|~{3,})")
+_FENCE = re.compile(r"[ \t>]*(`{3,}+(?!.*`)|~{3,})")
 _CANDIDATE = re.compile(
     r"""
     \[(?P<label>[^\[\]]{1,500})\]\((?P<target>[^()\s]{1,2000})\)
@@ -60,7 +61,7 @@ class _Read:
             return candidate[0]  # a host and its port
         if cited := _CITATION.fullmatch(label):
             url = self._url(cited["path"], cited)
-        elif target and (cited := _BLOB_URL.fullmatch(target)):
+        elif target and len(target) <= _LONGEST_ADDRESS and (cited := _BLOB_URL.fullmatch(target)):
             url = self._url(unquote(cited["path"]), cited)
             label = label or f"{unquote(cited['path'])}:{cited['start']}"
         else:

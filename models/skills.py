@@ -54,7 +54,8 @@ def _tidied(sent: Mapping[str, str]) -> dict[str, str]:
 
 
 def _header(text: str) -> Mapping[str, object]:
-    if not (header := _HEADER.match(text[:_HEADER_LENGTH])):
+    opening = text[:_HEADER_LENGTH].replace("\N{NO-BREAK SPACE}", " ")  # as copied from a web page
+    if not (header := _HEADER.match(opening)):
         raise Invalid("files", f"{MAIN_FILE} should begin with a short YAML header between two lines of ---.")
     try:
         fields = yaml.load(header[1], yaml.BaseLoader)  # every value stays text, so `name: 2048` is a name

@@ -1,5 +1,6 @@
 """An attachment becomes an image, a text or a transcript, or else one line that says why not."""
 
+import asyncio
 import base64
 from collections.abc import Awaitable, Callable
 from pathlib import PurePosixPath
@@ -17,9 +18,11 @@ from models.telegram import DOWNLOAD_LIMIT, Attachment, AttachmentKind, Telegram
 
 FILE_CHARACTERS = 40_000
 IMAGE_LIMIT = 5 * 2**20
+_READ_AT_ONCE = 4  # in a process, since each PDF may take a gigabyte
 _IMAGE_TYPES = ("image/jpeg", "image/png", "image/webp")
 _AUDIO_SUFFIXES = {"audio/mpeg": ".mp3", "audio/mp4": ".m4a", "audio/x-wav": ".wav", "audio/wav": ".wav"}
 _TOO_BIG = "That file is over 20 MB, the limit that Telegram lets a bot download."
+_IMAGE_TOO_BIG = "That image is over 5 MB. Send it as a photo, which Telegram makes smaller."
 _CANNOT_READ = "I cannot read {}. Send text, a photo, a file or a voice message."
 _UNREADABLE = {
     AttachmentKind.STICKER: "stickers",
@@ -50,8 +53,12 @@ def refusal_for(attachment: Attachment) -> str | None:
     if (attachment.size or 0) > DOWNLOAD_LIMIT:
         return _TOO_BIG
     if attachment.media_type in _IMAGE_TYPES and (attachment.size or 0) > IMAGE_LIMIT:
-        return "That image is over 5 MB. Send it as a photo, which Telegram makes smaller."
+        return _IMAGE_TOO_BIG
     return None
+
+
+def _readers(_: Desk) -> asyncio.Semaphore:
+    return asyncio.Semaphore(_READ_AT_ONCE)
 
 
 def _is_speech(attachment: Attachment) -> bool:
@@ -72,10 +79,13 @@ async def read_attachment(
     """Raises a `Problem` for its sender. Speech is transcribed at most once under `key`."""
     content = await download(desk, attachment)
     if attachment.media_type in _IMAGE_TYPES:
+        if len(content) > IMAGE_LIMIT:  # Telegram need not have stated its size
+            raise Problem(_IMAGE_TOO_BIG)
         return Image(media_type=attachment.media_type, base64=base64.b64encode(content).decode())
     if not _is_speech(attachment):
         try:
-            return await read_document(content, characters)
+            async with desk.shared(_readers):
+                return await read_document(content, characters)
         except Problem as reason:
             raise Problem(f"I cannot read {attachment.name or 'that file'}: {reason}.") from None
     outcome = await transcribe(

@@ -1,6 +1,5 @@
 """What an operator can do with instructions and skills. People's personal ones are not theirs to see."""
 
-import difflib
 from uuid import UUID
 
 from sqlmodel import col
@@ -8,6 +7,7 @@ from sqlmodel import col
 from activities.access.scopes import Scope
 from activities.instructions import revisions
 from infra.db import instructions
+from infra.source.differences import unified_diff
 from models.instruction_views import (
     Decision,
     GuidanceView,
@@ -41,7 +41,7 @@ async def list_revisions(
     views = []
     for revision in page.items:
         before = await instructions.numbered(scope.tx, guidance, revision.number - 1)
-        views.append(RevisionView(**revision.model_dump(), diff=_diff(before, revision)))
+        views.append(RevisionView(**revision.model_dump(), diff=await _diff(before, revision)))
     return Page(items=views, next_cursor=page.next_cursor)
 
 
@@ -127,12 +127,7 @@ async def _view(scope: Scope, guidance: Guidance) -> GuidanceView:
     return GuidanceView(**guidance.model_dump(), reach=guidance.reach, latest=latest.number, text=shown.text)
 
 
-def _diff(before: Revision | None, after: Revision) -> str:
+async def _diff(before: Revision | None, after: Revision) -> str:
     old, new = ((each.files or {"instruction": each.text}) if each else {} for each in (before, after))
-    return "\n".join(
-        line
-        for path in sorted({*old, *new})
-        for line in difflib.unified_diff(
-            old.get(path, "").splitlines(), new.get(path, "").splitlines(), path, path, lineterm=""
-        )
-    )
+    diffs = [await unified_diff(path, old.get(path, ""), new.get(path, "")) for path in sorted({*old, *new})]
+    return "\n".join(filter(None, diffs))

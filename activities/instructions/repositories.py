@@ -3,8 +3,7 @@
 import contextlib
 
 from activities.desk import Desk
-from activities.source.pins import open_pinned
-from activities.tools.tool import ToolUse
+from activities.source.pins import open_reader
 from infra.db import runs
 from infra.source.snapshot import Snapshot
 from models.failures import CallFailed, Problem
@@ -22,7 +21,8 @@ async def add_guidance(desk: Desk, run: Run) -> None:
     for pin_id, name in unguided:
         text = ""
         with contextlib.suppress(Problem, CallFailed):  # an answer does not depend on it
-            text = await _read(name, (await open_pinned(ToolUse(desk, run, ""), name)).snapshot)
+            reader = await open_reader(desk, run.actor, name, run.id)
+            text = await _read(name, (await reader.at()).snapshot)
         async with desk.db.transaction() as tx:
             pin = await tx.lock(Pin, pin_id)
             if pin and not pin.guided:

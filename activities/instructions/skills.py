@@ -23,6 +23,7 @@ from models.failures import Problem
 from models.frozen import Frozen
 from models.instructions import Guidance
 from models.markdown import block, code, literal
+from models.parts import LONGEST_CARD
 from models.runs import Run
 from models.skills import MAIN_FILE
 
@@ -94,6 +95,11 @@ async def _propose(said: Said, skill: Guidance, enable: bool) -> None:
         number=latest.number if latest else None,
         files=latest.files if latest else {},
     )
+    if len(_describe(switching).details) > LONGEST_CARD:
+        raise Problem(
+            f"That skill is over {LONGEST_CARD:,} characters, too long to review in a chat. "
+            "Whoever runs the bot can approve it in the admin panel."
+        )
     await propose(said.desk, said.tx, said.key, said.actor, SWITCH_SKILL, switching, reply_to=said.reply_to)
 
 

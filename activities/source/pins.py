@@ -6,7 +6,7 @@ from uuid import UUID
 
 from activities.desk import Desk
 from activities.repositories.reach import Reach, access_repository
-from activities.tools.tool import ToolOutput, ToolUse
+from activities.tools.tool import ToolOutput
 from infra.db import runs
 from infra.source.refs import split_ref
 from infra.source.snapshot import Snapshot
@@ -74,7 +74,3 @@ class Reader:
 
 async def open_reader(desk: Desk, actor: Actor, name: str, run_id: UUID | None) -> Reader:
     return Reader(desk, await access_repository(desk, actor, name, scope=Scope.READ_CODE), run_id)
-
-
-async def open_pinned(use: ToolUse, name: str) -> Pinned:
-    return await (await open_reader(use.desk, use.run.actor, name, use.run.id)).at()

@@ -52,6 +52,6 @@ async def _pdf(content: bytes, limit: int) -> Document:
             reader.kill()
             await reader.wait()
     if reader.returncode:
-        raise Problem("the PDF is damaged, locked with a password or too complex")
+        raise Problem("the PDF is damaged, locked with a password or takes over 1 GB to read")
     document = Document.model_validate_json(output)
     return Document(text=document.text.replace("\0", "").strip(), cut=document.cut)

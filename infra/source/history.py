@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from infra.source.contents import printable
 from infra.source.git import GitFailed, Output, git
 from infra.source.page import PAGE_CHARACTERS, Page, counted, excerpt
 from infra.source.snapshot import NotText, Snapshot, clipped, line_range
-from infra.source.tree import Tree, printable
+from infra.source.tree import Tree
 from models.failures import Problem
 from models.source import Reading
 

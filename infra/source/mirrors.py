@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from infra.source.git import Cause
-from infra.source.jobs import Jobs
 from infra.source.mirror import FetchFailed, Mirror
 from infra.source.refs import resolve, split_ref, step_back
+from infra.source.shared_work import SharedWork
 from infra.source.snapshot import Snapshot
 from infra.source.symbols import Symbols
 from infra.source.texts import Texts
@@ -31,7 +31,7 @@ class Mirrors:
         self._folder = folder.absolute()
         self._fresh_for = fresh_for
         self._patience = patience
-        self._jobs = Jobs()
+        self._work = SharedWork()
         # Only work that nobody is waiting for queues for these.
         self._fetching = asyncio.Semaphore(BACKGROUND_FETCHES)
         self._indexing = asyncio.Lock()
@@ -45,7 +45,7 @@ class Mirrors:
         known = self.mirror(key).known_head(remote)
         if known and 0 <= now - known.checked_at < self._fresh_for:
             return known.commit
-        update = self._jobs.start(("head", key, remote), lambda: self._update(key, remote, now))
+        update = self._work.start(("head", key, remote), lambda: self._update(key, remote, now))
         if known is None:
             return await asyncio.shield(update)
         # Counted from the first caller, so a hanging fetch does not delay each request in turn.
@@ -60,13 +60,13 @@ class Mirrors:
     def refresh(self, key: str, remote: Remote) -> None:
         """Catches up in the background. A fetch already under way may miss the push, so one follows it."""
         now = time.time()
-        self._jobs.start(("refresh", key, now), lambda: self._catch_up(key, remote, now))
+        self._work.start(("refresh", key, now), lambda: self._catch_up(key, remote, now))
 
     async def snapshot(self, key: str, remote: Remote, commit: str) -> Snapshot:
         if (key, commit) in self._snapshots:
             self._snapshots.move_to_end((key, commit))
             return self._snapshots[key, commit]
-        return await self._jobs.share(("open", key, remote, commit), lambda: self._open(key, remote, commit))
+        return await self._work.share(("open", key, remote, commit), lambda: self._open(key, remote, commit))
 
     async def resolve(self, key: str, remote: Remote, ref: str, head: str) -> str:
         """The commit that a branch, tag, pull request or commit names. The default branch stays at `head`."""
@@ -74,7 +74,7 @@ class Mirrors:
         name, steps = split_ref(ref)
         if name in ("", remote.default_branch):
             name = head
-        commit = await self._jobs.share(("resolve", key, remote, name), lambda: resolve(mirror, remote, name))
+        commit = await self._work.share(("resolve", key, remote, name), lambda: resolve(mirror, remote, name))
         return await step_back(mirror, commit, steps)
 
     def mirror(self, key: str) -> Mirror:
@@ -93,7 +93,7 @@ class Mirrors:
                 del self._snapshots[key, commit]
 
     async def close(self) -> None:
-        await self._jobs.close()
+        await self._work.close()
 
     async def _catch_up(self, key: str, remote: Remote, wanted_at: float) -> None:
         async with self._fetching:
@@ -105,7 +105,7 @@ class Mirrors:
             commit = await self.mirror(key).update_head(remote, wanted_at)
         finally:
             self._asked_at.pop(key, None)
-        self._jobs.start(("prepare", key, commit), lambda: self._prepare(key, remote, commit))
+        self._work.start(("prepare", key, commit), lambda: self._prepare(key, remote, commit))
         return commit
 
     async def _prepare(self, key: str, remote: Remote, commit: str) -> None:
@@ -118,7 +118,7 @@ class Mirrors:
         mirror = self.mirror(key)
         await mirror.require(remote, commit)
         tree = await Tree.load(mirror.git_dir, commit)
-        texts, symbols = Texts(tree, mirror.folder, self._jobs), Symbols(tree, mirror.folder, self._jobs)
+        texts, symbols = Texts(tree, mirror.folder, self._work), Symbols(tree, mirror.folder, self._work)
         snapshot = self._snapshots[key, commit] = Snapshot(tree, texts, symbols)
         if len(self._snapshots) > OPEN_SNAPSHOTS:
             self._snapshots.popitem(last=False)

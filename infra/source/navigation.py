@@ -2,12 +2,13 @@
 
 import asyncio
 import re
+from collections.abc import Container
 
+from infra.source.contents import is_peripheral, lines_of
 from infra.source.languages import TITLES, language_of
 from infra.source.page import Page, counted, excerpt
 from infra.source.snapshot import NotText, Snapshot
 from infra.source.symbols import Definition, symbols_of
-from infra.source.tree import Kind, is_peripheral, lines_of
 from models.failures import Problem
 from models.source import Reading
 
@@ -56,7 +57,7 @@ async def definition(
     snapshot: Snapshot, symbol: str, path: str = "", patience: float = INDEX_PATIENCE
 ) -> Reading:
     owners, name = _name(symbol)
-    scope = {entry.path for entry in snapshot.tree.under(path)} if path else snapshot.tree.entries
+    scope = _scope(snapshot, path)
     if not await is_indexed(snapshot, patience):
         return await _searched(snapshot, name, path, BUILDING)
     header = ""
@@ -82,14 +83,14 @@ async def references(
     snapshot: Snapshot, symbol: str, path: str = "", patience: float = INDEX_PATIENCE
 ) -> Reading:
     _, name = _name(symbol)
-    files = [entry for entry in snapshot.tree.under(path) if entry.kind is Kind.FILE]
+    scope = _scope(snapshot, path)
     if not await is_indexed(snapshot, patience):
         return await _searched(snapshot, name, path, BUILDING)
-    if not (uses := await snapshot.symbols.uses(name, files)):
+    uses = {file: lines for file, lines in (await snapshot.symbols.uses(name)).items() if file.path in scope}
+    if not uses:
         return await _searched(snapshot, name, path, f"No indexed code ({TITLES}) uses the name {name}")
-    shown_files = sorted(uses, key=lambda entry: (is_peripheral(entry.path), -len(uses[entry])))[
-        : SHOWN_USES // 2
-    ]
+    ranked = sorted(uses, key=lambda file: (is_peripheral(file.path), -len(uses[file]), file.path))
+    shown_files = ranked[: SHOWN_USES // 2]
     total = sum(map(len, uses.values()))
     per_file = SHOWN_USES if total <= SHOWN_USES else SHOWN_USES // len(shown_files)
     contents = await snapshot.tree.contents(entry.blob for entry in shown_files)
@@ -103,6 +104,10 @@ async def references(
         header=f"{name} is used on {counted(total, 'line')} of {counted(len(uses), 'file')}, by name",
         footer=f"[Cut: {shown} of {total:,} lines. For the rest, give a path.]" if shown < total else "",
     )
+
+
+def _scope(snapshot: Snapshot, path: str) -> Container[str]:
+    return {entry.path for entry in snapshot.tree.under(path)} if path else snapshot.tree.entries
 
 
 def _name(typed: str) -> tuple[list[str], str]:

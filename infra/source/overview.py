@@ -5,11 +5,12 @@ import math
 import posixpath
 from collections import Counter, defaultdict
 
+from infra.source.contents import is_peripheral
 from infra.source.navigation import BUILDING, INDEX_PATIENCE, MINOR_KINDS, is_indexed
 from infra.source.page import Page, counted
 from infra.source.snapshot import Snapshot
 from infra.source.symbols import Definition
-from infra.source.tree import Entry, Kind, is_peripheral
+from infra.source.tree import Entry, Kind
 from models.source import Reading
 
 SHOWN_FOLDERS = 40

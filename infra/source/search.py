@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from infra.source.contents import is_peripheral, lines_of
 from infra.source.page import Page, counted, excerpt
 from infra.source.texts import Texts
-from infra.source.tree import Entry, Kind, Tree, is_peripheral, lines_of
+from infra.source.tree import Entry, Kind, Tree
 from models.failures import Problem
 from models.source import Reading
 

@@ -2,11 +2,12 @@
 
 import posixpath
 
+from infra.source.contents import is_binary, lines_of, printable
 from infra.source.page import Page, counted, size_of
 from infra.source.search import search
 from infra.source.symbols import Symbols
 from infra.source.texts import Texts
-from infra.source.tree import LARGEST_FILE, Entry, Kind, Tree, is_binary, lines_of, printable
+from infra.source.tree import LARGEST_FILE, Entry, Kind, Tree
 from models.failures import Problem
 from models.source import Reading
 

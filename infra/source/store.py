@@ -9,8 +9,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
 
-from infra.source.jobs import Jobs
 from infra.source.locks import locked
+from infra.source.shared_work import SharedWork
 from infra.source.tree import Entry
 
 T = TypeVar("T")
@@ -29,15 +29,15 @@ SCHEMA = """
 class Store:
     """A commit is listed only once all its blobs are stored, and a stored blob never changes."""
 
-    def __init__(self, path: Path, jobs: Jobs, schema: str = "") -> None:
+    def __init__(self, path: Path, work: SharedWork, schema: str = "") -> None:
         self._path = path
-        self._jobs = jobs
+        self._work = work
         self._schema = SCHEMA + schema
 
     async def build(self, commit: str, blobs: Mapping[str, Entry], derive: Derive) -> None:
         """Has `derive` store the blobs that no earlier commit had. A cancelled caller does not stop it."""
         if not await self._holds(commit):
-            await self._jobs.share((self._path, commit), lambda: self._build(commit, blobs, derive))
+            await self._work.share((self._path, commit), lambda: self._build(commit, blobs, derive))
 
     async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """One transaction, off the event loop."""

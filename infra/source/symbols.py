@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 import os
+import re
 import signal
 import sys
 import time
@@ -14,10 +15,11 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from infra.source.jobs import Jobs
+from infra.source.contents import is_binary
 from infra.source.languages import LANGUAGES, QUERIES, language_of
+from infra.source.shared_work import SharedWork
 from infra.source.store import Store
-from infra.source.tree import Entry, Tree, batches, is_binary
+from infra.source.tree import Entry, Tree, batches
 from models.failures import Problem
 
 BATCH_BYTES = 2 * 2**20
@@ -55,10 +57,10 @@ class Definition(NamedTuple):
 class Symbols:
     """Every lookup needs `build` to have returned."""
 
-    def __init__(self, tree: Tree, folder: Path, jobs: Jobs) -> None:
+    def __init__(self, tree: Tree, folder: Path, work: SharedWork) -> None:
         self._tree = tree
         self._folder = folder
-        self._store = Store(folder / f"symbols-{configuration_digest()}.sqlite", jobs, SCHEMA)
+        self._store = Store(folder / f"symbols-{configuration_digest()}.sqlite", work, SCHEMA)
         self._files: dict[str, list[Entry]] = {}
         for entry in tree.files:
             if language_of(entry.path):
@@ -76,16 +78,16 @@ class Symbols:
         return await self._definitions("instr(lower(name), ?)", part.lower())
 
     async def defined_in(self, files: Sequence[Entry]) -> list[Definition]:
-        return await self._definitions("blob IN (SELECT value FROM json_each(?))", _ids(files))
+        blobs = json.dumps(list(set(map(_id, files))))
+        return await self._definitions("blob IN (SELECT value FROM json_each(?))", blobs)
 
-    async def uses(self, name: str, files: Sequence[Entry]) -> dict[Entry, list[int]]:
+    async def uses(self, name: str) -> dict[Entry, list[int]]:
         """The lines on which code, and not a comment or a string, has that name."""
         query = """SELECT json_group_array(json_array(blobs.id, json(use.value)))
-                   FROM json_each(?) AS wanted
-                   CROSS JOIN blobs ON blobs.id = wanted.value, json_each(data) AS use
-                   WHERE instr(data, ?) AND use.key = ?"""
-        lines = dict(await self._store.rows(query, [_ids(files), json.dumps(name), name]))
-        return {entry: lines[_id(entry)] for entry in files if _id(entry) in lines}
+                   FROM blobs, json_each(data) AS use WHERE data GLOB ? AND use.key = ?"""
+        pattern = "*" + re.sub(r"[*?\[]", "?", json.dumps(name)[1:]) + "*"
+        rows = await self._store.rows(query, [pattern, name])
+        return {file: lines for blob, lines in rows for file in self._files.get(blob, ())}
 
     async def popularity(self) -> dict[str, int]:
         """For each name, how many files use it."""
@@ -149,10 +151,6 @@ def configuration_digest() -> str:
 
 def _id(entry: Entry) -> str:
     return f"{entry.blob}.{language_of(entry.path)}"
-
-
-def _ids(files: Sequence[Entry]) -> str:
-    return json.dumps(list({_id(entry) for entry in files}))
 
 
 async def _parse(tree: Tree, entries: list[Entry]) -> list[bytes]:

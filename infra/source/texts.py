@@ -8,9 +8,10 @@ from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
 
-from infra.source.jobs import Jobs
+from infra.source.contents import is_binary
+from infra.source.shared_work import SharedWork
 from infra.source.store import Store
-from infra.source.tree import Entry, Tree, batches, is_binary
+from infra.source.tree import Entry, Tree, batches
 from models.failures import Problem
 
 BATCH_BYTES = 8 * 2**20
@@ -21,10 +22,10 @@ SCAN = """SELECT json_group_array(blobs.id) FROM json_each(?) CROSS JOIN blobs O
 
 
 class Texts:
-    def __init__(self, tree: Tree, folder: Path, jobs: Jobs) -> None:
+    def __init__(self, tree: Tree, folder: Path, work: SharedWork) -> None:
         self._tree = tree
         self._blobs = {entry.blob: entry for entry in tree.files}
-        self._store = Store(folder / "texts.sqlite", jobs)
+        self._store = Store(folder / "texts.sqlite", work)
 
     async def load(self) -> None:
         await self._store.build(self._tree.commit, self._blobs, self._unpack)

@@ -10,16 +10,13 @@ from enum import Enum
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from infra.source.git import OUTPUT_LIMIT, git
+from infra.source.contents import printable
+from infra.source.git import OUTPUT_LIMIT, GitFailed, git
 from models.failures import Problem
 
 LARGEST_FILE = 4 * 2**20
 LONGEST_PATH = 4096
-UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-PERIPHERAL = re.compile(
-    r"(^|/)(tests?|__tests__|specs?|testdata|fixtures?|vendor|third_party|node_modules|dist|locales?)/"
-    r"|(^|/)test_|[._](test|spec|min)\.|[.-]lock(\.\w+)?$|\.(map|svg|po|snap)$"
-)
+LISTING_BYTES = 64 * 2**20
 
 
 class Kind(Enum):
@@ -51,7 +48,12 @@ class Tree:
 
     @classmethod
     async def load(cls, git_dir: Path, commit: str) -> Self:
-        listing = await git("ls-tree", "-r", "-z", "--long", commit, git_dir=git_dir, limit=4 * OUTPUT_LIMIT)
+        arguments = ("ls-tree", "-r", "-z", "--long", commit)
+        listing = await git(*arguments, git_dir=git_dir, limit=LISTING_BYTES, check=False)
+        if listing.cut:
+            raise Problem("The repository has too many files to read: the limit is about 500,000.")
+        if listing.code:
+            raise GitFailed(listing.cause)
         return await asyncio.to_thread(cls, git_dir, commit, listing.stdout)
 
     def has(self, path: str) -> bool:
@@ -129,27 +131,6 @@ class Tree:
         parts = set(path.lower().split("/"))
         paths = [known for name in names for known in by_name[name]]
         return sorted(paths, key=lambda known: (-len(parts & set(known.lower().split("/"))), len(known)))[:3]
-
-
-def printable(raw: bytes) -> str:
-    text = raw.decode(errors="backslashreplace")
-    return UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-
-
-def is_binary(content: bytes) -> bool:
-    """Git's own test."""
-    return b"\0" in content[:8000]
-
-
-def is_peripheral(path: str) -> bool:
-    """Tests, translations and vendored or generated files: shown after the code itself."""
-    return bool(PERIPHERAL.search(path))
-
-
-def lines_of(content: bytes) -> list[str]:
-    """Numbered as git and GitHub number them: only a line feed ends a line."""
-    text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\0", "\ufffd")
-    return text.removesuffix("\n").split("\n") if text else []
 
 
 def batches(entries: Iterable[Entry], size: int) -> list[list[Entry]]:

@@ -9,7 +9,9 @@ from tests.memory.team import code_in
 
 
 def skill(steps):
-    header = "---\r\nname: release-notes\r\ndescription: >\r\n  Writes the notes\r\n  of a release\r\n---\r\n"
+    header = (
+        "---\r\nname:\xa0release-notes\r\ndescription: >\r\n  Writes the notes\r\n  of a release\r\n---\r\n"
+    )
     return {"files": {"SKILL.md": f"\ufeff{header}{steps}", "references/tone.md": "Be dry."}}
 
 

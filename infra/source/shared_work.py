@@ -10,7 +10,7 @@ from infra.logs import log
 T = TypeVar("T")
 
 
-class Jobs:
+class SharedWork:
     def __init__(self) -> None:
         self._running: dict[Hashable, asyncio.Task[Any]] = {}
 
