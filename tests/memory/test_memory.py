@@ -154,7 +154,8 @@ async def test_a_model_that_hangs_behind_the_scenes_is_given_up_on(install):
     member = team.seat(install.group)
     await team.ask(member, "Note that the office is closed")
 
-    await asyncio.gather(team.chat(member, "is it, though?"), team.go_quiet(member))
+    await team.chat(member, "is it, though?")
+    await team.go_quiet(member)
 
     await eventually(lambda: [call.abandoned for call in install.model.calls] == [False, True, True])
 
