@@ -17,7 +17,9 @@ x-repodesk: &repodesk
     TEMPORAL_ADDRESS: temporal:7233
     REPODESK_HOME: /data
     API_HOST: 0.0.0.0
-    API_PORT: "4200"
+    API_PORT: ${API_PORT:-4200}  # the same inside and out, since links are made from it
+    TEMPORAL_UI_URL: ${TEMPORAL_UI_URL:-http://127.0.0.1:${TEMPORAL_UI_PORT:-8233}}
+  extra_hosts: ["host.docker.internal:host-gateway"]  # for a model that runs on the host
   volumes:
     - home:/data
   cap_drop: [ALL]
@@ -34,9 +36,9 @@ services:
     <<: [*repodesk, *running]
     command: [api]
     ports:
-      - 127.0.0.1:${API_PORT:-4200}:4200
+      - 127.0.0.1:${API_PORT:-4200}:${API_PORT:-4200}
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:4200/readyz')"]
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:${API_PORT:-4200}/readyz')"]
       interval: 10s
       timeout: 5s
       start_period: 1m

@@ -29,7 +29,8 @@ def test_only_the_api_and_the_web_ui_are_published_and_only_on_loopback(services
         for name, service in services.items()
         for port in service.get("ports", [])
     }
-    assert published == {("api", "127.0.0.1", "4300", 4200), ("temporal-ui", "127.0.0.1", "8233", 8080)}
+    assert published == {("api", "127.0.0.1", "4300", 4300), ("temporal-ui", "127.0.0.1", "8233", 8080)}
+    assert ":4300/readyz" in services["api"]["healthcheck"]["test"][-1]
 
 
 def test_repodesk_alone_gets_the_settings_and_its_processes_share_one_home(services):
@@ -38,6 +39,7 @@ def test_repodesk_alone_gets_the_settings_and_its_processes_share_one_home(servi
     for name in ours:
         settings, (volume,) = services[name]["environment"], services[name]["volumes"]
         assert settings["TELEGRAM_BOT_TOKEN"] == "1:abc"
-        assert (settings["API_HOST"], settings["API_PORT"]) == ("0.0.0.0", "4200")
+        assert (settings["API_HOST"], settings["API_PORT"]) == ("0.0.0.0", "4300")
+        assert settings["TEMPORAL_UI_URL"] == "http://127.0.0.1:8233"
         assert settings["PGPASSWORD"] == services["postgres"]["environment"]["POSTGRES_PASSWORD"] == "a@b/c"
         assert (volume["source"], volume["target"]) == ("home", settings["REPODESK_HOME"])
