@@ -4,14 +4,17 @@ Run: uv run python -m docs.generate
 """
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import typer
 from pydantic.fields import FieldInfo
 
+import activities
+import cli.service  # noqa: F401 (it imports every class of settings)
 from cli.main import build
-from cli.service import CATALOG
+from infra.discovery import declarations
 from infra.environment import FromEnvironment
 
 FOLDER = Path(__file__).parent
@@ -24,6 +27,24 @@ _TOPICS = {
     "OpenCode": ("OPENCODE_", "PROJECT_", "AUTO_CREATE_", "HANDLE_", "PERMISSIONS_", "API_KEY"),
     "Storage and servers": ("",),
 }
+_EXPLAINED = {
+    "Telegram": "[Telegram](telegram.md#settings) and [Workspaces](workspaces.md#the-default-workspace)",
+    "Model": "[Models](models.md#from-the-settings) and [Conversations](conversations.md#memory)",
+    "GitHub": "[GitHub](github.md)",
+    "Coding and review": "[The sandbox](sandbox.md#settings)",
+    "OpenCode": "[OpenCode](opencode.md#settings)",
+    "Storage and servers": "the [Runbook](runbook.md#deploy) and [Secrets](secrets.md)",
+}
+# Each heading of the commands page, with its features. The first takes any feature that is not named.
+_SUBJECTS = {
+    "[Asking](guide.md)": (),
+    "[Repositories](github.md#commands)": ("repositories", "github"),
+    "[Coding](coding.md) and [review](review.md)": ("coding", "review"),
+    "[Recaps and automations](automations.md)": ("recaps", "automations"),
+    "[Memory](conversations.md) and [instructions](instructions.md)": ("history", "memory", "instructions"),
+    "[Your workspace](workspaces.md#members)": ("workspaces", "providers", "privacy"),
+    "[OpenCode](opencode.md#commands)": ("opencode",),
+}
 
 
 def settings_page() -> str:
@@ -33,34 +54,40 @@ def settings_page() -> str:
     lines = [
         f"# Settings\n\n{_NOTE}\n",
         "Settings come from the environment or, failing that, from `.env` in the current folder.",
+        "All are optional: what they leave open is set up in [the panel](panel.md).",
         "Quotes, `export`, CRLF, a byte-order mark and spaces after commas are all fine.",
         "A malformed value stops start-up with its name and what was expected.",
     ]
     for topic, prefixes in _TOPICS.items():
         names = sorted(name for name in fields if name.startswith(prefixes))
         rows = [_setting(name, fields.pop(name)) for name in names]
-        lines += (
-            [f"\n## {topic}\n", "| Setting | Default | It should be |", "|---|---|---|", *rows]
-            if rows
-            else []
-        )
+        lines += [f"\n## {topic}\n", f"Explained in {_EXPLAINED[topic]}.\n"]
+        lines += ["| Setting | Default | It should be |", "|---|---|---|", *rows]
     return "\n".join(lines) + "\n"
 
 
 def commands_page() -> str:
-    in_chat = [f"| `/{c.name}` | {_cell(c.summary)} |" for c in CATALOG.commands if c.summary]
     lines = [
         f"# Commands\n\n{_NOTE}\n",
         "## In Telegram\n",
-        "`/help` lists those of the features that are on.\n",
-        "| Command | What it does |\n|---|---|",
-        *in_chat,
+        "`/help` lists those of the features that are on.",
+        *_in_chat(),
         "\n## In a terminal\n",
         "Add `--help` to any of them for its options.\n",
         "| Command | What it does |\n|---|---|",
         *_subcommands("repodesk", typer.main.get_command(build())),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _in_chat() -> Iterator[str]:
+    features = declarations(activities, "feature", "FEATURE")
+    others = sorted(features.keys() - chain(*_SUBJECTS.values()))
+    for subject, names in _SUBJECTS.items():
+        yield f"\n### {subject}\n\n| Command | What it does |\n|---|---|"
+        for command in chain(*(features[name].commands for name in names or others)):
+            if command.summary:
+                yield f"| `/{command.name}` | {_cell(command.summary)} |"
 
 
 def _kinds(base: type[FromEnvironment]) -> Iterator[type[FromEnvironment]]:
