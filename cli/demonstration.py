@@ -86,6 +86,7 @@ async def _ask(repo: Path | None, question: str) -> bool:
 
     async with _start(repo, pace=0) as demo:
         note(f"Asking about {demo.repository}. Model: {demo.model_label}.")
+        note("Its links are to the stand-in for GitHub, and open only from the chat page.")
         visitor = demo.telegram.private(_VISITOR)
         visitor.paste(question)
         await demo.telegram.until(lambda: visitor.bot_messages, timeout=None)
@@ -159,11 +160,9 @@ def _connect(github: GitHubStandIn, repo: Path | None) -> str:
     if repo is None:
         return github.add_repository("repodesk/repodesk", files=_own_source()).full_name
     path = repo.expanduser().resolve()
-    name = (
-        re.sub(r"[^\w.-]+", "-", path.name.removesuffix(".git"), flags=re.ASCII).strip("-.") or "repository"
-    )
+    name = re.sub(r"[^\w.-]+", "-", path.name.removesuffix(".git"), flags=re.ASCII).strip("-.")
     try:
-        return github.serve_local(f"local/{name}", path).full_name
+        return github.serve_local(f"local/{name or 'repository'}", path).full_name
     except ValueError:
         raise Problem(f"--repo should be a git repository with a commit, and {path} is not.") from None
 

@@ -1,7 +1,7 @@
 """Wires `repodesk mcp`: a desk on the running installation's database, which starts no work of its own."""
 
+from cli.storage import running_database
 from cli.terminal import run
-from infra.embedded.postgres import running_postgres
 from infra.logs import configure_logs
 from infra.settings import Settings
 from models.failures import Problem
@@ -11,12 +11,7 @@ def serve(user_id: int | None, workspace: str | None) -> None:
     settings = Settings.load()
     configure_logs(quiet=True)
     # It never starts the embedded database: an editor would then keep `repodesk serve` from starting.
-    url = (
-        settings.database_url.get_secret_value()
-        if settings.database_url
-        else running_postgres(settings.repodesk_home)
-    )
-    if url is None:
+    if (url := running_database(settings)) is None:
         raise Problem("RepoDesk is not running. Start `repodesk serve` first.")
     if not (user_id := user_id or next(iter(settings.telegram_allowed_users), None)):
         raise Problem("Say whose access applies, with --user and their Telegram user id.")

@@ -58,6 +58,12 @@ def has_database(settings: StorageSettings) -> bool:
     return bool(settings.database_url) or (settings.repodesk_home / "postgres" / "data").exists()
 
 
+def running_database(settings: StorageSettings) -> str | None:
+    """Its URL, unless it is the embedded one and nothing runs it."""
+    own = settings.database_url
+    return own.get_secret_value() if own else running_postgres(settings.repodesk_home)
+
+
 @contextlib.asynccontextmanager
 async def reach_database(settings: StorageSettings) -> AsyncIterator["Database"]:
     """The database as it is, for a short command, whether or not `serve` is running."""
@@ -65,8 +71,7 @@ async def reach_database(settings: StorageSettings) -> AsyncIterator["Database"]
 
     home = settings.repodesk_home
     async with contextlib.AsyncExitStack() as stack:
-        url = settings.database_url.get_secret_value() if settings.database_url else running_postgres(home)
-        if url is None:
+        if (url := running_database(settings)) is None:
             stack.enter_context(hold_home(home))
             url = await stack.enter_async_context(embedded_postgres(home, note))
         yield await stack.enter_async_context(open_database(url))

@@ -62,7 +62,6 @@ async def embedded_postgres(home: Path, report: Report) -> AsyncIterator[str]:
 
 
 async def postgres_programs(report: Report) -> Path:
-    """The folder with `postgres`, `pg_dump` and `pg_restore`."""
     return await fetch_programs(_NAME, ["postgresql 17.*"], report) / "bin"
 
 
