@@ -14,6 +14,8 @@ from models.frozen import Frozen
 from models.github import Account, is_marked
 from models.github_content import CheckRun, Comment, Issue, PullRequest, Release, Review, ReviewComment
 
+_SAME_ACT_SECONDS = 10
+
 
 class Happening(Frozen):
     at: datetime
@@ -55,10 +57,26 @@ class IssueClosed(Happening):
 
 
 class Act(Happening):
-    """Something that can be done again, and that webhooks and lists number differently."""
+    """It can be done again, and a webhook gives it no id. So it is known by what was done, and when."""
 
-    key: str
     by: Account
+
+    @property
+    def deed(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def key(self) -> str:
+        return f"{self.deed}:{int(self.at.timestamp())}"
+
+    @property
+    def namesakes(self) -> list[str]:
+        """The keys that it may have from the other source, whose time for it can differ a little."""
+        second = int(self.at.timestamp())
+        return [
+            f"{self.deed}:{near}"
+            for near in range(second - _SAME_ACT_SECONDS, second + _SAME_ACT_SECONDS + 1)
+        ]
 
 
 class IssueLabeled(Act):
@@ -66,11 +84,19 @@ class IssueLabeled(Act):
     issue: Issue
     label: str
 
+    @property
+    def deed(self) -> str:
+        return f"issue:{self.issue.number}:labeled:{self.label}"
+
 
 class ReviewRequested(Act):
     kind: Literal["review_requested"] = "review_requested"
     pull: PullRequest
     reviewer: str  # a login, or a team's slug
+
+    @property
+    def deed(self) -> str:
+        return f"pull:{self.pull.number}:review_requested:{self.reviewer}"
 
 
 class PullAction(StrEnum):
@@ -85,12 +111,11 @@ class PullChanged(Happening):
     kind: Literal["pull_changed"] = "pull_changed"
     action: PullAction
     pull: PullRequest
-    occasion: str = ""  # tells one READY or REOPENED from the next
 
     @property
     def key(self) -> str:
-        which = {PullAction.PUSHED: self.pull.head.sha, PullAction.CLOSED: f"{self.at.timestamp():.0f}"}
-        return f"pull:{self.pull.number}:{self.action}:{which.get(self.action, self.occasion)}"
+        which = {PullAction.OPENED: "", PullAction.PUSHED: self.pull.head.sha}
+        return f"pull:{self.pull.number}:{self.action}:{which.get(self.action, int(self.at.timestamp()))}"
 
 
 class Commented(Happening):

@@ -30,5 +30,5 @@ async def _gather(desk: Desk, tx: Tx, automation: Automation, line: str) -> None
     burst = burst or await open_occurrence(desk, tx, automation, now() + _QUIET)
     assert burst, "two bursts cannot begin in one millisecond"
     burst.due_at = min(now() + _QUIET, burst.created_at + _LONGEST_WAIT)
-    if line not in burst.lines:  # a review can be requested twice, and heard of both by webhook and by poll
+    if line not in burst.lines:  # a check can fail, and a review be requested, again
         burst.lines, burst.events = (*burst.lines, line)[:_MOST_LINES], burst.events + 1

@@ -26,7 +26,7 @@ async def is_from_github(desk: Desk, body: bytes, signature: str) -> bool:
 
 async def receive(desk: Desk, name: str, delivery_id: str, body: bytes) -> None:
     """Calls nothing outside, since GitHub waits only ten seconds. Raises ValueError for a malformed body."""
-    envelope, event = read_delivery(name, delivery_id, body)
+    envelope, event = read_delivery(name, body)
     async with desk.db.transaction() as tx:
         if not await tx.insert_new(WebhookDelivery(delivery_id=delivery_id, event=name)):
             return

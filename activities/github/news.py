@@ -18,7 +18,7 @@ from infra.db import github_news
 from infra.db.database import Tx, is_outage
 from infra.logs import describe, log
 from models.failures import NotSent, Refused
-from models.github_events import Event
+from models.github_events import Act, Event
 from models.github_views import ParkedEventView
 from models.payloads import Ref
 from models.problems import Conflict
@@ -37,10 +37,14 @@ async def store(desk: Desk, tx: Tx, repository: Repository, events: Iterable[tup
     stored = [
         await tx.insert_new(news(listener=listener, key=event.key, event=event))
         for listener, event in events
-        if not event.is_echo
+        if not (event.is_echo or await _is_known_act(tx, repository, listener, event))
     ]
     if any(stored):
         await tend(desk, tx, repository)
+
+
+async def _is_known_act(tx: Tx, repository: Repository, listener: str, event: Event) -> bool:
+    return isinstance(event, Act) and await github_news.has_any(tx, repository.id, listener, event.namesakes)
 
 
 async def tend(desk: Desk, tx: Tx, repository: Repository) -> None:

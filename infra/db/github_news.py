@@ -18,6 +18,11 @@ async def lock_next(tx: Tx, repository_id: UUID) -> News | None:
     return await tx.first(waiting.order_by(col(News.position)).with_for_update(key_share=True))
 
 
+async def has_any(tx: Tx, repository_id: UUID, listener: str, keys: Collection[str]) -> bool:
+    theirs = select(News.id).where(News.repository_id == repository_id, News.listener == listener)
+    return await tx.first(theirs.where(col(News.key).in_(keys))) is not None
+
+
 async def forget(tx: Tx, before: datetime) -> None:
     await tx.exec(delete(News).where(col(News.created_at) < before, col(News.state) != NewsState.WAITING))
     await tx.exec(delete(WebhookDelivery).where(col(WebhookDelivery.created_at) < before))

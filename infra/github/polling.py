@@ -55,7 +55,6 @@ _NEWEST = {"sort": "created", "direction": "desc"}
 
 
 class _IssueEvent(Frozen):
-    id: int
     event: str
     created_at: datetime
     actor: Author = GHOST
@@ -86,7 +85,7 @@ class Poll:
         self.refusals: set[str] = set()
 
     async def run(self, *, acts: bool) -> tuple[list[Event], PollState]:
-        """The events, oldest first. Without `acts`, leaves out those whose keys a webhook would not share."""
+        """The events, oldest first. Without `acts`, leaves out those whose time a webhook does not give."""
         readers: list[tuple[Callable[[datetime], AsyncIterator[Event]], tuple[EventKind, ...]]] = [
             (self._issues, (IssueOpened, IssueClosed)),
             (self._pull_requests, (PullChanged, Reviewed, CheckFinished)),
@@ -138,18 +137,18 @@ class Poll:
 
     async def _acts(self, since: datetime) -> AsyncIterator[Event]:
         for act in await self._list("/issues/events", _IssueEvent, {}, lambda e: e.created_at >= since):
-            at, key, issue = act.created_at, f"act:{act.id}", act.issue
+            at, issue = act.created_at, act.issue
             if issue and not issue.is_pull and act.event == "labeled" and act.label:
-                yield IssueLabeled(at=at, key=key, by=act.actor, issue=issue, label=act.label.name)
+                yield IssueLabeled(at=at, by=act.actor, issue=issue, label=act.label.name)
             elif (
                 issue and issue.is_pull and act.event in ("review_requested", "ready_for_review", "reopened")
             ):
                 pull = await get_pull(self._session, self._info.full_name, issue.number)
                 if act.event == "review_requested":
                     reviewer = name_of_reviewer(act.requested_reviewer, act.requested_team)
-                    yield ReviewRequested(at=at, key=key, by=act.actor, pull=pull, reviewer=reviewer)
+                    yield ReviewRequested(at=at, by=act.actor, pull=pull, reviewer=reviewer)
                 else:
-                    yield PullChanged(at=at, action=PullAction(act.event), pull=pull, occasion=key)
+                    yield PullChanged(at=at, action=PullAction(act.event), pull=pull)
 
     async def _comments(self, since: datetime) -> AsyncIterator[Event]:
         for comment in await self._list(

@@ -95,17 +95,17 @@ def is_signed(secret: SecretStr, body: bytes, signature: str) -> bool:
     return hmac.compare_digest(expected.encode(), signature.encode(errors="replace"))
 
 
-def read_delivery(name: str, delivery_id: str, body: bytes) -> tuple[Envelope, Event | None]:
+def read_delivery(name: str, body: bytes) -> tuple[Envelope, Event | None]:
     """Raises ValueError if the body is not what GitHub sends. An unknown kind has no event."""
     if name not in SUBSCRIBED:
         return Envelope.model_validate_json(body), None
     payload = _Payload.model_validate_json(body)
     if name == "pull_request" and payload.pull_request:
-        return payload, _pull_event(payload, payload.pull_request, delivery_id)
-    return payload, _event(name, payload, delivery_id)
+        return payload, _pull_event(payload, payload.pull_request)
+    return payload, _event(name, payload)
 
 
-def _event(name: str, payload: _Payload, delivery_id: str) -> Event | None:
+def _event(name: str, payload: _Payload) -> Event | None:
     now = datetime.now(UTC)
     match name, payload.action, payload:
         case "push", _, _Payload(ref=ref, deleted=False) if ref.startswith("refs/heads/"):
@@ -115,9 +115,7 @@ def _event(name: str, payload: _Payload, delivery_id: str) -> Event | None:
         case "issues", "closed", _Payload(issue=Issue() as issue):
             return IssueClosed(at=issue.closed_at or now, issue=issue)
         case "issues", "labeled", _Payload(issue=Issue() as issue, label=Label(name=label)):
-            return IssueLabeled(
-                at=issue.updated_at, key=delivery_id, by=payload.sender, issue=issue, label=label
-            )
+            return IssueLabeled(at=issue.updated_at, by=payload.sender, issue=issue, label=label)
         case "issue_comment", "created", _Payload(comment=Comment() as comment):
             return Commented(at=comment.created_at, comment=comment)
         case "pull_request_review_comment", "created", _Payload(comment=ReviewComment() as inline):
@@ -133,18 +131,16 @@ def _event(name: str, payload: _Payload, delivery_id: str) -> Event | None:
     return None
 
 
-def _pull_event(payload: _Payload, pull: PullRequest, delivery_id: str) -> Event | None:
+def _pull_event(payload: _Payload, pull: PullRequest) -> Event | None:
     at = pull.updated_at
     match payload.action:
         case "review_requested":
             reviewer = name_of_reviewer(payload.requested_reviewer, payload.requested_team)
-            return ReviewRequested(at=at, key=delivery_id, by=payload.sender, pull=pull, reviewer=reviewer)
-        case PullAction.OPENED | PullAction.PUSHED:
+            return ReviewRequested(at=at, by=payload.sender, pull=pull, reviewer=reviewer)
+        case PullAction.OPENED | PullAction.PUSHED | PullAction.READY | PullAction.REOPENED:
             return PullChanged(at=at, action=PullAction(payload.action), pull=pull)
         case PullAction.CLOSED:
             return PullChanged(at=pull.closed_at or at, action=PullAction.CLOSED, pull=pull)
-        case PullAction.READY | PullAction.REOPENED:
-            return PullChanged(at=at, action=PullAction(payload.action), pull=pull, occasion=delivery_id)
     return None
 
 

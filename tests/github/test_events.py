@@ -1,5 +1,6 @@
 import hmac
 import json
+from datetime import UTC, datetime, timedelta
 
 import aiohttp
 import pytest
@@ -93,6 +94,21 @@ async def test_webhooks_are_heard_once_and_a_poll_makes_up_for_a_lost_one(report
 
     assert await webhooks.deliver(webhooks.deliveries[-1]) == 204
     assert len(await reported(reporter, 3)) == 3
+
+
+@pytest.mark.slow
+async def test_an_act_that_both_a_webhook_and_a_poll_bring_is_heard_once(reporter):
+    await reporter.start()  # without PUBLIC_URL it expects no webhook, and polls for everything
+    team = await Team.create(reporter)
+    issue = team.repo.open_issue("Talk")
+    issue.label("same second")
+    later = datetime.now(UTC) + timedelta(seconds=2)
+    issue.record("labeled", "member", later, label={"name": "other second"})
+    issue.announce("labeled", "member", label={"name": "other second"})
+    await reporter.github.webhooks.settled()
+
+    issue.record("labeled", "member", later + timedelta(seconds=1), label={"name": "polled"})
+    assert await reported(reporter, 3) == ["label same second", "label other second", "label polled"]
 
 
 @pytest.mark.slow

@@ -51,7 +51,7 @@ def day_in_the_life(repo):
 
 
 def delivered(hub):
-    read = (read_delivery(d.event, d.id, json.dumps(d.payload).encode())[1] for d in hub.webhooks.deliveries)
+    read = (read_delivery(d.event, json.dumps(d.payload).encode())[1] for d in hub.webhooks.deliveries)
     return [event for event in read if event and not (event.kind == "pushed" and event.branch != "main")]
 
 
