@@ -2,6 +2,7 @@
 
 from activities.automations import wording
 from activities.desk import Desk
+from infra.db import automations
 from infra.db.database import Tx
 from models.automations import Automation, Block, Occurrence, OccurrenceState
 from models.markdown import literal
@@ -14,8 +15,11 @@ _TOLD_IN_PRIVATE = (Block.DESTINATION_LOST, Block.GROUP_UNLINKED)
 
 
 async def end_missed(desk: Desk, tx: Tx, automation: Automation, occurrence: Occurrence) -> None:
+    is_same_outage = automation.missed and await automations.has_missed_since(
+        tx, automation, occurrence.due_at
+    )
     occurrence.end(OccurrenceState.MISSED, now())
-    if automation.missed:
+    if is_same_outage:
         return
     automation.missed = True
     when = automation.plan.when

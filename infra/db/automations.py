@@ -8,10 +8,11 @@ from sqlmodel import col, select
 
 from infra.db.database import Tx
 from models.access import Actor
-from models.automations import Automation, Block, Occurrence
+from models.automations import Automation, Block, Occurrence, OccurrenceState
 from models.deliveries import Delivery
 from models.periods import Period
 from models.rows import now
+from models.spending import Allotment
 from models.threads import Message
 from models.workspaces import Group
 from models.zones import GroupZone
@@ -49,6 +50,20 @@ async def lock_occurrence(tx: Tx, occurrence_id: UUID) -> tuple[Automation | Non
 
 async def open_occurrences(tx: Tx, automation: Automation) -> list[Occurrence]:
     return await tx.all(_OPEN, automation=automation.id)
+
+
+async def has_missed_since(tx: Tx, automation: Automation, moment: datetime) -> bool:
+    missed = Occurrence.automation_id == automation.id, Occurrence.state == OccurrenceState.MISSED
+    return (
+        await tx.first(select(Occurrence.id).where(*missed, col(Occurrence.ended_at) >= moment)) is not None
+    )
+
+
+async def share_allotment(tx: Tx, run_id: UUID, retry_id: UUID) -> None:
+    """Puts a retry under the budgets of the schedule that made the first run, if one did."""
+    if first := await tx.first(select(Allotment).where(Allotment.subject_id == run_id)):
+        limits = first.model_dump(include={"workspace_id", "schedule_id", "per_run", "per_month"})
+        await tx.insert(Allotment(subject_id=retry_id, **limits))
 
 
 async def forget_occurrences(tx: Tx, before: datetime) -> None:

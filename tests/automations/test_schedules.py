@@ -91,6 +91,78 @@ async def test_a_week_of_downtime_gives_one_notice_and_run_now_runs_it_once(repo
     assert len(await repodesk.sql("SELECT FROM occurrences WHERE automation_id = $1", automation)) == 3
 
 
+async def test_a_later_outage_gives_a_notice_of_its_own(repodesk):
+    member = repodesk.member()
+    automation = await automate(repodesk, member, task="reminder", text="Feed the fish")
+    an_hour_passes = "UPDATE occurrences SET ended_at = ended_at - interval '1 hour' WHERE automation_id = $1"
+    for late in (timedelta(days=1), timedelta(minutes=6)):
+        await fire(repodesk, automation, late)
+        assert "skipped" in (await member.next_message()).text
+        await repodesk.sql(an_hour_passes, automation)
+
+
+async def test_one_set_up_in_a_group_can_post_in_private(repodesk):
+    private = repodesk.member()
+    topic = repodesk.group.seat(private.user_id, 604)
+    card, _ = await ask(repodesk, topic, task="reminder", text="Just for me", privately=True, **far_off())
+    assert "in your private chat" in card.text
+    automation, in_topic = await approve(repodesk, topic, card), len(topic.bot_messages)
+
+    await fire(repodesk, automation)
+    assert (await private.next_message()).text == "Reminder: Just for me"
+    assert len(topic.bot_messages) == in_topic
+
+
+async def test_a_closed_topic_blocks_it_until_the_topic_is_reopened(repodesk):
+    private = repodesk.member()
+    topic = repodesk.group.seat(private.user_id, 605)
+    automation = await automate(repodesk, topic, task="reminder", text="Back again")
+
+    repodesk.group.topics[605].closed = True
+    assert (await fire(repodesk, automation))["cause"] == "destination_lost"
+    assert "can no longer post" in (await private.next_message()).text
+
+    repodesk.group.topics[605].closed = False
+    topic.announce(forum_topic_reopened={})
+    assert "Next: " in (await say(topic, "/automations")).text.partition("Back again")[2]
+    await fire(repodesk, automation)
+    assert (await topic.next_message()).text == "Reminder: Back again"
+
+
+async def test_an_unlinked_group_blocks_it_and_its_owner_is_told_in_private(repodesk):
+    team = await new_team(repodesk)
+    admin = await team.member("admin")
+    seat = (await team.group(admin)).seat(admin.user_id)
+    automation = await automate(repodesk, seat, task="reminder", text="For the group")
+    (group,) = await team.items("/groups")
+    await team.delete(f"/groups/{group['id']}", version=group["version"])
+
+    assert (await fire(repodesk, automation))["cause"] == "group_unlinked"
+    assert "no longer linked" in (await admin.next_message()).text
+    assert "Blocked: its group" in (await say(admin, "/automations")).text
+    assert not any(message.text.startswith("Reminder") for message in seat.bot_messages)
+
+
+async def test_one_person_has_fifty_at_most_and_finished_ones_do_not_count(repodesk):
+    member = repodesk.member()
+    first = await automate(repodesk, member, task="reminder", text="One of many")
+    waiting, _ = await ask(repodesk, member, task="reminder", text="Proposed in time", **far_off())
+    copies = """
+        INSERT INTO automations
+        SELECT (jsonb_populate_record(a, jsonb_build_object('id', gen_random_uuid()))).*
+        FROM automations a, generate_series(1, 49) WHERE id = $1
+    """
+    await repodesk.sql(copies, first)
+
+    card, told = await ask(repodesk, member, task="reminder", text="One too many", **far_off())
+    assert card is None and "can have 50 automations" in told
+    await member.tap(waiting, "Approve")
+    assert "can have 50 automations" in (await member.next_message()).text
+
+    await repodesk.sql("UPDATE automations SET next_at = NULL WHERE id = $1", first)
+    assert (await ask(repodesk, member, task="reminder", text="Room again", **far_off()))[0]
+
+
 @pytest.mark.slow
 async def test_it_is_paused_resumed_run_and_deleted_and_a_change_needs_a_new_approval(repodesk):
     member = repodesk.member()
