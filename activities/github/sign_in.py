@@ -15,6 +15,7 @@ from activities.repositories.reach import list_repositories
 from infra.db import github_accounts, workspaces
 from infra.db.database import Tx
 from infra.github.oauth import Pending, redeem_device_code, request_device_code
+from infra.temporal.outlasting import outlasting
 from models.failures import NotSent, Refused, Uncertain
 from models.github import GitHubCause
 from models.github_accounts import GitHubApp, GitHubIdentity, GitHubSignIn, SignInKeys, UserKeys
@@ -48,6 +49,7 @@ async def begin(said: Said, app: GitHubApp) -> None:
 
 class SignInActivities(Activities):
     @activity.defn
+    @outlasting
     async def advance_github_sign_in(self, ref: Ref) -> float | None:
         """Returns the seconds until GitHub may be asked again, or None once the person has been told."""
         async with self.desk.db.transaction() as tx:

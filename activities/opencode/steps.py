@@ -18,6 +18,7 @@ from activities.opencode.mode import host_queue
 from activities.opencode.turn import LookAgain, run_turn
 from infra.db import opencode
 from infra.interruptions import unless
+from infra.temporal.outlasting import outlasting
 from models.opencode_rows import Binding, Card, CardState, Errand, Onward, Turn, TurnState
 from models.payloads import Ref
 from models.rows import now
@@ -54,6 +55,7 @@ class OpenCodeActivities(Activities):
                 await endings.post_summary(self.desk, tx, turn)
 
     @activity.defn
+    @outlasting
     async def advance_opencode_card(self, ref: Ref) -> Onward | None:
         async with self.desk.db.transaction() as tx:
             card = await tx.lock(Card, ref.id)
@@ -75,6 +77,7 @@ class OpenCodeActivities(Activities):
                 await replies.reopen(self.desk, tx, card, _FAULT)
 
     @activity.defn
+    @outlasting
     async def run_opencode_errand(self, ref: Ref) -> Onward | None:
         async with self.desk.db.transaction() as tx:
             errand = await tx.get(Errand, ref.id)

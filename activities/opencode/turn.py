@@ -134,7 +134,8 @@ class _Following:
             return self._ending(transcript)
         if await self._is_busy():
             if self._turn.cancelling:
-                await self._client.abort(self._link.session_id)
+                async with self._open_turn():  # an attempt that wakes up late must not abort the next turn
+                    await self._client.abort(self._link.session_id)
                 self._was_aborted = True
             return None
         transcript = await self._read()
