@@ -39,7 +39,9 @@ class ReviewWorkflow(Nudgeable):
             if not (busy or self.nudged):
                 return
             await workflow.wait_condition(lambda: self.nudged or any(task.done() for task in busy.values()))
-            for lane in [lane for lane, task in busy.items() if task.done()]:
+            # A workflow starts afresh only when idle, so one whose history is long begins no more work.
+            winds_up = workflow.info().is_continue_as_new_suggested() and workflow.patched("winds-up")
+            for lane in [lane for lane, task in busy.items() if task.done() or winds_up]:
                 await busy.pop(lane)
             if not busy:
                 renew_if_long(ref)

@@ -9,15 +9,25 @@ from infra.codex.provider import forward, lacks_responses_api
 from infra.codex.proxy import ModelRequest
 from models.access import Actor
 from models.completions import Billed
-from models.failures import Problem, Refused
+from models.effects import EffectCause
+from models.failures import Problem, Refused, Uncertain
 from models.providers import ProviderCause, Purpose
 
 
-async def call_for_codex(desk: Desk, spending: Spending, request: ModelRequest) -> bytes:
-    """Give each call a key of its own: the reply goes to Codex and is not stored."""
-    events = b""
+class Relayed(Billed):
+    """A reply as the ledger has it: with its events only if it is to be played back."""
 
-    async def call(permit: Permit) -> Billed:
+    events: str = ""
+    question: str = ""  # a digest of what Codex had been asked
+
+
+async def call_for_codex(
+    desk: Desk, spending: Spending, request: ModelRequest, *, keep: bool = False
+) -> bytes:
+    """With `keep`, a repeat under the same key gets the same reply for free, until the ledger forgets it."""
+    events, question = b"", request.question if keep else ""
+
+    async def call(permit: Permit) -> Relayed:
         nonlocal events
         if permit.terms.model != request.model:
             raise Refused(ProviderCause.ENDPOINT_CHANGED)
@@ -25,10 +35,14 @@ async def call_for_codex(desk: Desk, spending: Spending, request: ModelRequest) 
             desk.models, permit.endpoint, request, permit.max_output_tokens, permit.progress
         )
         events = reply.events
-        return Billed(usage=reply.usage)
+        return Relayed(usage=reply.usage, events=events.decode() if keep else "", question=question)
 
-    value_of(await metered(desk, spending, request.size, Billed, call))
-    return events
+    relayed = value_of(await metered(desk, spending, request.size, Relayed, call))
+    if (
+        relayed.question != question
+    ):  # it was paid for, but for a change or a description that has since moved on
+        raise Uncertain(EffectCause.INTERRUPTED)
+    return events or relayed.events.encode()
 
 
 async def require_model(desk: Desk, actor: Actor, purpose: Purpose = Purpose.CODEX) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 from collections.abc import AsyncIterator
 from datetime import timedelta
 from pathlib import Path
@@ -97,7 +98,10 @@ class Workshop:
 
     async def discard(self, task_id: UUID) -> None:
         async with self._claim(task_id) as folder:
-            await remove(folder.root.parent)
+            await remove(folder.root)
+            (folder.root.parent / "lock").unlink()
+            with contextlib.suppress(OSError):  # another process has already claimed it anew
+                folder.root.parent.rmdir()
 
     async def report(self) -> None:
         """Tells the other processes whether tasks can run here."""
@@ -129,9 +133,12 @@ class Workshop:
     @contextlib.asynccontextmanager
     async def _claim(self, task_id: UUID) -> AsyncIterator[WorkFolder]:
         place = self._root / task_id.hex
-        place.mkdir(mode=0o700, parents=True, exist_ok=True)
-        async with locked(place / "lock"):
-            yield WorkFolder(place / "files", self.sandbox, self.limits)
+        while True:
+            place.mkdir(mode=0o700, parents=True, exist_ok=True)
+            async with locked(place / "lock") as lock:
+                if os.fstat(lock).st_nlink:  # otherwise whoever held it discarded the folder, lock and all
+                    yield WorkFolder(place / "files", self.sandbox, self.limits)
+                    return
 
 
 async def require_host(desk: Desk) -> CodingHost:

@@ -86,6 +86,7 @@ async def end(
     """Takes the review from whichever attempt holds it, and tells whoever is waiting for it."""
     review.state, review.notice, review.ended_at = state, notice, now()
     review.holder, review.judgement = None, None
+    await desk.ledger.forget(tx, review.id)
     await tx.notify(review.id)
     is_news = state is ReviewState.FAILED or (
         state is ReviewState.CANCELLED and pull.summary and pull.is_open

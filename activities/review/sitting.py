@@ -76,6 +76,8 @@ class Sitting(Generic[E]):
         return errand
 
     async def _call_model(self, request: ModelRequest) -> bytes:
+        """Each attempt counts from one, so the ledger plays back what an earlier one paid for."""
+
         async def admit(tx: Tx) -> None:
             (await self._admit(tx)).calls = self._calls
 
@@ -85,7 +87,7 @@ class Sitting(Generic[E]):
         spending = Spending(
             key=key, actor=errand.actor, subject_id=errand.id, purpose=Purpose.REVIEW, admit=admit
         )
-        return await call_for_codex(self.desk, spending, request)
+        return await call_for_codex(self.desk, spending, request, keep=True)
 
 
 async def _context(reach: Reach, current: PullRequest) -> str:

@@ -25,8 +25,7 @@ from infra.db.database import Tx
 from infra.interruptions import unless
 from infra.source.git import Cause
 from infra.source.mirror import FetchFailed
-from models.effects import EffectCause
-from models.failures import CallFailed, NotSent, Problem, Uncertain
+from models.failures import CallFailed, NotSent, Problem
 from models.github import Scope
 from models.jobs import Queue
 from models.payloads import Ref
@@ -105,12 +104,10 @@ class ReviewActivities(Activities):
             sitting = Sitting(self.desk, await setting_of(tx, pull.id), errand)
         with contextlib.suppress(Lost):
             try:
-                if _is_spent(errand):
-                    raise Uncertain(EffectCause.INTERRUPTED)
                 await (unless(sitting.watch(), do(sitting)) if work.uses_model else do(sitting))
             except (CallFailed, Problem) as failure:
                 async with sitting.editing() as (tx, pull, errand):
-                    if _may_pass(failure) and not _is_spent(errand):
+                    if _may_pass(failure):
                         await self._stumble(tx, pull, errand, why_not(failure))
                     else:
                         await self._give_up(
@@ -133,6 +130,7 @@ class ReviewActivities(Activities):
             errand.text, errand.stumbles = f"I could not answer that. {why}", 0
         else:
             errand.ended_at = now()
+            await self.desk.ledger.forget(tx, errand.id)
 
     async def _put_off_summary(self, pull_id: UUID, *, for_good: bool) -> None:
         async with self.desk.db.transaction() as tx:
@@ -160,13 +158,9 @@ async def _post_reply(sitting: Sitting[ReviewReply]) -> None:
     found = await reach(sitting.desk, setting.repository, scope=Scope.WRITE_PULLS)
     writer = Writer(sitting.desk, found, setting.pull.number, reply)
     await writer.comment(f"reply:{reply.id.hex}", reply.text or "", reply.thread_id)
-    async with sitting.editing() as (_, _, reply):
+    async with sitting.editing() as (tx, _, reply):
         reply.ended_at = now()
-
-
-def _is_spent(errand: PullReview | ReviewReply) -> bool:
-    """Codex's session is not kept, so to go on would be to pay for the same calls again."""
-    return errand.work.uses_model and errand.calls > 0
+        await sitting.desk.ledger.forget(tx, reply.id)
 
 
 def _may_pass(failure: CallFailed | Problem) -> bool:

@@ -1,6 +1,7 @@
 """Brings GitHub up to what PostgreSQL knows: the one summary comment, and the marks on fixed findings."""
 
 import re
+from dataclasses import replace
 
 from activities.github.authors import own_name
 from activities.review import wording
@@ -23,6 +24,7 @@ async def summarize(writer: Writer) -> Outcome[Published]:
         pull = await tx.get_one(ReviewedPull, pull_id)
         history, findings = await reviews.of_pull(tx, pull_id), await reviews.findings(tx, pull_id)
         name = await own_name(tx, writer.reach.repository)
+    writer = replace(writer, revision=pull.revision)
     outcome = await _write(
         writer, pull, wording.summary(pull, history, findings, writer.reach.info.html_url, name)
     )

@@ -6,13 +6,14 @@ from functools import partial
 
 from activities.desk import Desk
 from activities.repositories.reach import Reach, check_repository
+from infra.db.database import Tx
 from infra.github import comments, reviews
 from infra.github.client import GitHubSession
-from models.effects import EffectKind, Intent, Outcome, Released
+from models.effects import Effect, EffectCause, EffectKind, Intent, Outcome, Released
 from models.failures import NotSent
 from models.github import Published, marker
 from models.github_content import DraftComment
-from models.reviews import Errand
+from models.reviews import Errand, ReviewedPull
 
 _PATIENCE_SECONDS = 10
 
@@ -25,6 +26,7 @@ class Writer:
     reach: Reach
     number: int
     errand: Errand
+    revision: int | None = None  # of the summary, if that is what it writes
 
     @property
     def where(self) -> tuple[GitHubSession, str, int]:
@@ -71,13 +73,19 @@ class Writer:
         outcome = await self.desk.ledger.perform(
             Intent(name, kind, Published, errand.workspace_id, errand.id),
             call,
-            admit=lambda tx, _: check_repository(tx, errand.actor, self.reach.repository.id),
+            admit=self._admit,
             find=find,
             patience=_PATIENCE_SECONDS,
         )
         if isinstance(outcome, Released):
             raise NotSent(outcome.cause, outcome.retry_after)
         return outcome
+
+    async def _admit(self, tx: Tx, _: Effect) -> None:
+        """A worker that wakes up late must not write an old summary over a newer one, or beside it."""
+        await check_repository(tx, self.errand.actor, self.reach.repository.id)
+        if self.revision not in (None, (await tx.get_one(ReviewedPull, self.errand.pull_id)).revision):
+            raise NotSent(EffectCause.INTERRUPTED, retry_after=_PATIENCE_SECONDS)
 
 
 def _marked(text: str, name: str) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import hashlib
 import json
 import secrets
 import socket
@@ -37,6 +38,14 @@ class ModelRequest:
     def body(self, max_output_tokens: int | None) -> bytes:
         limit = b'"max_output_tokens": %d, ' % max_output_tokens if max_output_tokens else b""
         return b"{" + limit + self._fields[1:]
+
+    @property
+    def question(self) -> str:
+        """A digest of the last message that Codex was given."""
+        said = [
+            node.get("content") for node in _objects(json.loads(self._fields)) if node.get("role") == "user"
+        ]
+        return hashlib.sha256(json.dumps(said[-1:]).encode()).hexdigest()
 
 
 # Returns the provider's whole event stream, or raises to end the turn with that exception.

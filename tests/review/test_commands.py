@@ -116,6 +116,12 @@ async def test_a_fix_is_pushed_only_after_checks_pass_and_only_onto_the_head_tha
     assert team.repo.git.run("rev-parse", f"{pr.branch}~1") == head
     assert team.repo.read("guard.py", pr.branch) == "x = 1\n"
 
+    github = repodesk.github
+    pushed_with = github.grants[github.calls_to("git_push")[-1].basic_auth[1]]
+    reviewed_with = github.calls_to("create_review")[-1].grant
+    assert pushed_with.may(team.repo, "contents:write") and not reviewed_with.may(team.repo, "contents:write")
+    assert not pushed_with.may(team.repo, "pull_requests:write")
+
 
 @pytest.mark.slow
 async def test_a_fork_is_reviewed_on_request_and_gets_suggestions_instead_of_a_push(repodesk, team):

@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+from uuid import UUID
 
 import pytest
 
-from demo.standin import Answer
+from demo.standin import Answer, Hold
 from tests.budgets.teams import set_budget
+from tests.coding.ballast import weigh_down
 from tests.coding.scripts import run
 from tests.install import eventually
 from tests.review.pulls import BASE, CART, FAULT, FAULTY, PATIENCE, Proposal, all_heard, claim, set_policy
@@ -205,3 +207,32 @@ async def test_a_review_that_fails_says_so_and_never_that_it_found_nothing(repod
     ):
         assert "did not finish" in pr.summary_text and why in pr.summary_text
         assert "No open findings" not in pr.summary_text and not pr.reviews
+
+
+@pytest.mark.slow
+async def test_a_summary_that_is_out_of_date_by_the_time_it_is_written_is_not_written(repodesk, team):
+    await set_policy(team.workspace, team.repo.full_name)
+    looking = repodesk.github.inject("list_comments", Hold(after=True))
+    pr = Proposal(repodesk, team.repo, claim()).open()
+    await asyncio.wait_for(looking.reached.wait(), PATIENCE)
+    (finding,) = await team.workspace.items("/findings")
+    await team.workspace.post(f"/findings/{finding['id']}/dismiss")
+    looking.released.set()
+
+    await pr.reaches(DONE)
+    written = repodesk.github.calls_to("create_comment")[-1].body["body"]
+    assert written == pr.summary_text and "Divides by zero" not in written
+
+
+@pytest.mark.slow
+async def test_a_pull_request_with_a_long_history_continues_as_new_and_loses_nothing(repodesk, team):
+    await set_policy(team.workspace, team.repo.full_name)
+    pr = Proposal(repodesk, team.repo, claim())
+    pr.gate = asyncio.Event()
+    await eventually(pr.open().asked, PATIENCE)
+    (pull,) = await team.workspace.items("/reviewed-pulls")
+    was_renewed = await weigh_down(repodesk, "review", UUID(pull["id"]))
+    pr.gate.set()
+
+    await pr.reaches(DONE)
+    assert await was_renewed() and len(pr.asked()) == len(pr.inline) == 1
