@@ -36,6 +36,7 @@ class TaskWorkflow(Nudgeable):
         while not standing.stage.has_ended:
             standing = await (self._wait(ref) if standing.stage.is_waiting else self._work(ref, standing))
             renew_if_long(ref)
+        # Nothing revives a task that has ended, so a nudge that comes now needs no second look.
         if standing.host:
             with contextlib.suppress(ActivityError):  # a host that is away tidies up when it returns
                 await step(

@@ -8,13 +8,14 @@ from activities.desk import Desk
 from activities.exchange import Deferred, Exchange, Said, Tapped
 from infra.db import coding, deliveries
 from infra.db.database import Tx
+from infra.telegram.render import render
 from models.coding import Stage, Task, Voice
 from models.failures import Problem
 from models.markdown import code, literal
-from models.phrases import cut
+from models.parts import TextPart
 from models.problems import Conflict
+from models.telegram import RepliedTo
 
-_LONGEST_INPUT = 20_000
 _OVER = "This task is over. Ask for a new one."
 
 
@@ -98,9 +99,8 @@ async def _cancel(exchange: Exchange, task: Task) -> None:
 async def _give(exchange: Exchange, task: Task, words: str) -> str:
     """Returns the acknowledgement."""
     working, sender = task.stage.is_working, exchange.sender
-    text = cut(words, _LONGEST_INPUT)
     await tasks.note(
-        exchange.tx, task, exchange.key, Voice.PERSON, text, author=sender.name, user_id=sender.id
+        exchange.tx, task, exchange.key, Voice.PERSON, words, author=sender.name, user_id=sender.id
     )
     await tasks.take_up(exchange.desk, exchange.tx, task)
     return "Noted. Codex gets it next." if working else "Noted. The task goes on."
@@ -121,9 +121,23 @@ async def _as_writer(exchange: Exchange, task: Task) -> Task:
 async def _replied_about(said: Said) -> Task | None:
     if said.member is None or said.message.replied_to is None or not said.addressed:
         return None
-    delivery = await deliveries.by_message(said.tx, said.address.chat_id, said.message.replied_to.message_id)
-    task = await said.tx.get(Task, delivery.subject_id) if delivery and delivery.subject_id else None
+    task = await _speaker_of(said, said.message.replied_to)
     return task if task and task.workspace_id == said.member.workspace_id else None
+
+
+async def _speaker_of(said: Said, message: RepliedTo) -> Task | None:
+    tx = said.tx
+    if delivery := await deliveries.by_message(tx, said.address.chat_id, message.message_id):
+        return await coding.behind(tx, delivery.subject_id) if delivery.subject_id else None
+    if message.author_id == said.desk.telegram.bot_id:
+        # Telegram never told us the id of a message that it did not confirm, so it is known by its text.
+        for delivery, task in await coding.unconfirmed(tx, said.address):
+            parts = render(delivery.text, overflow_to_file=False)
+            if any(
+                isinstance(part, TextPart) and part.text.strip() == message.text.strip() for part in parts
+            ):
+                return task
+    return None
 
 
 async def _tapped_about(tapped: Tapped) -> Task:

@@ -32,8 +32,6 @@ from models.markdown import block, code, link, literal, quote
 from models.phrases import cut
 from models.review_commands import Verb, order_in
 
-_LONGEST_INPUT = 12_000
-
 
 async def _hear(heard: Heard) -> None:
     match heard.event:
@@ -86,7 +84,7 @@ async def _give(heard: Heard, task: Task, writing: Writing, place: str) -> None:
     if not await _is_entitled(heard, writing.user):
         return
     if current := await _lock_open(heard, task):
-        text = place + cut(writing.body, _LONGEST_INPUT)
+        text = place + writing.body
         await tasks.note(tx, current, heard.key, Voice.PERSON, text, author=f"{login}, on GitHub,")
         news = f"{link(f'{login} wrote on GitHub', writing.html_url)}, and Codex gets it next:"
         await tasks.say(
@@ -127,7 +125,7 @@ async def _asked_for(heard: Heard, number: int, by: Account, words: str) -> bool
     asker = None if repository.is_shared else await member_behind(tx, repository, by)
     if (actor := asker or await stand_in_for(tx, repository)) is None:
         return False
-    body = f"{by.login} asks for this on GitHub. {cut(words, _LONGEST_INPUT - 100)}".strip()
+    body = cut(f"{by.login} asks for this on GitHub. {words}".strip(), proposals.LONGEST_TEXT)
     wanted = proposals.Wanted(repo=repository.full_name, title=f"#{number}", body=body, issue=number)
     try:
         new, rules = await proposals.draft(desk, actor, wanted)

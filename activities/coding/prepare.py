@@ -21,6 +21,11 @@ from models.markdown import block, code
 from models.phrases import cut
 from models.rows import new_id
 
+_LACKS_CONTENT = (
+    "This repository has submodules or Git LFS files, which I do not fetch. Set-up, Codex and the checks "
+    "see an empty folder or a pointer in their place, so make changes to those by hand."
+)
+
 
 class SetUpFailed(Exception):
     """Its text is Markdown."""
@@ -32,6 +37,9 @@ async def prepare(hold: Hold, folder: WorkFolder) -> None:
         return
     await folder.start_over()
     base = await folder.origin.fetch(reach.remote, await _starting_point(hold.task, reach))
+    if await folder.origin.lacks_content(base):
+        async with hold.editing() as (tx, task):
+            await tasks.say(hold.desk, tx, task, "lacks_content", _LACKS_CONTENT, silent=True)
     await folder.reset(base)
     await _set_up(hold, folder)
     async with hold.editing() as (tx, task):

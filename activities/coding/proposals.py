@@ -36,7 +36,7 @@ from models.phrases import cut, cut_line
 from models.rows import columns_of
 from models.threads import Message
 
-_LONGEST_TEXT = 12_000
+LONGEST_TEXT = 12_000
 _LARGEST_TELLING_FILE = 256 * 1024
 _ISSUE = re.compile(r"(?:#|issues/)(\d{1,9})\b[/:]?")
 
@@ -44,7 +44,7 @@ _ISSUE = re.compile(r"(?:#|issues/)(\d{1,9})\b[/:]?")
 class Wanted(Frozen):
     repo: str = Field(description="owner/name")
     title: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=256)]
-    body: str = Field("", max_length=_LONGEST_TEXT, description="The requirements, complete, in Markdown")
+    body: str = Field("", max_length=LONGEST_TEXT, description="The requirements, complete, in Markdown")
     issue: int | None = Field(None, ge=0, lt=2**31, description="The number of an existing issue to solve")
 
 
@@ -77,7 +77,7 @@ async def propose_task(use: ToolUse, wanted: Wanted) -> str:
     direct = rules.start_directly and typed_now and not new.issue and is_direct_request(question.text)
     async with use.desk.db.transaction() as tx:
         if direct:
-            words = cut(question.text, _LONGEST_TEXT)
+            words = cut(question.text, LONGEST_TEXT)
             own = new.model_copy(update={"title": _title(words), "body": words, "words": ""})
             await start(use.desk, tx, f"run:{run.id}", run.actor, own)
             return "The task has started, as this repository's policy allows. The person sees its card."
@@ -95,7 +95,7 @@ async def order(said: Said) -> None:
         raise Problem(
             "Say what to change, as in: /task fix the rounding in the cart. Or name an issue: /task #12."
         )
-    wanted = Wanted(repo=repo, title=_title(text) or f"#{issue}", body=cut(text, _LONGEST_TEXT), issue=issue)
+    wanted = Wanted(repo=repo, title=_title(text) or f"#{issue}", body=cut(text, LONGEST_TEXT), issue=issue)
     new, rules = await draft(said.desk, said.actor, wanted, reply_to=said.reply_to)
     if rules.start_directly and not said.message.forwarded:
         await start(said.desk, said.tx, said.key, said.actor, new)
@@ -130,9 +130,9 @@ async def draft(
         base_branch=info.default_branch,
         title=cut_line(issue.title if issue else wanted.title, 256),
         body=wanted.body,
-        words="" if words == wanted.body else cut(words, _LONGEST_TEXT),
+        words="" if words == wanted.body else cut(words, LONGEST_TEXT),
         issue=issue.published if issue else None,
-        issue_text=cut(issue.body, _LONGEST_TEXT) if issue else "",
+        issue_text=cut(issue.body, LONGEST_TEXT) if issue else "",
         commands=commands,
         no_registries=bool(commands and commands.setup) and not host.has_registries,
         reply_to=reply_to,

@@ -4,15 +4,19 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import delete, func
+from sqlalchemy import delete, func, literal_column
 from sqlalchemy.dialects.postgresql import insert
 from sqlmodel import col, select
 
 from infra.db.database import Tx
+from models.approvals import Approval
 from models.coding import CodingHost, Task, TaskEntry, TaskPatch
 from models.coding_policy import CodingPolicy, Rules
+from models.deliveries import Delivery
+from models.telegram import Address
 
 _OPEN = col(Task.ended_at).is_(None)
+_MOST_UNCONFIRMED = 20
 _HOST_GONE_AFTER = timedelta(seconds=30)
 
 
@@ -41,6 +45,23 @@ async def by_ids(tx: Tx, ids: Collection[UUID]) -> list[Task]:
 
 async def by_key(tx: Tx, key: str) -> Task | None:
     return await tx.first(select(Task).where(Task.key == key))
+
+
+async def behind(tx: Tx, subject_id: UUID) -> Task | None:
+    """The task that a message is about: itself, or by way of the approval of its change."""
+    approved = select(Approval.subject_id).where(Approval.id == subject_id).scalar_subquery()
+    return await tx.first(select(Task).where(Task.id == func.coalesce(approved, subject_id)))
+
+
+async def unconfirmed(tx: Tx, address: Address) -> list[tuple[Delivery, Task]]:
+    """What tasks have said here without Telegram confirming it, newest first."""
+    query = select(Delivery, Task).where(
+        Delivery.subject_id == Task.id,
+        Delivery.chat_id == address.chat_id,
+        Delivery.topic_id == address.topic_id,
+        col(Delivery.state) != literal_column("'sent'"),  # as its index spells it
+    )
+    return list(await tx.exec(query.order_by(col(Delivery.seq).desc()).limit(_MOST_UNCONFIRMED)))
 
 
 async def open_in_chat(tx: Tx, workspace_id: UUID, chat_id: int) -> list[Task]:

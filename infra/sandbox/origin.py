@@ -59,6 +59,17 @@ class Origin:
             await git("merge-base", "--is-ancestor", commit, tip, git_dir=self.path, check=False)
         ).code == 0
 
+    async def lacks_content(self, commit: str) -> bool:
+        """Whether the commit has submodules or Git LFS files, which a fetch does not bring."""
+        signs = ("-e", r"^\s*\[submodule ", "-e", r"^[^#]*\sfilter=lfs")
+        found = await git(
+            *("grep", "--quiet", *signs, commit, "--", ".gitmodules", ":(glob)**/.gitattributes"),
+            git_dir=self.path,
+            env={"GIT_LITERAL_PATHSPECS": "0"},
+            check=False,
+        )
+        return found.code == 0
+
     async def tree_with(self, base: str, patch: bytes) -> str:
         """The tree of `base` with an untrusted patch applied."""
         if sum(map(int, re.findall(rb"(?m)^(?:literal|delta) (\d{1,20})$", patch))) > _LARGEST_BINARIES:

@@ -4,7 +4,7 @@ import itertools
 
 from demo.model import Use
 from tests.admin.client import operator
-from tests.install import REPO, eventually
+from tests.install import REPO
 
 PATIENCE = 180
 _numbers = itertools.count(1)
@@ -62,9 +62,6 @@ class Job:
         except TimeoutError:
             raise TimeoutError(f"no {words!r} among {[m.text for m in self.seat.messages]}") from None
         message.read = True
-        # No person replies in the moment before RepoDesk has stored which message this is.
-        stored = "SELECT FROM sent_messages WHERE chat_id = $1 AND message_id = $2"
-        await eventually(lambda: self.install.sql(stored, self.seat.chat_id, message.id))
         return message
 
     async def card_says(self, words):

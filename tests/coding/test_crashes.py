@@ -1,5 +1,6 @@
 import asyncio
 import shutil
+import signal
 import uuid
 
 import pytest
@@ -72,6 +73,26 @@ async def test_sigkill_anywhere_still_gives_one_issue_one_branch_and_one_pull_re
     await install.idle()
     for job in jobs.values():
         assert sum("Opened pull request" in message.text for message in job.seat.bot_messages) == 1
+
+
+@pytest.mark.slow
+async def test_a_worker_that_freezes_in_a_write_and_wakes_up_replaced_publishes_nothing_twice(install):
+    serve, job = await install.start(), Job(install, install.owner)
+    opening = install.github.inject("create_pull", Hold())
+    await job.start(write("work.txt", "x"), "Done.")
+    await asyncio.wait_for(opening.reached.wait(), 120)
+    await install.idle()
+    await install.start("worker")
+
+    serve.signal(signal.SIGSTOP)
+    await eventually(lambda: install.sql("SELECT FROM tasks WHERE stumbles > 0 AND holder IS NOT NULL"))
+    opening.released.set()
+    serve.signal(signal.SIGCONT)
+
+    await job.hear("Opened pull request")
+    await install.idle()
+    assert (len(job.issues), len(job.commits), len(job.pulls), len(job.calls)) == (1, 1, 1, 2)
+    assert sum("Opened pull request" in message.text for message in job.seat.bot_messages) == 1
 
 
 @pytest.mark.slow

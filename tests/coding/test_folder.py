@@ -96,6 +96,15 @@ async def test_a_forged_patch_cannot_name_a_path_outside_the_files(folder, path)
         await folder.origin.tree_with(folder.base, patch.encode())
 
 
+async def test_git_lfs_is_noticed_in_any_folder_and_only_where_it_is_in_use(folder):
+    async def lacks_content(attributes):
+        commit = folder.repo.commit({"art/.gitattributes": attributes})
+        return await folder.origin.lacks_content(await folder.origin.fetch(folder.remote, commit))
+
+    assert not await lacks_content("*.txt text\n# *.psd filter=lfs\n")
+    assert await lacks_content("*.psd filter=lfs diff=lfs merge=lfs -text\r\n")
+
+
 async def test_removal_follows_no_link(folder, tmp_path):
     (tmp_path / "kept").mkdir()
     (tmp_path / "kept/file").touch()

@@ -1,13 +1,19 @@
 import asyncio
 import os
+import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import uuid
+from pathlib import Path
 
 import psutil
 import pytest
 
+import infra
+import models
+from infra.sandbox.bubblewrap import UNPRIVILEGED_ID
 from infra.sandbox.jobs import MIB, Job, Limit, Limits, Mount
 from infra.sandbox.sandbox import Sandbox, SandboxUnavailable
 from tests.coding.processes import running_with
@@ -24,6 +30,32 @@ async def test_a_job_works_in_its_folder_under_a_private_home_and_never_as_root(
     made = tmp_path / "home/work/made"
     assert (done.ok, done.text, made.read_text()) == (True, "1000", "text")
     assert made.stat().st_uid != 0
+
+
+AS_ORDINARY_USER = """
+import asyncio, pathlib
+from infra.sandbox.jobs import Job, Mount
+from infra.sandbox.sandbox import Sandbox
+here = pathlib.Path.cwd()
+(here / "secret").write_text("planted-secret")
+script = f"echo made > /work/made; cat {here}/secret; grep CapEff /proc/self/status; unshare -U true"
+print(asyncio.run(Sandbox().run(Job(["bash", "-c", script], [Mount(here / "work", "/work", True)]))).text)
+"""
+
+
+async def test_the_sandbox_holds_when_repodesk_is_not_root():
+    """Root's own Python and checkout may be private, so the user gets the system's, and a copy."""
+    user, python = (UNPRIVILEGED_ID, "/usr/bin/python3") if os.geteuid() == 0 else (None, sys.executable)
+    with tempfile.TemporaryDirectory() as folder:
+        for package in (infra, models, psutil):
+            shutil.copytree(package.__path__[0], Path(folder, package.__name__))
+        os.chown(folder, user or os.geteuid(), -1)
+        repodesk = await asyncio.create_subprocess_exec(
+            python, "-c", AS_ORDINARY_USER, cwd=folder, user=user, group=user, stdout=subprocess.PIPE
+        )
+        seen = (await repodesk.communicate())[0].decode()
+        assert Path(folder, "work/made").stat().st_uid == (user or os.geteuid())
+    assert "planted-secret" not in seen and "CapEff:\t0000000000000000" in seen and "unshare failed" in seen
 
 
 async def test_a_job_sees_no_other_file_and_no_environment(tmp_path, monkeypatch):

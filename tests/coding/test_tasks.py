@@ -4,9 +4,10 @@ import uuid
 import pytest
 
 from demo.model import Say, Use
-from demo.standin import Answer, Hold
+from demo.standin import Answer, HangUp, Hold
 from infra.sandbox.folder import remove
 from tests.admin.client import operator
+from tests.coding.ballast import weigh_down
 from tests.coding.processes import running_with
 from tests.coding.scripts import ask, run, write
 from tests.coding.team import Job, admin_job, set_policy
@@ -102,6 +103,31 @@ async def test_a_question_waits_for_its_answer_even_if_the_disk_is_lost_meanwhil
 
 
 @pytest.mark.slow
+async def test_a_reply_reaches_the_task_even_if_telegram_never_confirmed_the_question(workshop, job):
+    workshop.telegram.inject(
+        "sendMessage", HangUp(after=True, when=lambda sent: "Oak *or* ash" in sent["text"])
+    )
+    await job.start(ask("Oak *or* ash?"))
+    question = await job.hear("Oak *or* ash?")
+    await job.hear("did not confirm")
+    job.codex("Oak it is.", on="oak, please")
+    job.seat.say("oak, please", reply_to=question)
+    await job.hear("Noted")
+    assert "Oak it is." in (await job.hear("Codex changed nothing")).text
+
+
+@pytest.mark.slow
+async def test_a_task_with_a_long_history_continues_as_new_and_loses_nothing(workshop, job):
+    await job.start(write("early.txt", "x"), ask("Go on?"))
+    question = await job.hear("Go on?")
+    was_renewed = await weigh_down(workshop, "task", uuid.UUID((await folder_of(job)).name))
+    job.codex("Done.", on="yes, go on")
+    job.seat.say("yes, go on", reply_to=question)
+    await job.hear("Opened pull request")
+    assert await was_renewed() and job.read("early.txt") == "x\n"
+
+
+@pytest.mark.slow
 async def test_replies_steer_the_running_turn_in_order_and_once(workshop, job):
     gate = asyncio.Event()
     await job.start(run("echo thinking"), Say("Nearly there.", gate=gate))
@@ -178,7 +204,7 @@ async def test_a_protected_path_needs_its_own_approval_of_exactly_that_change(jo
     first = await job.hear("Publish this change?")
     assert "+on: push" in first.text and job.branches == []
     job.codex(run("echo 'on: fork' > .github/workflows/ci.yml"), "Changed.", on="another trigger")
-    job.seat.say("another trigger", reply_to=job.card)
+    job.seat.say("another trigger", reply_to=first)
     second = await job.hear("+on: fork")
     await job.seat.tap(first, "Approve")
     await job.hear("has moved on")

@@ -53,3 +53,18 @@ async def test_github_says_who_may_start_steer_and_publish(workshop, team):
     job.pulls[0].comment("add a second file", by=writer.login)
     await job.hear("needs write access")
     assert job.commits == [job.title] and "words of a reader" not in job.calls[-1].text
+
+
+@pytest.mark.slow
+async def test_submodules_are_left_as_they_are_and_the_requester_is_told(workshop, team):
+    repo, job = team.repo, Job(workshop, team.admin, team.repo)
+    repo.commit({".gitmodules": '[submodule "lib"]\n\tpath = lib\n\turl = ../lib.git\n'})
+    gitlink = f"160000 commit {'1' * 40}\tlib"
+    tree = repo.git.run("mktree", stdin=f"{repo.git.run('ls-tree', 'main')}\n{gitlink}\n".encode())
+    repo.git.run(
+        "update-ref", "refs/heads/main", repo.git.run("commit-tree", tree, "-p", "main", "-m", "Add lib")
+    )
+
+    await job.deliver(write("beside.txt", "x"), "Done.")
+    await job.hear("submodules or Git LFS files")
+    assert gitlink in repo.git.run("ls-tree", job.branches[0])
