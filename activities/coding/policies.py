@@ -1,5 +1,7 @@
 """/policy shows a repository's coding policy, and lets an admin change its commands."""
 
+import re
+
 from pydantic import ValidationError
 
 from activities.access.audit import audit
@@ -15,6 +17,8 @@ from models.repositories import Repository
 
 _FIELDS = {"setup": "setup", "set-up": "setup", "checks": "checks", "check": "checks"}
 _USAGE = "Write /policy [owner/name] setup or checks, then one command a line, or none."
+# What Telegram's apps and phones make of -- and of quotes. A shell would take them for letters.
+_RETYPED = re.compile(r"(?<!\S)[—–](?=\w)|(?<![^\s=])[“‘«]")
 
 
 async def command(said: Said) -> None:
@@ -33,6 +37,12 @@ async def _change(said: Said, repository: Repository, field: str, commands: str 
         raise Problem(_USAGE)
     if not said.by_admin or said.message.forwarded:
         raise Problem("Only an admin of the workspace can change a policy.")
+    if found := _RETYPED.search(commands):
+        raise Problem(
+            f"Your keyboard put {found[0]} where a shell needs -- or a straight quote, so nothing changed. "
+            "Correct that, or have the commands entered in the panel."
+        )
+    commands = commands.replace("\N{NO-BREAK SPACE}", " ")
     lines = [] if commands.lower() == "none" else [line for line in commands.splitlines() if line.strip()]
     await said.tx.insert_new(
         CodingPolicy(workspace_id=repository.workspace_id, repository_id=repository.id, rules=Rules())

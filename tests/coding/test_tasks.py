@@ -63,6 +63,8 @@ async def test_a_repository_without_a_policy_is_proposed_one_on_the_first_card(w
     assert "Checks: make test" in job.seat.bot_messages[0].text and "make test passed" in report.text
     job.seat.say("/policy Acme/Fresh setup\ntrue\r\n\n echo hi ")
     assert "Set-up: true, echo hi" in (await job.hear("Coding policy of acme/fresh")).text
+    job.seat.say("/policy acme/fresh checks pytest —maxfail 1")
+    assert "nothing changed" in (await job.hear("Your keyboard put —")).text
     member = workshop.member()
     member.say("/policy acme/fresh checks none")
     assert "Only an admin" in (await member.next_message()).text
