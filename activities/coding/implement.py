@@ -10,6 +10,7 @@ from activities.coding.authority import reach_for
 from activities.coding.hold import Hold
 from activities.coding.metering import call_for_codex
 from activities.coding.prompts import journal, prompt
+from activities.coding.runner import started
 from activities.providers.metering import Spending
 from activities.providers.selection import selected
 from infra.codex.launch import Assignment
@@ -82,7 +83,8 @@ async def _turn(hold: Hold, folder: WorkFolder, repository: str) -> Answer | Que
         thread_id=hold.task.session_id,
         may_ask=True,
     )
-    async with open_session(folder.sandbox, assignment, partial(_call_model, hold)) as session:
+    codex = open_session(folder.sandbox, assignment, partial(_call_model, hold))
+    async with started(hold, codex) as session:
         opening = await _opening(hold, session)
         turn = session.turn(opening, partial(_listen, hold, session))
         return await unless(_steer(hold, session, int(opening.id)), turn)

@@ -75,6 +75,8 @@ async def move(desk: Desk, tx: Tx, task: Task, stage: Stage, news: str = "", key
     """Takes the task from whichever attempt holds it. `news` is said in a message of its own."""
     was, task.stage = task.stage, stage
     task.holder, task.stumbles, task.moves, task.moved_at = None, 0, task.moves + 1, now()
+    if was is Stage.IMPLEMENTING:
+        await coding.write_off_starts(tx, task.id)
     if stage.has_ended:
         task.ended_at = now()
         await coding.save_patch(tx, task, b"")

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import delete, func, literal_column
+from sqlalchemy import delete, func, literal_column, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlmodel import col, select
 
@@ -13,9 +13,11 @@ from models.approvals import Approval
 from models.coding import CodingHost, Task, TaskEntry, TaskPatch
 from models.coding_policy import CodingPolicy, Rules
 from models.deliveries import Delivery
+from models.effects import Effect, EffectCause, EffectKind, EffectState
 from models.telegram import Address
 
 _OPEN = col(Task.ended_at).is_(None)
+_START = col(Effect.kind) == EffectKind.RUNNER_START
 _MOST_UNCONFIRMED = 20
 _HOST_GONE_AFTER = timedelta(seconds=30)
 
@@ -88,6 +90,18 @@ async def save_patch(tx: Tx, task: Task, content: bytes) -> None:
     if content:
         await tx.insert(TaskPatch(workspace_id=task.workspace_id, task_id=task.id, content=content))
     task.has_patch, task.checks = bool(content), None
+
+
+async def count_starts(tx: Tx, task_id: UUID) -> int:
+    return await tx.first(select(func.count()).where(_START, Effect.subject_id == task_id)) or 0
+
+
+async def write_off_starts(tx: Tx, task_id: UUID) -> None:
+    is_open = col(Effect.state).in_([EffectState.RESERVED, EffectState.UNKNOWN])
+    starts = update(Effect).where(_START, col(Effect.subject_id) == task_id, is_open)
+    await tx.exec(
+        starts.values(state=EffectState.REJECTED, cause=EffectCause.INTERRUPTED, settled_at=func.now())
+    )
 
 
 async def report_host(tx: Tx, queue: str, problem: str | None, *, has_registries: bool) -> None:

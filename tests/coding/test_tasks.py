@@ -275,6 +275,7 @@ async def test_a_failed_model_call_pauses_the_task_and_an_operator_can_retry_it(
     assert job.read("kept.txt") == "x\n"
     effects = (await team.get(f"/tasks/{task['id']}"))["effects"]
     assert [e["state"] for e in effects if e["kind"] == "model_call"] == ["succeeded", "unknown", "succeeded"]
+    assert [e["state"] for e in effects if e["kind"] == "runner_start"] == ["succeeded"] * 2
     assert (await team.post(f"/tasks/{task['id']}/cancel"))["pull"]["number"] == job.pulls[0].number
     assert (await team.send("POST", f"/tasks/{task['id']}/cancel")).status == 409
 

@@ -1,0 +1,48 @@
+"""Each start of Codex for a task is in the ledger, under a number of its own, and needs the hold and access.
+
+Whoever holds the task and its folder knows that an earlier sandbox is dead or fenced off. So a start that a
+crash left open is written off, and nobody has to find out what became of it.
+"""
+
+import contextlib
+from collections.abc import AsyncIterator
+
+from activities.coding.hold import Hold
+from activities.coding.outcomes import value_of
+from infra.codex.session import Session
+from infra.db import coding
+from models.effects import EffectKind, Intent
+from models.failures import CallFailed, Problem, Refused
+from models.frozen import Frozen
+
+
+class Started(Frozen):
+    pass
+
+
+@contextlib.asynccontextmanager
+async def started(
+    hold: Hold, codex: contextlib.AbstractAsyncContextManager[Session]
+) -> AsyncIterator[Session]:
+    async with hold.editing() as (tx, task):
+        await coding.write_off_starts(tx, task.id)
+        key = f"task:{task.id}:start:{await coding.count_starts(tx, task.id) + 1}"
+    intent = Intent(key, EffectKind.RUNNER_START, Started, task.workspace_id, task.id)
+    came_up: Session | Exception | None = None
+
+    async def start() -> Started:
+        nonlocal came_up
+        try:
+            came_up = await stack.enter_async_context(codex)
+        except (CallFailed, Problem) as failure:  # it is gone again, which leaves nothing in doubt
+            came_up = failure
+            raise Refused("runner_not_started") from None
+        return Started()
+
+    async with contextlib.AsyncExitStack() as stack:
+        outcome = await hold.desk.ledger.perform(intent, start, admit=hold.admit)
+        if isinstance(came_up, Exception):
+            raise came_up
+        value_of(outcome)
+        assert came_up, "only the holder counts starts, so the key was new"
+        yield came_up
