@@ -1,35 +1,49 @@
-"""How long the panel's pages take with a million runs, all in one workspace and spread over 90 days.
+"""How long the panel's pages, retention and erasure take with a million requests of 1,000 people in 90 days.
 
-Run: uv run python -m bench.panel
-BENCH_RUNS makes it smaller, for a trial.
+Run: uv run python -m bench.panel [FOLDER]
+With a folder, the first run only fills it, and later ones measure there. BENCH_RUNS makes it smaller.
 """
 
 import asyncio
+import contextlib
 import os
 import re
+import sys
 import time
+from collections.abc import AsyncIterator
+from pathlib import Path
 
 import asyncpg
+from sqlalchemy import select
 
-from bench.serving import open_bench, round_trip, spread
+from bench.serving import Bench, open_bench, round_trip, spread
+from infra.db import retention, tallies
+from infra.db.database import open_database, table_of
+from models.spending import Charge
 from tests.admin.client import PASSWORD, Api, browser, operator
-from tests.install import Install
 
 RUNS = int(os.environ.get("BENCH_RUNS", "1000000"))
 _SAMPLES = 10
+_COPIED = ("threads", "messages", "runs", "deliveries", "effects", "charges")
 _COLUMNS = """
     SELECT column_name, data_type FROM information_schema.columns
     WHERE table_schema = 'public' AND table_name = $1 AND is_identity = 'NO' AND is_generated = 'NEVER'
 """
 _INDEXES = "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = $1 AND indexname LIKE 'ix%'"
-_LINKS = ("id", "subject_id", "effect_id")
+_LINKS = ("id", "subject_id", "effect_id", "thread_id", "question_id", "answer_id")
+_HOME = "/admin/workspaces/default"
+# Filters that match nothing, and so could read everything.
+_RARE = (
+    *("runs?state=failed", "runs?user_id=1", "runs?user_id=2500&state=failed"),
+    *("effects?state=unknown", "effects?kind=review", "usage?state=estimated"),
+)
 
 
-def _copy_of(column: str, kind: str, runs: int) -> str:
+def _copy_of(column: str, kind: str, moment: int) -> str:
     """The value in the copy that is n steps old. An id begins with its time, as real ones do."""
-    age = f"n * {90 * 86_400_000 // runs}"
+    age = f"n * {90 * 86_400_000 // RUNS}"
     if column in _LINKS:
-        start = f"lpad(to_hex({int(time.time())}000 - {age}), 12, '0')"
+        start = f"lpad(to_hex({moment}000 - {age}), 12, '0')"
         return f"({start} || right(replace({column}::text, '-', ''), 20))::uuid"
     if kind.startswith("timestamp"):
         return f"{column} - {age} * interval '1 ms'"
@@ -38,60 +52,110 @@ def _copy_of(column: str, kind: str, runs: int) -> str:
         "key": "n || ':' || key",
         "batch_id": "id",  # its facts were sought long ago
         "amount": "0.001",
+        "member_id": "CASE WHEN n % 1000 = 0 THEN member_id END",
+        "user_id": "user_id + n % 1000",
+        "chat_id": "chat_id + n % 1000",
+        "text": "left(text, 20)",
+        "tallied": f"{age} > 3600000",
     }.get(column, f'"{column}"')
 
 
-async def fill(install: Install, runs: int) -> None:
-    """Copies the latest request's run, one of its effects and its charge."""
-    db = await asyncpg.connect(install.database_url)
-    await db.execute("SET session_replication_role = replica")  # checking references would take minutes
-    copies = {table: await db.fetch(_COLUMNS, table) for table in ("runs", "effects", "charges")}
-    values = {column: _copy_of(column, kind, runs) for columns in copies.values() for column, kind in columns}
-    for table, columns in copies.items():
-        indexes = await db.fetch(_INDEXES, table)
-        async with db.transaction():
-            for name, _ in indexes:
-                await db.execute(f"DROP INDEX {name}")
-            await db.execute(
-                f"INSERT INTO {table} ({', '.join(name for name, _ in columns)}) "
-                f"SELECT {', '.join(values[name] for name, _ in columns)} "
-                f"FROM (SELECT * FROM {table} ORDER BY id DESC LIMIT 1) latest, "
-                f"generate_series({runs}::bigint, 1, -1) n"
-            )
-            for _, definition in indexes:
-                await db.execute(definition)
-        await db.execute(f"VACUUM ANALYZE {table}")
-    await db.close()
+async def _copy(db: asyncpg.Connection, table: str, moment: int) -> None:
+    columns, indexes = await db.fetch(_COLUMNS, table), await db.fetch(_INDEXES, table)
+    async with db.transaction():
+        for name, _ in indexes:
+            await db.execute(f"DROP INDEX {name}")
+        await db.execute(
+            f"INSERT INTO {table} ({', '.join(name for name, _ in columns)}) "
+            f"SELECT {', '.join(_copy_of(name, kind, moment) for name, kind in columns)} "
+            f"FROM generate_series({RUNS}::bigint, 1, -1) n, {table}"
+        )
+        for _, definition in indexes:
+            await db.execute(definition)
+    await db.execute(f"VACUUM ANALYZE {table}")
 
 
-async def measure(session: Api, samples: int) -> None:
-    """Every page in the menu, one run, and the filters that match nothing and so could read everything."""
-    home = "/admin/workspaces/default"
-    menu = re.search(r"<nav.*</nav>", (await session.send("GET", home)).body, re.S)
+async def fill(bench: Bench) -> None:
+    """Copies every row that one real request left."""
+    process = await bench.start()
+    team = await (await operator(bench)).workspace()
+    await team.put("/settings/retention", {"version": (await team.get())["version"], "days": 90})
+    token = re.findall(r"/admin/claim/(\w+)", process.stdout)[0]
+    await browser(bench, "/claim", token=token, password=PASSWORD)
+    await round_trip(bench.member())
+    await bench.idle()
+    await team.put("/budget", {"version": 0, "per_month": 10_000})
+    async with open_database(bench.database_url) as db:
+        connection, moment = await db.connect(), int(time.time())
+        await connection.execute("SET session_replication_role = replica")  # no references are checked
+        for table in _COPIED:
+            await _copy(connection, table, moment)
+        await connection.close()
+        async with db.transaction() as tx:
+            charges = table_of(Charge)
+            await tallies.add(tx, select(charges).where(charges.c.tallied).subquery())
+    await process.stop()
+
+
+async def time_pages(session: Api) -> None:
+    """Every page in the menu, one run, and the rare filters."""
+    menu = re.search(r"<nav.*</nav>", (await session.send("GET", _HOME)).body, re.S)
     assert menu
-    run = re.findall(rf"{home}/runs/[\w-]+", (await session.send("GET", f"{home}/runs")).body)[-1]
-    rare = [f"{home}/runs?state=failed", f"{home}/effects?state=unknown", f"{home}/runs?user_id=1"]
+    run = re.findall(rf"{_HOME}/runs/[\w-]+", (await session.send("GET", f"{_HOME}/runs")).body)[-1]
+    rare = [f"{_HOME}/{query}" for query in _RARE]
     for url in dict.fromkeys([*re.findall(r'href="([^"]+)"', menu[0]), run, *rare]):
         seconds = []
-        for _ in range(samples + 1):
+        for _ in range(_SAMPLES + 1):
             started = time.monotonic()
             assert (await session.send("GET", url)).status == 200, url
             seconds.append(time.monotonic() - started)
-        print(f"{url.removeprefix(home)[:32] or '/':34} {spread(seconds[1:])}", flush=True)
+        print(f"{url.removeprefix(_HOME)[:32] or '/':34} {spread(seconds[1:])}", flush=True)
 
 
-async def main() -> None:
+@contextlib.asynccontextmanager
+async def timing(bench: Bench, what: str) -> AsyncIterator[None]:
+    count = "SELECT count(*) FROM runs"
+    ((before,),), started = await bench.sql(count), time.monotonic()
+    yield
+    seconds, ((after,),) = time.monotonic() - started, await bench.sql(count)
+    print(f"{what:34} {seconds:.2f} s, {before - after:,} of {before:,} requests deleted", flush=True)
+
+
+async def time_deleting(bench: Bench) -> None:
+    team = await (await operator(bench)).workspace()
+    async with open_database(bench.database_url) as db:
+        await retention.expire(db)
+        async with timing(bench, "retention with nothing due"):
+            await retention.expire(db)
+        kept = await team.get("/settings/retention")
+        await team.put("/settings/retention", kept | {"days": kept["days"] - 1})
+        async with timing(bench, "retention of one day"):
+            await retention.expire(db)
+    ((user_id,),) = await bench.sql("SELECT user_id FROM runs ORDER BY id DESC LIMIT 1")
+    seat = bench.telegram.private(user_id)
+    seat.say("/privacy delete")
+    card = await seat.next_message()
+    async with timing(bench, "erasing a person"):
+        await seat.tap(card, "Erase my data")
+        await seat.next_message()
+
+
+async def main(folder: str | None = None) -> None:
     async with open_bench() as bench:
-        process = await bench.start(TELEGRAM_ALLOWED_USERS="1000,2000")
-        await round_trip(bench.member())
-        await bench.idle()
-        await fill(bench, RUNS)
-        await (await operator(bench)).put("/workspaces/default/budget", {"version": 0, "per_month": 10_000})
-        token = re.findall(r"/admin/claim/(\w+)", process.stdout)[0]
-        signed_in = await browser(bench, "/claim", token=token, password=PASSWORD)
-        print(f"{(await bench.sql('SELECT count(*) FROM runs'))[0][0]:,} runs")
-        await measure(Api(bench, prefix="", headers=signed_in.headers), _SAMPLES)
+        if folder:
+            bench.home = Path(folder).resolve()
+            bench.env["REPODESK_HOME"] = str(bench.home)
+        if not bench.home.exists():
+            await fill(bench)
+            if folder:
+                return
+        await bench.start()
+        # Each run's stand-in counts its updates and messages from the start.
+        await bench.sql("TRUNCATE updates, sent_messages")
+        signed_in = await browser(bench, "/session", name="admin", password=PASSWORD)
+        await time_pages(Api(bench, prefix="", headers=signed_in.headers))
+        await time_deleting(bench)
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    asyncio.run(main(*sys.argv[1:2]))

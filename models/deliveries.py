@@ -40,6 +40,9 @@ class Delivery(Row, table=True):
     __tablename__ = "deliveries"
     __table_args__ = (
         Index("ix_deliveries_unsent", "chat_id", "seq", postgresql_where=text("state <> 'sent'")),
+        Index(None, "workspace_id", "created_at"),
+        Index(None, "user_id"),
+        Index(None, "chat_id"),
     )
 
     seq: int = sequence()
@@ -48,7 +51,7 @@ class Delivery(Row, table=True):
     state: DeliveryState = choice(DeliveryState, default=DeliveryState.PENDING)
     cause: str | None = None
     subject_id: UUID | None = Field(default=None, index=True)
-    workspace_id: UUID | None = parent("workspaces", default=None)
+    workspace_id: UUID | None = parent("workspaces", index=False, default=None)
     user_id: int | None = big(default=None)
     chat_id: int = big()
     topic_id: int = big(default=0)

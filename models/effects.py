@@ -56,11 +56,16 @@ class Effect(Row, table=True):
     __table_args__ = (
         Index("ix_effects_open", "lease_until", postgresql_where=text("state IN ('reserved', 'unknown')")),
         Index("ix_effects_by_state", "workspace_id", "state", "id"),
+        Index("ix_effects_by_kind", "workspace_id", "kind", "id"),
+        Index("ix_effects_sealed", "created_at", postgresql_where=text("sealed_result IS NOT NULL")),
+        Index(None, "created_at"),
     )
 
     key: str = Field(unique=True)
     kind: EffectKind = choice(EffectKind)
-    workspace_id: UUID | None = parent("workspaces", default=None)  # None for a reply to a stranger
+    workspace_id: UUID | None = parent(
+        "workspaces", index=False, default=None
+    )  # None for a reply to a stranger
     subject_id: UUID = Field(index=True)
     state: EffectState = choice(EffectState, default=EffectState.RESERVED)
     attempt: int = 1

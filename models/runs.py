@@ -42,8 +42,11 @@ class Run(ActorRow, table=True):
         Index(None, "thread_id", "seq"),
         Index("ix_runs_newest", "workspace_id", "id"),
         Index("ix_runs_by_state", "workspace_id", "state", "id"),
+        Index("ix_runs_by_person", "user_id", "workspace_id", "id"),
+        Index(None, "workspace_id", "created_at"),
     )
 
+    workspace_id: UUID = parent("workspaces", index=False)
     seq: int = sequence()
     thread_id: UUID = parent("threads", index=False)
     question_id: UUID = parent("messages")

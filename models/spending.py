@@ -6,14 +6,14 @@ from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Index, Numeric, UniqueConstraint, text
+from sqlalchemy import Index, Numeric, UniqueConstraint, false, text
 from sqlmodel import Field
 
 from models.frozen import Frozen
 from models.prices import Total
 from models.providers import Purpose, Terms
 from models.resources import Versioned
-from models.rows import TenantRow, choice, column, document, parent, prose
+from models.rows import TenantRow, big, choice, column, document, parent, prose
 
 
 def money(**options: Any) -> Any:
@@ -49,14 +49,20 @@ class ChargeState(StrEnum):
     VERIFIED = "verified"
 
 
+SETTLED = (ChargeState.REPORTED, ChargeState.ESTIMATED, ChargeState.VERIFIED)
+
+
 class Charge(TenantRow, Versioned, table=True):
     """Holds no content, and outlives its run, effect and member, so that erasing them refunds nothing."""
 
     __tablename__ = "charges"
     __table_args__ = (
+        Index("ix_charges_untallied", "workspace_id", "id", postgresql_where=text("NOT tallied")),
         Index(
-            "ix_charges_month", "workspace_id", "month", postgresql_include=["state", "amount", "schedule_id"]
+            "ix_charges_scheduled", "schedule_id", "month", postgresql_where=text("schedule_id IS NOT NULL")
         ),
+        Index("ix_charges_by_state", "workspace_id", "state", "id"),
+        Index(None, "created_at"),
         Index("ix_charges_newest", "workspace_id", "id", postgresql_include=["state", "amount"]),
         Index("ix_charges_open", "state", postgresql_where=text("state IN ('reserved', 'unknown')")),
     )
@@ -78,6 +84,27 @@ class Charge(TenantRow, Versioned, table=True):
     input_tokens: int = 0
     cached_tokens: int = 0
     output_tokens: int = 0
+    tallied: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
+
+
+class Tally(TenantRow, table=True):
+    """The sum of one day's settled charges of one kind."""
+
+    __tablename__ = "tallies"
+    __table_args__ = (UniqueConstraint("workspace_id", "month", "day", "model", "purpose", "state"),)
+
+    workspace_id: UUID = parent("workspaces", index=False)
+    month: date
+    day: date
+    model: str
+    purpose: Purpose = choice(Purpose)
+    state: ChargeState = choice(ChargeState)
+    calls: int
+    unpriced_calls: int
+    amount: Decimal = money()
+    input_tokens: int = big()
+    cached_tokens: int = big()
+    output_tokens: int = big()
 
 
 class Totals(Frozen):

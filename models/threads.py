@@ -16,8 +16,13 @@ class Thread(ActorRow, table=True):
     """`user_id` is the person who began it."""
 
     __tablename__ = "threads"
-    __table_args__ = (Index(None, "chat_id", "topic_id", "id"),)
+    __table_args__ = (
+        Index(None, "chat_id", "topic_id", "id"),
+        Index(None, "workspace_id", "created_at"),
+        Index(None, "user_id"),
+    )
 
+    workspace_id: UUID = parent("workspaces", index=False)
     with_digest: bool = False  # it opens with the end of that person's recent threads
     token_limit: int | None = None  # learned when the model refused a prompt as too long
     limited_at: datetime | None = None
@@ -48,11 +53,14 @@ class Message(Scoped, table=True):
         Index(None, "chat_id", "telegram_id"),
         Index(None, "chat_id", "topic_id", "created_at"),
         Index(None, "chat_id", "user_id", "created_at"),
+        Index(None, "workspace_id", "created_at"),
+        Index(None, "user_id"),
         # Every search reads the whole list of pending entries, so it is kept short.
         Index(None, "words", postgresql_using="gin", postgresql_with={"gin_pending_list_limit": 256}),
     )
     __mapper_args__ = {"exclude_properties": ["words"]}  # noqa: RUF012
 
+    workspace_id: UUID = parent("workspaces", index=False)
     seq: int = sequence()
     thread_id: UUID | None = parent("threads", default=None)  # None for captured talk and for /remember
     speaker: Speaker = choice(Speaker)

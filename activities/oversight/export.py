@@ -11,8 +11,7 @@ from sqlmodel import col, select
 
 from activities.access.scopes import Scope
 from infra.db.database import Database
-from infra.db.overview import first_id_of
-from infra.db.spending import in_month
+from infra.db.paging import first_id_of
 from models.spending import Charge
 
 _COLUMNS = (
@@ -30,10 +29,11 @@ async def _batches(db: Database, workspace_id: UUID, month: date) -> AsyncIterat
     """A transaction for each, so that a slow download holds no connection."""
     yield "\ufeff" + _lines([_COLUMNS])  # without the mark, Excel guesses another encoding
     after = first_id_of(month - timedelta(days=1))
-    query = select(Charge).where(in_month(workspace_id, month)).order_by(col(Charge.id)).limit(_BATCH)
+    in_month = (Charge.month == month, col(Charge.id) < first_id_of(month + timedelta(days=32)))
+    query = select(Charge).where(Charge.workspace_id == workspace_id, *in_month).order_by(col(Charge.id))
     while True:
         async with db.transaction() as tx:
-            charges = await tx.all(query.where(col(Charge.id) > after))
+            charges = await tx.all(query.where(col(Charge.id) > after).limit(_BATCH))
         if not charges:
             return
         yield _lines([_cell(getattr(charge, name)) for name in _COLUMNS] for charge in charges)

@@ -3,22 +3,23 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple, SupportsFloat
-from uuid import UUID
 
 from sqlalchemy import Boolean, ColumnElement, extract, func, literal_column, text
 from sqlalchemy.dialects.postgresql import array
 from sqlmodel import col, select
 
 from infra.db.database import Tx
+from infra.db.paging import first_id_at
+from infra.db.tallies import LINES
+from models.budgets import month_of
 from models.deliveries import Delivery, DeliveryState
 from models.effects import Effect, EffectState
 from models.inbox import Update, UpdateState
 from models.jobs import Queue
 from models.rows import Row, now
 from models.runs import Run, RunState
-from models.spending import Charge, ChargeState
+from models.spending import ChargeState
 from models.workers import WorkerSighting
-from models.workspaces import Workspace
 
 RECENT = timedelta(seconds=20)  # for a worker's heartbeat, which comes every five
 WINDOW = timedelta(minutes=15)
@@ -66,8 +67,8 @@ async def effects(tx: Tx) -> dict[str, float]:
 
 
 async def spend_this_month(tx: Tx) -> dict[str, float]:
-    sums = select(Charge.state, func.sum(Charge.amount)).join(Workspace).group_by(col(Charge.state))
-    found = await tx.exec(sums.where(Charge.month == now().date().replace(day=1)))
+    sums = select(LINES.c.state, func.sum(LINES.c.amount)).group_by(LINES.c.state)
+    found = await tx.exec(sums.where(LINES.c.month == month_of(now())))
     return _by(ChargeState, found)
 
 
@@ -83,5 +84,4 @@ def _by(states: Iterable[str], found: Iterable[tuple[str, SupportsFloat | None]]
 
 
 def _is_recent(table: type[Row]) -> ColumnElement[bool]:
-    """An id begins with its time, and unlike `created_at` it has an index."""
-    return col(table.id) >= UUID(int=int((now() - WINDOW).timestamp() * 1000) << 80)
+    return col(table.id) >= first_id_at(now() - WINDOW)

@@ -20,7 +20,7 @@ class Lifetime(Enum):
 _STANDING = {"automations", "guidance", "opencode_topics"}
 # Deleting one would take newer content, or other people's, with it.
 _HOLDERS = {"threads", "reviewed_pulls"}
-_LEDGER = {"charges", "effects", "allotments"}
+_LEDGER = {"charges", "tallies", "effects", "allotments"}
 # These say who may do what, and who did, so erasing a person's data leaves them.
 _NOT_PERSONAL = {"members", "audit", "opencode_grants", "opencode_topics", "tombstones"}
 

@@ -1,14 +1,17 @@
 """Queries for the overview. Each reads a range of an index, so old rows do not slow it."""
 
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from uuid import UUID
 
 from sqlalchemy import func, text
 from sqlmodel import col, select
 
+from infra.db import spending
 from infra.db.database import Tx
+from infra.db.paging import first_id_of
+from infra.db.tallies import LINES
 from models.automations import Occurrence, OccurrenceState
 from models.effects import Effect, EffectState
 from models.inbox import Update, UpdateState
@@ -16,7 +19,7 @@ from models.jobs import Job
 from models.operators import WorkspaceGrant
 from models.overview import Day, Pending
 from models.runs import Run, RunState
-from models.spending import Budget, Charge
+from models.spending import Budget
 from models.workers import WorkerSighting
 from models.workspaces import Workspace
 
@@ -27,26 +30,21 @@ _DAYS = text("""
             SELECT extract(epoch FROM ended_at - created_at) AS seconds FROM runs
             WHERE workspace_id = :workspace AND state = 'answered' AND id >= low AND id < high
             ORDER BY id DESC LIMIT 200
-        ) AS latest),
-        (SELECT coalesce(sum(amount), 0) FROM charges
-         WHERE workspace_id = :workspace AND id >= low AND id < high AND state NOT IN ('reserved', 'unknown'))
+        ) AS latest)
     FROM unnest(CAST(:lows AS uuid[]), CAST(:highs AS uuid[])) AS day (low, high)
     ORDER BY low
 """)
-
-
-def first_id_of(day: date) -> UUID:
-    """Ids begin with their time, so a range of days is a range of ids."""
-    return UUID(int=int(datetime.combine(day, time(), UTC).timestamp() * 1000) << 80)
 
 
 async def days(tx: Tx, workspace_id: UUID, wanted: Sequence[date]) -> list[Day]:
     lows, highs = ([first_id_of(day + timedelta(days=later)) for day in wanted] for later in (0, 1))
     values = {"workspace": workspace_id, "lows": lows, "highs": highs}
     found = await (await tx.connection()).execute(_DAYS, values)
+    charged = await spending.totals_by_day(tx, spending.since(workspace_id, wanted[0]))
+    spent = {day: totals.spent for day, totals in charged.items()}
     return [
-        Day(day=day, requests=requests, seconds=seconds, spent=spent)
-        for day, (requests, seconds, spent) in zip(wanted, found, strict=True)
+        Day(day=day, requests=requests, seconds=seconds, spent=spent.get(str(day), Decimal(0)))
+        for day, (requests, seconds) in zip(wanted, found, strict=True)
     ]
 
 
@@ -80,8 +78,8 @@ async def missed_schedules(tx: Tx, operator_id: UUID, since: datetime) -> list[t
 
 async def monthly_budgets(tx: Tx, operator_id: UUID, month: date) -> list[tuple[str, Decimal, Decimal]]:
     """The slug, the limit and what counts against it."""
-    used = select(func.coalesce(func.sum(Charge.amount), Decimal(0)))
-    used = used.where(Charge.workspace_id == Workspace.id, Charge.month == month)
+    used = select(func.coalesce(func.sum(LINES.c.amount), Decimal(0)))
+    used = used.where(LINES.c.workspace_id == Workspace.id, LINES.c.month == month)
     query = select(Workspace.slug, col(Budget.per_month), used.scalar_subquery()).select_from(Workspace)
     query = query.join(WorkspaceGrant).join(Budget).where(WorkspaceGrant.operator_id == operator_id)
     found = await tx.exec(query.where(col(Budget.per_month) > 0))

@@ -1,6 +1,8 @@
 """Pages by id, which sorts by age, so that the last page is as quick as the first."""
 
+from datetime import UTC, date, datetime, time
 from typing import TypeVar
+from uuid import UUID
 
 from sqlmodel import col
 from sqlmodel.sql.expression import SelectOfScalar
@@ -10,6 +12,15 @@ from models.resources import Page, Paging
 from models.rows import Row
 
 R = TypeVar("R", bound=Row)
+
+
+def first_id_at(moment: datetime) -> UUID:
+    """Ids begin with their time, so a span of time is a range of the primary key."""
+    return UUID(int=int(moment.timestamp() * 1000) << 80)
+
+
+def first_id_of(day: date) -> UUID:
+    return first_id_at(datetime.combine(day, time(), UTC))
 
 
 async def page(tx: Tx, query: SelectOfScalar[R], paging: Paging) -> Page[R]:

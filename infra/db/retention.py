@@ -1,4 +1,4 @@
-"""The statements that delete what has outlived its time, each a batch that never waits for a writer."""
+"""Deletes what has outlived its time, in batches that never wait for a writer."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Delete, Select, Table, Update, delete, exi
 from sqlalchemy import select as select_columns
 from sqlmodel import select
 
-from infra.db.database import Tx, table_of
+from infra.db.database import Database, table_of
 from infra.db.lifetimes import Lifetime, living, references_to
 from models import inbox
 from models.effects import Effect
@@ -19,29 +19,33 @@ from models.repositories import News, NewsState
 from models.rows import now
 from models.workspaces import Workspace
 
-BATCH = 500
+_BATCH = 500
 
 _WORKSPACES = table_of(Workspace)
 _DAYS = func.coalesce(_WORKSPACES.c.settings[Retention.section]["days"].as_integer(), USUAL_DAYS)
 
 
-async def periods_in_use(tx: Tx) -> list[int]:
-    return sorted({USUAL_DAYS, *await tx.all(select(_DAYS).distinct())})
+async def expire(db: Database) -> None:
+    async with db.transaction() as tx:
+        periods = sorted({USUAL_DAYS, *await tx.all(select(_DAYS).distinct())})
+    for statement in _expiries(periods):
+        touched = _BATCH
+        while touched == _BATCH:
+            async with db.transaction() as tx:
+                touched = (await tx.exec(statement)).rowcount
 
 
-def expiries(periods: list[int]) -> Iterator[Delete | Update]:
-    """Run each until it touches less than a batch."""
+def _expiries(periods: list[int]) -> Iterator[Delete | Update]:
     effects, news, updates = table_of(Effect), table_of(News), table_of(inbox.Update)
     for days in periods:
         for table in living(Lifetime.CONTENT):
-            yield delete(table).where(_batch(table, _past(table, days), *_at_rest(table)))
+            yield from _deleting(table, days, *_at_rest(table))
         for table in living(Lifetime.HOLDER):
-            yield delete(table).where(_batch(table, _past(table, days), *unreferenced(table)))
-        sealed = _batch(
-            effects, effects.c.sealed_result.is_not(None), _past(effects, days), *_at_rest(effects)
-        )
-        yield update(effects).where(sealed).values(sealed_result=None, forgotten=True)
-        yield delete(news).where(_batch(news, news.c.state == NewsState.PARKED, _past(news, days)))
+            yield from _deleting(table, days, *unreferenced(table))
+        for past in _past(effects, days):
+            sealed = _batch(effects, effects.c.sealed_result.is_not(None), past, *_at_rest(effects))
+            yield update(effects).where(sealed).values(sealed_result=None, forgotten=True)
+        yield from _deleting(news, days, news.c.state == NewsState.PARKED)
     parked = updates.c.state == inbox.UpdateState.PARKED  # of no known workspace, so the shortest applies
     yield delete(updates).where(_batch(updates, parked, _older(updates, min(periods))))
     for table in living(Lifetime.LEDGER):
@@ -53,7 +57,7 @@ def unreferenced(table: Table) -> list[ColumnElement[bool]]:
 
 
 def _batch(table: Table, *where: ColumnElement[bool]) -> ColumnElement[bool]:
-    chosen = select_columns(table.c.id).where(*where).limit(BATCH).correlate(None)
+    chosen = select_columns(table.c.id).where(*where).limit(_BATCH).correlate(None)
     return table.c.id.in_(chosen.with_for_update(skip_locked=True, of=table))
 
 
@@ -61,9 +65,16 @@ def _older(table: Table, days: int) -> ColumnElement[bool]:
     return table.c.created_at < now() - timedelta(days=days)
 
 
-def _past(table: Table, days: int) -> ColumnElement[bool]:
-    theirs = table.c.workspace_id.in_(select_columns(_WORKSPACES.c.id).where(_DAYS.in_([days])))
-    return _older(table, days) & (theirs | table.c.workspace_id.is_(None) if days == USUAL_DAYS else theirs)
+def _deleting(table: Table, days: int, *where: ColumnElement[bool]) -> Iterator[Delete]:
+    return (delete(table).where(_batch(table, past, *where)) for past in _past(table, days))
+
+
+def _past(table: Table, days: int) -> Iterator[ColumnElement[bool]]:
+    """Rows of no workspace come apart, because with an OR PostgreSQL would read the whole table."""
+    keeping_so_long = select_columns(_WORKSPACES.c.id).where(_DAYS.in_([days]))
+    yield _older(table, days) & table.c.workspace_id.in_(keeping_so_long)
+    if days == USUAL_DAYS and table.c.workspace_id.nullable:
+        yield _older(table, days) & table.c.workspace_id.is_(None)
 
 
 def _at_rest(table: Table) -> Iterator[ColumnElement[bool]]:

@@ -2,66 +2,82 @@
 
 from datetime import date
 from decimal import Decimal
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, bindparam, delete, exists, func, insert, literal_column, update
+from sqlalchemy import ColumnElement, Subquery, and_, bindparam, delete, exists, func, insert, update
 from sqlalchemy import select as select_columns
 from sqlmodel import col, select
 
-from infra.db.database import Tx
+from infra.db.database import Tx, table_of
+from infra.db.tallies import LINES, as_lines
 from models.access import Role
 from models.budgets import BudgetCause, Purse
 from models.completions import Usage
 from models.effects import Effect, EffectState
-from models.spending import Budget, Charge, ChargeState, Totals
+from models.spending import SETTLED, Budget, Charge, ChargeState, Totals
 from models.workspaces import Member
 
-Condition = ColumnElement[bool]
 _OPEN = (ChargeState.RESERVED, ChargeState.UNKNOWN)
-_SETTLED = (ChargeState.REPORTED, ChargeState.ESTIMATED, ChargeState.VERIFIED)
-_CHARGES = Charge.metadata.tables["charges"]
+_CHARGES = table_of(Charge)
+_EACH = as_lines(_CHARGES, "schedule_id", "member_id", "subject_id").subquery("lines")
 _MEMBER = select(Member.id).where(Member.workspace_id == bindparam("of"), Member.user_id == bindparam("user"))
 _RESERVE = insert(_CHARGES).values(member_id=_MEMBER.scalar_subquery())
 _SETTLE = (
     update(_CHARGES)
     .where(_CHARGES.c.effect_id == bindparam("effect"), _CHARGES.c.state != ChargeState.VERIFIED)
+    .where(~_CHARGES.c.tallied)
     .values(version=_CHARGES.c.version + 1)
 )
 
 
-def _sum(*states: ChargeState) -> ColumnElement[Decimal]:
-    return func.coalesce(func.sum(col(Charge.amount)).filter(col(Charge.state).in_(states)), Decimal(0))
+class Condition(NamedTuple):
+    """Some charges: a whole workspace's come from the tallies, and any others are read one by one."""
+
+    lines: Subquery
+    where: ColumnElement[bool]
 
 
-_TOTALS: dict[str, ColumnElement[Any]] = {
-    "calls": func.count(),
-    "input_tokens": func.coalesce(func.sum(Charge.input_tokens), 0),
-    "cached_tokens": func.coalesce(func.sum(Charge.cached_tokens), 0),
-    "output_tokens": func.coalesce(func.sum(Charge.output_tokens), 0),
-    "spent": _sum(*_SETTLED),
-    "estimated": _sum(ChargeState.ESTIMATED),
-    "in_flight": _sum(ChargeState.RESERVED),
-    "held": _sum(ChargeState.UNKNOWN),
-    "unknown_calls": func.count().filter(col(Charge.state) == ChargeState.UNKNOWN),
-    "unpriced_calls": func.count().filter(col(Charge.amount).is_(None)),
-}
+def _sum(lines: Subquery, name: str, *states: ChargeState) -> ColumnElement[Any]:
+    total = func.sum(lines.c[name])
+    return func.coalesce(total.filter(lines.c.state.in_(states)) if states else total, 0)
+
+
+@cache
+def _totals(lines: Subquery) -> dict[str, ColumnElement[Any]]:
+    counted = ("calls", "unpriced_calls", "input_tokens", "cached_tokens", "output_tokens")
+    return {name: _sum(lines, name) for name in counted} | {
+        "spent": _sum(lines, "amount", *SETTLED),
+        "estimated": _sum(lines, "amount", ChargeState.ESTIMATED),
+        "in_flight": _sum(lines, "amount", ChargeState.RESERVED),
+        "held": _sum(lines, "amount", ChargeState.UNKNOWN),
+        "unknown_calls": _sum(lines, "calls", ChargeState.UNKNOWN),
+    }
+
+
+def _having(lines: Subquery, **values: object) -> Condition:
+    return Condition(lines, and_(*(lines.c[name] == value for name, value in values.items())))
 
 
 def in_month(workspace_id: UUID, month: date) -> Condition:
-    return (col(Charge.workspace_id) == workspace_id) & (col(Charge.month) == month)
+    return _having(LINES, workspace_id=workspace_id, month=month)
+
+
+def since(workspace_id: UUID, day: date) -> Condition:
+    return Condition(LINES, (LINES.c.workspace_id == workspace_id) & (LINES.c.day >= day))
 
 
 def of_schedule(workspace_id: UUID, month: date, schedule_id: UUID) -> Condition:
-    return in_month(workspace_id, month) & (col(Charge.schedule_id) == schedule_id)
+    return _having(_EACH, workspace_id=workspace_id, month=month, schedule_id=schedule_id)
 
 
 def of_member(workspace_id: UUID, month: date, member_id: UUID) -> Condition:
-    return in_month(workspace_id, month) & (col(Charge.member_id) == member_id)
+    return _having(_EACH, workspace_id=workspace_id, month=month, member_id=member_id)
 
 
 def of_subject(subject_id: UUID) -> Condition:
-    return col(Charge.subject_id) == subject_id
+    return _having(_EACH, subject_id=subject_id)
 
 
 async def lock(tx: Tx, workspace_id: UUID) -> None:
@@ -69,23 +85,27 @@ async def lock(tx: Tx, workspace_id: UUID) -> None:
 
 
 async def purse(tx: Tx, cause: BudgetCause, limit: Decimal, charges: Condition) -> Purse:
-    query = select(_sum(*_SETTLED, ChargeState.UNKNOWN), _sum(ChargeState.RESERVED)).where(charges)
-    return Purse(cause, limit, *(await tx.exec(query)).one())
+    sums = _totals(charges.lines)
+    query = select(sums["spent"], sums["held"], sums["in_flight"]).where(charges.where)
+    spent, held, in_flight = (await tx.exec(query)).one()
+    return Purse(cause, limit, spent + held, in_flight)
 
 
 async def totals(tx: Tx, charges: Condition) -> Totals:
-    found = await (await tx.connection()).execute(select_columns(*_TOTALS.values()).where(charges))
-    return Totals(**dict(zip(_TOTALS, found.one(), strict=True)))
+    sums = _totals(charges.lines)
+    found = await (await tx.connection()).execute(select_columns(*sums.values()).where(charges.where))
+    return Totals(**dict(zip(sums, found.one(), strict=True)))
 
 
-async def totals_by(tx: Tx, group: Any, charges: Condition) -> dict[str, Totals]:
-    query = select_columns(group, *_TOTALS.values()).where(charges).group_by(group).order_by(group)
+async def totals_by(tx: Tx, column: Any, charges: Condition) -> dict[str, Totals]:
+    sums, group = _totals(charges.lines), charges.lines.c[column.key]
+    query = select_columns(group, *sums.values()).where(charges.where).group_by(group).order_by(group)
     found = await (await tx.connection()).execute(query)
-    return {str(name): Totals(**dict(zip(_TOTALS, sums, strict=True))) for name, *sums in found}
+    return {str(name): Totals(**dict(zip(sums, values, strict=True))) for name, *values in found}
 
 
 async def totals_by_day(tx: Tx, charges: Condition) -> dict[str, Totals]:
-    return await totals_by(tx, func.date(func.timezone(literal_column("'UTC'"), Charge.created_at)), charges)
+    return await totals_by(tx, charges.lines.c.day, charges)
 
 
 async def reserve(tx: Tx, charge: Charge, user_id: int) -> None:
@@ -116,7 +136,7 @@ async def hold_abandoned(tx: Tx) -> list[UUID]:
 
 async def unpin(tx: Tx, subject_id: UUID) -> None:
     """The subject's next call takes the selection and prices of that moment."""
-    await tx.exec(update(Charge).where(of_subject(subject_id)).values(pins=False))
+    await tx.exec(update(Charge).where(col(Charge.subject_id) == subject_id).values(pins=False))
 
 
 async def budget(tx: Tx, workspace_id: UUID) -> Budget | None:
