@@ -1,25 +1,67 @@
 """The writes that close, in a restored database, all that was in flight."""
 
+from dataclasses import dataclass
+from uuid import UUID
+
 from sqlalchemy import Enum, Table, delete, update
 from sqlmodel import col, select
 
 from infra.db.database import Tx, table_of
-from infra.db.schema import schema
 from models.approvals import Approval, ApprovalState
-from models.automations import Automation
+from models.automations import Automation, Occurrence
 from models.coding import CodingHost, Stage, Task
-from models.deliveries import Delivery, DeliveryState
+from models.deliveries import Delivery, DeliveryKind, DeliveryState
 from models.effects import Effect, EffectState
 from models.inbox import Update, UpdateState
-from models.jobs import Job
+from models.jobs import Job, Queue, workflow_id
+from models.opencode_rows import Errand, Turn
 from models.repositories import News, NewsState, RepositoryPoll
-from models.reviews import ReviewedPull
-from models.rows import now
+from models.reviews import PullReview, ReviewedPull, ReviewReply
+from models.rows import ActorRow, now
 from models.runs import Run
 from models.spending import Charge, ChargeState
 from models.workers import WorkerSighting
 
 RESTORED = "restored"
+WORK = (Run, Occurrence, PullReview, ReviewReply, Turn, Errand)  # with tasks, every table that has `ended_at`
+_IS_WORKING = col(Task.stage).in_([stage for stage in Stage if stage.is_working])
+_IS_APPROVED = col(Approval.state) == ApprovalState.APPROVED
+_IS_UNSENT = col(Delivery.state) == DeliveryState.PENDING
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    work: list[ActorRow]
+    answers: list[Delivery]
+    pulls: dict[UUID, ReviewedPull]
+
+
+async def unfinished(tx: Tx) -> Unfinished:
+    work: list[ActorRow] = []
+    for kind in WORK:
+        work += await tx.all(select(kind).where(table_of(kind).c.ended_at.is_(None)).order_by(col(kind.id)))
+    work += await tx.all(select(Task).where(_IS_WORKING))
+    work += await tx.all(select(Approval).where(_IS_APPROVED))
+    reviewed = {each.pull_id for each in work if isinstance(each, PullReview | ReviewReply)}
+    return Unfinished(
+        work=work,
+        answers=await tx.all(select(Delivery).where(_IS_UNSENT, Delivery.kind == DeliveryKind.ANSWER)),
+        pulls={pull_id: await tx.get_one(ReviewedPull, pull_id) for pull_id in reviewed},
+    )
+
+
+async def post(tx: Tx, notice: Delivery) -> None:
+    """No Temporal is at hand, so the first worker's sweep finds the job and starts it."""
+    await tx.insert(notice)
+    job = Job(
+        id=workflow_id("delivery", notice.id),
+        workflow="delivery",
+        subject_id=notice.id,
+        workspace_id=notice.workspace_id,
+        queue=Queue.CHAT,
+        check_at=now(),
+    )
+    await tx.insert(job)
 
 
 async def doubt_effects(tx: Tx) -> int:
@@ -34,33 +76,32 @@ async def doubt_effects(tx: Tx) -> int:
 
 
 async def doubt_deliveries(tx: Tx) -> int:
-    pending = update(Delivery).where(col(Delivery.state) == DeliveryState.PENDING)
+    pending = update(Delivery).where(_IS_UNSENT)
     return (await tx.exec(pending.values(state=DeliveryState.UNCERTAIN, cause=RESTORED))).rowcount
-
-
-async def open_runs(tx: Tx) -> list[Run]:
-    return await tx.all(select(Run).where(col(Run.ended_at).is_(None)))
 
 
 async def settle_approvals(tx: Tx) -> None:
     """No card is rewritten, since it may by now show a later truth."""
-    approved = update(Approval).where(col(Approval.state) == ApprovalState.APPROVED)
+    approved = update(Approval).where(_IS_APPROVED)
     await tx.exec(approved.values(state=ApprovalState.UNCERTAIN))
     late = (col(Approval.state) == ApprovalState.PENDING) & (col(Approval.expires_at) <= now())
     await tx.exec(update(Approval).where(late).values(state=ApprovalState.EXPIRED))
 
 
 async def pause_tasks(tx: Tx) -> None:
-    working = update(Task).where(col(Task.stage).in_([stage for stage in Stage if stage.is_working]))
-    await tx.exec(working.values(stage=Stage.PAUSED, holder=None, moves=Task.moves + 1, moved_at=now()))
+    working = update(Task).where(_IS_WORKING).values(holder=None, call_open=False)
+    await tx.exec(working.values(stage=Stage.PAUSED, moves=Task.moves + 1, moved_at=now()))
     await tx.exec(update(Task).where(col(Task.ended_at).is_(None)).values(host=None))
 
 
+async def explain_reviews(tx: Tx, notice: str) -> None:
+    running = update(PullReview).where(col(PullReview.ended_at).is_(None))
+    await tx.exec(running.values(notice=notice, holder=None, judgement=None))
+
+
 async def end_open_work(tx: Tx) -> None:
-    """Any table with `ended_at` holds work, so a new kind of it is safe without being named here."""
-    for table in schema().tables.values():
-        if "ended_at" in table.c and table is not table_of(Task):
-            await tx.exec(update(table).where(table.c.ended_at.is_(None)).values(_ending(table)))
+    for table in map(table_of, WORK):
+        await tx.exec(update(table).where(table.c.ended_at.is_(None)).values(_ending(table)))
 
 
 def _ending(table: Table) -> dict[str, object]:
