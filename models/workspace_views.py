@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 from models.access import Role
 from models.invitations import InvitationKind
 from models.parts import RichMode
-from models.resources import Change, Input, Label, UserId, View
+from models.resources import Change, Input, Label, UserId, Version, View
 
 
 @cache
@@ -121,6 +121,16 @@ class GroupView(View):
     from_settings: bool = Field(description="Set by TELEGRAM_CHAT_ID, and so locked here.")
     version: int
     created_at: datetime
+
+
+class GroupZoneView(View):
+    timezone: str | None = Field(description="New automations in the group take it, before their owner's.")
+    version: int = Field(description="The group's.")
+
+
+class GroupZoneChange(Input):
+    version: Version
+    timezone: Zone | None = Field(description="Such as Europe/Berlin. Null leaves each person their own.")
 
 
 class CheckView(View):

@@ -33,7 +33,7 @@ _FOR_STRANGER = (
 _ERASE = (
     "**Erase your data?** In every workspace, this stops your running work and deletes your conversations, "
     "memories, tasks, instructions, automations and GitHub connection. It cannot be undone. "
-    "Messages stay in Telegram, and what was published stays on GitHub."
+    "Messages stay in Telegram, what was published stays on GitHub, and OpenCode keeps its own sessions."
 )
 _ERASED = "Your data is erased."
 

@@ -1,4 +1,4 @@
-"""Seeing and unlinking groups. No id alone can link one: that takes proof from inside the group."""
+"""What operators can do with groups. No id alone can link one: that takes proof from inside the group."""
 
 from uuid import UUID
 
@@ -6,11 +6,13 @@ from activities.access.audit import Author, audit
 from activities.access.scopes import Scope
 from activities.desk import Desk
 from activities.workspaces.withdrawal import withdraw_work
+from infra.db.automations import group_zone
 from infra.db.database import Tx
 from models.problems import Conflict
 from models.resources import Page, Paging
-from models.workspace_views import GroupView
+from models.workspace_views import GroupView, GroupZoneChange, GroupZoneView
 from models.workspaces import Group
+from models.zones import GroupZone
 
 
 async def unlink(desk: Desk, tx: Tx, by: Author, group: Group) -> None:
@@ -27,6 +29,24 @@ async def list_groups(scope: Scope, paging: Paging) -> Page[GroupView]:
 
 async def read_group(scope: Scope, group_id: UUID) -> GroupView:
     return GroupView.of(await scope.get(Group, group_id))
+
+
+async def read_zone(scope: Scope, group_id: UUID) -> GroupZoneView:
+    group = await scope.get(Group, group_id)
+    stored = await group_zone(scope.tx, group.chat_id)
+    return GroupZoneView(timezone=stored.zone if stored else None, version=group.version)
+
+
+async def change_zone(scope: Scope, group_id: UUID, change: GroupZoneChange) -> GroupZoneView:
+    group = await scope.edit(Group, group_id, change.version)
+    if stored := await group_zone(scope.tx, group.chat_id):
+        await scope.tx.delete(stored)
+        await scope.tx.flush()
+    if change.timezone:
+        row = GroupZone(workspace_id=group.workspace_id, group_id=group.id, zone=change.timezone)
+        await scope.tx.insert_new(row)
+    scope.audit("group.timezone_set", group, zone=change.timezone)
+    return await read_zone(scope, group_id)
 
 
 async def remove_group(scope: Scope, group_id: UUID, version: int) -> None:

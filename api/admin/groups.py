@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from activities.workspaces import groups
 from api.dependencies import InWorkspace, Paged, ReadVersion
 from models.resources import Page
-from models.workspace_views import GroupView
+from models.workspace_views import GroupView, GroupZoneChange, GroupZoneView
 
 router = APIRouter(prefix="/workspaces/{workspace_id}/groups", tags=["groups"])
 
@@ -20,6 +20,17 @@ async def list_groups(scope: InWorkspace, paging: Paged) -> Page[GroupView]:
 @router.get("/{group_id}")
 async def read_group(scope: InWorkspace, group_id: UUID) -> GroupView:
     return await groups.read_group(scope, group_id)
+
+
+@router.get("/{group_id}/timezone")
+async def read_group_timezone(scope: InWorkspace, group_id: UUID) -> GroupZoneView:
+    return await groups.read_zone(scope, group_id)
+
+
+@router.put("/{group_id}/timezone")
+async def change_group_timezone(scope: InWorkspace, group_id: UUID, change: GroupZoneChange) -> GroupZoneView:
+    """Existing automations keep theirs."""
+    return await groups.change_zone(scope, group_id, change)
 
 
 @router.delete("/{group_id}", status_code=204)

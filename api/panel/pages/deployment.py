@@ -17,7 +17,8 @@ CREATE_APP = Action(
     "POST",
     "/github/app/setup",
     "Create a GitHub App",
-    about="GitHub makes it from a manifest, with the permissions that RepoDesk needs.",
+    about="GitHub makes it from a manifest, with the permissions that RepoDesk needs. "
+    "You get a link that leads there.",
     shows="url expires_at",
     when=lambda app: not app,
 )

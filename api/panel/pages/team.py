@@ -125,6 +125,13 @@ _ONE_GROUP = [
         ],
     ),
     Facts(
+        "Time zone",
+        f"{_GROUP}/timezone",
+        "timezone",
+        about="New automations in the group take it. Without one, each takes its owner's.",
+        actions=[Action("PUT", f"{_GROUP}/timezone", "Change the time zone")],
+    ),
+    Facts(
         "History capture",
         f"{_GROUP}/capture",
         "on since",
