@@ -23,7 +23,8 @@ from models.spending import Charge, ChargeState
 from models.workers import WorkerSighting
 
 RESTORED = "restored"
-WORK = (Run, Occurrence, PullReview, ReviewReply, Turn, Errand)  # with tasks, every table that has `ended_at`
+# With tasks, every table that has `ended_at`.
+WORK: tuple[type[ActorRow], ...] = (Run, Occurrence, PullReview, ReviewReply, Turn, Errand)
 _IS_WORKING = col(Task.stage).in_([stage for stage in Stage if stage.is_working])
 _IS_APPROVED = col(Approval.state) == ApprovalState.APPROVED
 _IS_UNSENT = col(Delivery.state) == DeliveryState.PENDING
