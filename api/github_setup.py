@@ -12,10 +12,10 @@ from models.problems import NotFound
 
 _PAGE = """<!doctype html><html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width"><title>{title} · RepoDesk</title>
-<style>:root {{ color-scheme: light dark; font: 16px/1.5 system-ui }}
-main {{ max-width: 36rem; margin: 4rem auto; padding: 0 1rem }}
-button {{ font: inherit; padding: .5rem 1rem }}
-</style><main><h1>{title}</h1>{content}</main></html>"""
+<link rel="icon" href="/admin/static/icon.svg"><link rel="stylesheet" href="/admin/static/panel.css">
+<main class="entry"><div class="card fields"><h1>{title}</h1>{content}</div>
+<a href="/admin">Back to the panel</a></main></html>"""
+_POLICY = "default-src 'none'; style-src 'self'; img-src 'self'; frame-ancestors 'none'"
 
 router = APIRouter(prefix=registration.SETUP_PATH, include_in_schema=False)
 
@@ -32,7 +32,7 @@ async def show_manifest_form(desk: CurrentDesk, state: str = "") -> HTMLResponse
         "<p>GitHub will show you the App and let you change its name, then send you back here.</p>"
         f'<form method="post" action="{escape(form.action)}">'
         f'<input type="hidden" name="manifest" value="{escape(form.manifest)}">'
-        "<button>Continue on GitHub</button></form>",
+        "<button class=primary>Continue on GitHub</button></form>",
     )
 
 
@@ -45,7 +45,8 @@ async def take_new_app(desk: CurrentDesk, state: str = "", code: str = "") -> HT
         return _failure(problem)
     return _page(
         "The GitHub App is created",
-        f'<ol><li>Open <a href="{escape(app.html_url)}">the App</a>, then App settings, and tick '
+        '<ol class="numbered">'
+        f'<li>Open <a href="{escape(app.html_url)}">the App</a>, then App settings, and tick '
         "<b>Enable Device Flow</b>. A manifest cannot do that for you.</li>"
         f'<li><a href="{escape(app.install_url)}">Install it</a> on your repositories.</li>'
         "<li>Send the bot <code>/github connect</code>, then <code>/github sync</code>.</li></ol>",
@@ -59,7 +60,7 @@ def _failure(problem: Problem) -> HTMLResponse:
 
 def _page(title: str, content: str, status: int = 200) -> HTMLResponse:
     headers = {
-        "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+        "Content-Security-Policy": _POLICY,
         "Referrer-Policy": "no-referrer",
         "Cache-Control": "no-store",
     }

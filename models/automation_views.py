@@ -138,6 +138,7 @@ class AutomationView(View):
     plan: Plan
     summary: str
     paused: bool
+    missed: bool = Field(description="It missed its time, and has not run since.")
     blocked: Block | None
     next_at: dt.datetime | None
     version: int
