@@ -32,6 +32,7 @@ class GitHubCause(StrEnum):
     GONE = "github_gone"
     INVALID = "github_invalid"
     NO_REPLY = "github_no_reply"
+    TOO_LARGE = "github_too_large"
     NO_TOKEN = "github_no_token"
     NOT_INSTALLED = "github_not_installed"
     TRANSFERRED = "github_transferred"

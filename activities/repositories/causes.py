@@ -10,6 +10,7 @@ _WHY: dict[str, str] = {
     GitHubCause.MOVED: "it has moved on GitHub",
     GitHubCause.GONE: "it is turned off in that repository, or was deleted",
     GitHubCause.INVALID: "GitHub refused the content",
+    GitHubCause.TOO_LARGE: "GitHub's reply is larger than the limit of 32 MiB",
     GitHubCause.RATE_LIMIT: "GitHub's rate limit is used up",
     GitHubCause.NO_TOKEN: "no GitHub token or App is set up for it",
     GitHubCause.NOT_INSTALLED: "the GitHub App is no longer installed on it, or is suspended",

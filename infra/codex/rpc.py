@@ -68,7 +68,7 @@ class Rpc:
                     self._events.put_nowait(message)
                 elif (waiter := self._waiting.get(message["id"])) and not waiter.done():
                     waiter.set_result(message)
-        except (ValueError, TypeError, KeyError):
+        except (ValueError, TypeError, KeyError, RecursionError):
             pass
         finally:
             self._gone = True

@@ -2,17 +2,20 @@
 
 import time
 from collections.abc import AsyncGenerator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from http.cookiejar import CookieJar, DefaultCookiePolicy
+from typing import Any
 
 import httpx
 from githubkit import GitHubCore, UnauthAuthStrategy
 from githubkit.exception import RequestError, RequestFailed
 
+from infra.bounded import read_whole
 from models.failures import CallFailed, NotSent, Refused, Uncertain
 from models.github import GitHubCause
 
 SECONDARY_LIMIT_WAIT = 60.0
+REPLY_BYTES = 32 * 2**20
 
 _NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 _REFUSALS = {
@@ -22,6 +25,19 @@ _REFUSALS = {
     410: GitHubCause.GONE,
     451: GitHubCause.FORBIDDEN,
 }
+
+
+class _TooLarge(Exception):
+    pass
+
+
+class _Connections(httpx.AsyncClient):
+    async def send(self, request: httpx.Request, **_: Any) -> httpx.Response:
+        """The reply, unpacked and read within the limit."""
+        async with aclosing(await super().send(request, stream=True)) as reply:
+            content = await read_whole(REPLY_BYTES, reply.aiter_bytes(), _TooLarge)
+        reply.headers.pop("content-encoding", None)
+        return httpx.Response(reply.status_code, headers=reply.headers, content=content, request=request)
 
 
 class Transport(GitHubCore[UnauthAuthStrategy]):
@@ -37,7 +53,7 @@ class Transport(GitHubCore[UnauthAuthStrategy]):
         )
         # Every workspace shares these connections, so no cookie may pass from one call to the next.
         no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
-        self.connections = httpx.AsyncClient(**self._get_client_defaults(), cookies=no_cookies)
+        self.connections = _Connections(**self._get_client_defaults(), cookies=no_cookies)
 
     @asynccontextmanager
     async def get_async_client(self) -> AsyncGenerator[httpx.AsyncClient, None]:
@@ -53,6 +69,8 @@ class Transport(GitHubCore[UnauthAuthStrategy]):
         except RequestFailed as failed:
             raise failure_of(failed.response.raw_response, repeatable=repeatable) from None
         except RequestError as error:
+            if repeatable and isinstance(error.exc, _TooLarge):
+                raise Refused(GitHubCause.TOO_LARGE) from None
             raise unanswered(repeatable or isinstance(error.exc, _NEVER_LEFT)) from None
 
 

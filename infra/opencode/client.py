@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import aiohttp
 
+from infra.bounded import read_whole
 from infra.opencode import wire
 from models.failures import CallFailed, NotSent, Refused, Uncertain
 from models.opencode import (
@@ -32,6 +33,10 @@ _CALL = aiohttp.ClientTimeout(total=60)
 # OpenCode sends a heartbeat every 10 s.
 _STREAM = aiohttp.ClientTimeout(sock_connect=5, sock_read=35)
 _FIRST_PAGE = 8
+EVENT_BYTES = 64 * 2**20  # one can hold a prompt's files, in base64
+REPLY_BYTES = 4 * EVENT_BYTES
+# Replies that are too large, or not OpenCode's: another program may hold the port.
+_GARBLED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _REFUSALS = {401: OpenCodeCause.BAD_PASSWORD, 404: OpenCodeCause.NOT_FOUND}
 
 
@@ -181,7 +186,8 @@ class OpenCodeClient:
         limit: aiohttp.ClientTimeout = _CALL,
     ) -> T:
         async with self._request(method, path, limit, body, query) as response:
-            return read(await response.json(content_type=None))
+            content = await read_whole(REPLY_BYTES, response.content.iter_any(), ValueError)
+            return read(json.loads(content or b"null"))
 
     @asynccontextmanager
     async def _request(
@@ -209,20 +215,21 @@ class OpenCodeClient:
                 yield response
         except aiohttp.ClientConnectorError:
             raise NotSent(OpenCodeCause.UNREACHABLE) from None
-        except (aiohttp.ClientError, TimeoutError, ValueError, LookupError, TypeError, AttributeError):
-            # The last four are replies that are not OpenCode's: another program may hold the port.
+        except (aiohttp.ClientError, TimeoutError, *_GARBLED):
             raise Uncertain(OpenCodeCause.NO_REPLY) from None
 
 
 async def _lines(stream: aiohttp.StreamReader) -> AsyncIterator[bytes]:
-    """aiohttp's own line reader has a limit, and one event can hold a whole photo."""
-    pieces: list[bytes] = []
+    """aiohttp's own line reader has a limit that is too low for a photo."""
+    line = bytearray()
     async for chunk in stream.iter_any():
         *ends, rest = chunk.split(b"\n")
         for end in ends:
-            yield b"".join([*pieces, end])
-            pieces = []
-        pieces.append(rest)
+            yield bytes(line + end)
+            line.clear()
+        line += rest
+        if len(line) > EVENT_BYTES:
+            raise ValueError
 
 
 def _file_part(upload: Upload) -> dict[str, str]:
