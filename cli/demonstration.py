@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import re
+import shutil
 import tempfile
 import webbrowser
 from collections.abc import AsyncIterator
@@ -157,6 +158,8 @@ def _replace_settings(**settings: str) -> None:
 
 
 def _connect(github: GitHubStandIn, repo: Path | None) -> str:
+    if shutil.which("git") is None:
+        raise Problem("RepoDesk reads code with git, which is not installed. Install it, and try again.")
     if repo is None:
         return github.add_repository("repodesk/repodesk", files=_own_source()).full_name
     path = repo.expanduser().resolve()

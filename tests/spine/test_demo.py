@@ -69,3 +69,10 @@ async def test_a_folder_that_is_no_repository_is_named(install):
 
     assert process.code == 1
     assert "--repo should be a git repository" in process.output
+
+
+async def test_a_machine_without_git_is_told_so(install):
+    process = await install.run("demo", "--ask", "hello", PATH=install.folder)
+
+    assert process.code == 1
+    assert "git, which is not installed" in process.output
