@@ -36,7 +36,8 @@ export function withEntities(text, entities) {
       const entity = waiting.shift();
       const entityEnd = Math.min(entity.offset + entity.length, end);
       nodes.push(text.slice(start, entity.offset), styled(entity, between(entity.offset, entityEnd)));
-      start = entityEnd;
+      // A block already ends its line.
+      start = entityEnd + (/pre|blockquote/.test(entity.type) && text[entityEnd] === "\n" ? 1 : 0);
     }
     return [...nodes, text.slice(start, end)];
   }
