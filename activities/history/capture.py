@@ -61,16 +61,17 @@ async def announce(desk: Desk, tx: Tx, key: str, group: Group, on: bool) -> None
 
 async def keep_if_wanted(said: Said) -> None:
     if said.argument and await history.capture_of(said.tx, said.address.chat_id):
-        await keep(said, said.argument)
+        await keep(said)
 
 
-async def keep(said: Said, text: str) -> Message:
-    """Stores words that belong to no thread."""
+async def keep(said: Said, quoted: str = "") -> Message:
+    """Stores words that belong to no thread: as typed, or an edit that changes nothing would seem to."""
     message = Message(
         **columns_of(said.actor),
         speaker=Speaker.PERSON,
         author=said.sender.name,
-        text=text,
+        text=said.argument,
+        context=quoted,
         telegram_id=said.message.message_id,
     )
     return await said.tx.insert(message)

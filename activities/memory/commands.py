@@ -89,7 +89,7 @@ async def _details(said: Said, note: Note) -> str:
     for source in sources[-10:]:
         label = f"{source.byline}, {source.created_at:%Y-%m-%d}"
         url = link_to(source.chat_id, source.topic_id, numbers.get(source.id))
-        words = literal(clip(one_line(source.text), 160))
+        words = literal(clip(one_line(source.text or source.context), 160))
         lines.append(f"- {link(label, url) if url else literal(label)}: {words}")
     return "\n".join([_line(note), "", "**Sources**", *lines])
 
@@ -135,7 +135,7 @@ def _refusal(said: Said, note: Note) -> str | None:
 
 
 async def _state(said: Said, kind: NoteKind, text: str) -> Note:
-    lineage_id = await notes.derive(said.tx, [await keep(said, text)])
+    lineage_id = await notes.derive(said.tx, [await keep(said, quoted="" if said.argument else text)])
     assert lineage_id, "nobody else can see the message yet, let alone change it"
     note = Note(**columns_of(said.actor), kind=kind, origin=Origin.STATED, text=text, lineage_id=lineage_id)
     return await said.tx.insert(note)

@@ -29,7 +29,7 @@ async def read_memory(scope: Scope, memory_id: UUID) -> SourcedMemory:
     sources = [
         SourceView(
             byline=each.byline,
-            text=each.text,
+            text=each.text or each.context,
             url=link_to(each.chat_id, each.topic_id, numbers.get(each.id)),
             created_at=each.created_at,
         )

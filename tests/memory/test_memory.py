@@ -92,6 +92,21 @@ async def test_an_edit_invalidates_only_what_came_from_changed_words(team):
     assert await team.notes(member) == ["the host is blue"]
 
 
+async def test_a_memory_outlives_an_edit_that_changes_no_word_however_it_was_stated(team):
+    member = team.member()
+    told = await team.say(member, "/remember the old one")
+    stated = [
+        member.say(f"/memory edit {code_in(told)} the new one"),
+        member.say("/remember two\nlines"),
+        member.say("/remember", reply_to=told),
+    ]
+
+    for message in stated:  # Telegram reports a reaction, for one, as an edit
+        await team.handled(member.edit(message, message.text))
+
+    assert await team.notes(member) == ["the new one", "two lines", told.text]
+
+
 async def test_a_message_edited_during_extraction_leaves_no_fact(team):
     gate = asyncio.Event()
     team.rules[EXTRACTION] = lambda call: Say(extract(call), gate=gate)
