@@ -23,6 +23,7 @@ from infra.source.languages import LANGUAGES, QUERIES
 
 CPU_SECONDS_PER_FILE = 20
 LONGEST_TEXT = 200
+DEEPEST = 500  # levels of syntax: a query takes time by the square of the depth
 IDENTIFIERS = (
     "identifier",
     "type_identifier",
@@ -75,10 +76,16 @@ def parse(language: str, source: bytes) -> tuple[list[list[str | int]], dict[str
         if kind not in ("variable", "declaration"):
             enclosing.append((node, kind, f"{owner}.{name}" if owner else name))
     uses = defaultdict(set)
-    for use in QueryCursor(identifiers).captures(root).get("use", ()):
+    for use in _cursor(identifiers).captures(root).get("use", ()):
         if use.start_byte not in defined_at:
             uses[source[use.start_byte : use.end_byte]].add(use.start_point[0] + 1)
     return symbols, {name.decode(errors="replace"): sorted(rows) for name, rows in uses.items()}
+
+
+def _cursor(query: Query) -> QueryCursor:
+    cursor = QueryCursor(query)
+    cursor.set_max_start_depth(DEEPEST)
+    return cursor
 
 
 def _without_annotations(source: bytes) -> bytes:
@@ -89,7 +96,7 @@ def _without_annotations(source: bytes) -> bytes:
 def _definitions(query: Query, root: Node) -> Iterator[tuple[Node, str, Node, str]]:
     """In source order. Where two patterns capture one name, the earlier in the query file wins."""
     found: dict[int, tuple[Node, str, Node, str]] = {}
-    for _, captures in sorted(QueryCursor(query).matches(root), key=lambda match: match[0]):
+    for _, captures in sorted(_cursor(query).matches(root), key=lambda match: match[0]):
         named, qualifiers = _unwrapped(captures.pop("name")[0])
         owners = [_text(_unwrapped(owner)[0]) for owner in (*captures.pop("owner", ()), *qualifiers)]
         ((kind, (node, *_)),) = captures.items()

@@ -108,6 +108,12 @@ async def test_a_repositorys_file_is_read_up_to_four_mebibytes(repodesk):
     assert "over the 4.0 MB limit" in over
 
 
+async def test_bottomless_source_costs_its_file_no_definition(repodesk):
+    repodesk.repo.commit({"deep.js": "function total() {}\n" + "[" * 100_000 + "]" * 100_000})
+    use = Use("outline_file", repo=REPO, path="deep.js", ref=repodesk.repo.head)
+    assert "1-1| function total()" in (await tool_results(repodesk, repodesk.member(), use))[0]
+
+
 async def test_a_repository_with_too_many_files_says_so(tmp_path):
     def git(*arguments, given=""):
         command = ["git", f"--git-dir={tmp_path}", *arguments]
