@@ -20,6 +20,7 @@ from infra.db import workers
 from infra.db.database import open_database
 from infra.db.migrate import check_migrated, migrate
 from infra.discovery import modules_of
+from infra.environment import lines_without_effect
 from infra.settings import Settings
 from infra.temporal.client import connect, register_search_attribute
 from infra.temporal.jobs import Jobs
@@ -89,7 +90,7 @@ async def _start_features(desk: Desk) -> list[str]:
             desk.configured(kind)
     advice = [await feature.start(desk) for feature in desk.catalog.features if feature.start]
     desk.catalog.unlist_what_is_off(desk)
-    return list(filter(None, advice))
+    return [*lines_without_effect(), *filter(None, advice)]
 
 
 @contextlib.asynccontextmanager

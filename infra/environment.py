@@ -1,11 +1,13 @@
 """Reads settings as people really type them, or says which one is wrong and what was expected."""
 
 import re
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
-from dotenv.parser import parse_stream
+from dotenv.parser import Binding, parse_stream
 from pydantic import BeforeValidator, HttpUrl, ValidationError, model_validator
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
@@ -14,13 +16,14 @@ from models.failures import Problem
 T = TypeVar("T")
 ENV_FILE = Path(".env")
 _ENCODING = "utf-8-sig"
+_SPACE = re.compile(r"\A[\s\u200b-\u200f\u2060]+|[\s\u200b-\u200f\u2060]+\Z")  # the invisible kinds too
 
 
 def _unquote(value: str) -> str:
-    """`docker run --env-file` and some service managers pass the quotes on."""
-    value = value.strip()
-    quoted = re.fullmatch(r"""(["'])([^"']*)\1""", value)
-    return quoted[2].strip() if quoted else value
+    """`docker run --env-file` and some service managers pass the quotes on. Word processors curl them."""
+    value = _SPACE.sub("", value)
+    is_quoted = re.fullmatch(r"""\"[^"']*"|'[^"']*'|“[^“”]*”|‘[^‘’]*’""", value)
+    return value[1:-1].strip() if is_quoted else value
 
 
 def _split(value: object) -> object:
@@ -59,7 +62,7 @@ class FromEnvironment(BaseSettings):
 
     @classmethod
     def load(cls) -> Self:
-        _check_env_file()
+        _read_env_file()
         try:
             return cls()
         except ValidationError as invalid:
@@ -74,10 +77,31 @@ class FromEnvironment(BaseSettings):
         return f"{name.upper()} {fault}. It should be {cls.model_fields[name].description}."
 
 
-def _check_env_file() -> None:
-    """The parser skips a line that it cannot read, which would silently lose a setting."""
+def declared_settings(base: type[FromEnvironment] = FromEnvironment) -> dict[str, FieldInfo]:
+    """Those of every class that has been imported, by name."""
+    fields = {name.upper(): field for name, field in base.model_fields.items()}
+    for kind in base.__subclasses__():
+        fields |= declared_settings(kind)
+    return fields
+
+
+def lines_without_effect() -> list[str]:
+    """Remarks on misspelt and repeated names. They stop nothing, since other programs may share the file."""
+    known, lines = declared_settings(), _read_env_file()
+    last = {name: number for number, name in lines}
+    remarks = []
+    for number, name in lines:
+        if name in known and last[name] != number:
+            remarks.append(f"Line {number} of {ENV_FILE} has no effect: line {last[name]} sets {name} again.")
+        elif name not in known and (meant := get_close_matches(name, known, 1, cutoff=0.85)):
+            remarks.append(f"Line {number} of {ENV_FILE} has no effect: is {name} meant to be {meant[0]}?")
+    return remarks
+
+
+def _read_env_file() -> list[tuple[int, str]]:
+    """Each name, with its line's number. The parser skips what it cannot read, which would lose a setting."""
     if not ENV_FILE.is_file():
-        return
+        return []
     try:
         with ENV_FILE.open(encoding=_ENCODING) as file:
             lines = list(parse_stream(file))
@@ -87,6 +111,10 @@ def _check_env_file() -> None:
         raise Problem(f"{ENV_FILE} cannot be read: {error.strerror}.") from None
     for line in lines:
         if line.error or (line.key and line.value is None):
-            text = line.original.string
-            number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
-            raise Problem(f"Line {number} of {ENV_FILE} should be NAME=value, with any quotes closed.")
+            raise Problem(f"Line {_number(line)} of {ENV_FILE} should be NAME=value, with any quotes closed.")
+    return [(_number(line), line.key.upper()) for line in lines if line.key]
+
+
+def _number(line: Binding) -> int:
+    text = line.original.string  # it begins with the blank lines before it
+    return line.original.line + text[: len(text) - len(text.lstrip())].count("\n")

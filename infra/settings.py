@@ -1,5 +1,6 @@
 """The settings that every process shares. A feature's own are declared beside it."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Self
@@ -25,7 +26,11 @@ def _matching(pattern: str) -> AfterValidator:
 
 Key = Annotated[SecretStr, _matching(r"[!-~]+")]
 Port = Annotated[int, Field(ge=1, le=65535)]
-Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+Place = Annotated[Path, AfterValidator(lambda path: Path(os.path.expandvars(path)).expanduser().resolve())]
+# Providers' documentation often shows the address of one route.
+ApiRoot = Annotated[
+    Url, AfterValidator(lambda url: re.sub(r"/(chat/completions|responses|models)$", "", url))
+]
 
 
 class StorageSettings(FromEnvironment):
@@ -60,7 +65,9 @@ class StorageSettings(FromEnvironment):
 
 class ModelSettings(FromEnvironment):
     openai_api_key: Key | None = Field(None, description="the model provider's key, without spaces")
-    openai_base_url: Url = Field(OPENAI_URL, description="the http(s) address of an OpenAI-compatible API")
+    openai_base_url: ApiRoot = Field(
+        OPENAI_URL, description="the http(s) address of an OpenAI-compatible API"
+    )
     openai_model: str | None = Field(None, description="a model's id at that provider")
     openai_api: AnyCase[ModelApi] | None = Field(
         None, description="chat or responses; unset means responses at OpenAI and chat elsewhere"

@@ -18,7 +18,7 @@ async def _find_token(desk: Desk) -> str | None:
     if settings.telegram_allowed_users or settings.telegram_chat_id or settings.github_repos:
         wanted = Settings.model_fields["telegram_bot_token"].description
         raise Problem(f"TELEGRAM_BOT_TOKEN is not set. It should be {wanted}.")
-    return f"There is no bot yet. Set one up at {settings.base_url}/admin, or set TELEGRAM_BOT_TOKEN."
+    return "There is no bot yet. Set one up in a browser, or set TELEGRAM_BOT_TOKEN."
 
 
 FEATURE = Feature(order=-1, start=_find_token)
