@@ -1,12 +1,15 @@
 """A job is the promise, kept in PostgreSQL, that a workflow runs to its end."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from uuid import UUID
 
 from sqlmodel import Field, SQLModel
 
 from models.rows import choice, now
+
+# A worker that is silent for this long is taken for dead, and its work goes to another.
+LONGEST_SILENCE = timedelta(seconds=9)
 
 
 class Queue(StrEnum):

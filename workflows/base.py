@@ -10,14 +10,14 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 
 from activities.delivery.sender import DeliveryActivities
+from models.jobs import LONGEST_SILENCE
 from models.payloads import Ref
 
 A = TypeVar("A")
 T = TypeVar("T")
 
-# A killed worker is noticed only when its heartbeats stop.
-_HEARTBEAT_TIMEOUT = timedelta(seconds=9)
 FOR_EVER = 0
+_LONGEST_STEP = timedelta(hours=1)
 
 
 async def step(
@@ -25,7 +25,7 @@ async def step(
     argument: A,
     *,
     attempts: int = FOR_EVER,
-    timeout: timedelta = timedelta(hours=1),
+    timeout: timedelta = _LONGEST_STEP,
     task_queue: str | None = None,
     start_within: timedelta | None = None,  # for a host's queue, whose worker may never return
 ) -> T:
@@ -36,12 +36,30 @@ async def step(
         task_queue=task_queue,
         schedule_to_start_timeout=start_within,
         start_to_close_timeout=timeout,
-        heartbeat_timeout=_HEARTBEAT_TIMEOUT,
-        retry_policy=RetryPolicy(
-            initial_interval=timedelta(seconds=0.5),
-            maximum_interval=timedelta(seconds=15),
-            maximum_attempts=attempts,
-        ),
+        heartbeat_timeout=LONGEST_SILENCE,
+        retry_policy=_retries(attempts),
+    )
+
+
+async def local_step(
+    activity: Callable[[Any, A], Awaitable[T]], argument: A, *, attempts: int = FOR_EVER
+) -> T:
+    """A step for the paths that people wait on. The workflow's own worker runs it without asking Temporal.
+
+    Temporal hears of it afterwards, so after a crash even a finished one may run again.
+    """
+    if not workflow.patched("local-steps"):
+        return await step(activity, argument, attempts=attempts)
+    return await workflow.execute_local_activity_method(
+        activity, argument, start_to_close_timeout=_LONGEST_STEP, retry_policy=_retries(attempts)
+    )
+
+
+def _retries(attempts: int) -> RetryPolicy:
+    return RetryPolicy(
+        initial_interval=timedelta(seconds=0.5),
+        maximum_interval=timedelta(seconds=15),
+        maximum_attempts=attempts,
     )
 
 
@@ -53,7 +71,7 @@ def renew_if_long(ref: Ref) -> None:
 
 async def deliver(ref: Ref) -> None:
     """Sends this delivery, or all that were posted about this subject, waiting as long as Telegram asks."""
-    while (pause := await step(DeliveryActivities.deliver, ref)) is not None:
+    while (pause := await local_step(DeliveryActivities.deliver, ref)) is not None:
         await workflow.sleep(max(pause, 0.01))
         renew_if_long(ref)
 

@@ -11,7 +11,7 @@ from temporalio.exceptions import ActivityError
 
 from activities.chat.steps import ChatActivities
 from models.payloads import NextStep, Ref
-from workflows.base import Nudgeable, deliver, renew_if_long, step
+from workflows.base import Nudgeable, deliver, local_step, renew_if_long
 
 _ATTEMPTS = 7
 _UNNUDGED_SECONDS = 30  # the request ahead nudges this one when it ends; the timer is the fallback
@@ -24,17 +24,17 @@ class ChatWorkflow(Nudgeable):
         try:
             await self._work(ref)
         except ActivityError:
-            await step(ChatActivities.give_up, ref)
+            await local_step(ChatActivities.give_up, ref)
         await deliver(ref)
 
     async def _work(self, ref: Ref) -> None:
         while (
-            next_step := await step(ChatActivities.think, ref, attempts=_ATTEMPTS)
+            next_step := await local_step(ChatActivities.think, ref, attempts=_ATTEMPTS)
         ) is not NextStep.DELIVER:
             if next_step is NextStep.WAIT:
                 await self.nap(_UNNUDGED_SECONDS)
             elif next_step is NextStep.READ_PIECES:
-                await step(ChatActivities.read_pieces, ref, attempts=_ATTEMPTS)
+                await local_step(ChatActivities.read_pieces, ref, attempts=_ATTEMPTS)
             else:
-                await step(ChatActivities.use_tools, ref, attempts=_ATTEMPTS)
+                await local_step(ChatActivities.use_tools, ref, attempts=_ATTEMPTS)
             renew_if_long(ref)

@@ -9,7 +9,7 @@ from temporalio.exceptions import ActivityError
 
 from activities.automations.steps import OccurrenceActivities
 from models.payloads import Ref
-from workflows.base import Nudgeable, renew_if_long, step
+from workflows.base import Nudgeable, local_step, renew_if_long
 
 _ATTEMPTS = 7
 
@@ -21,14 +21,14 @@ class OccurrenceWorkflow(Nudgeable):
         try:
             await self._prepare(ref)
         except ActivityError:
-            await step(OccurrenceActivities.give_up_occurrence, ref)
-        while (pause := await step(OccurrenceActivities.deliver_occurrence, ref)) is not None:
+            await local_step(OccurrenceActivities.give_up_occurrence, ref)
+        while (pause := await local_step(OccurrenceActivities.deliver_occurrence, ref)) is not None:
             await self.nap(pause)
             renew_if_long(ref)
 
     async def _prepare(self, ref: Ref) -> None:
         while (
-            pause := await step(OccurrenceActivities.prepare_occurrence, ref, attempts=_ATTEMPTS)
+            pause := await local_step(OccurrenceActivities.prepare_occurrence, ref, attempts=_ATTEMPTS)
         ) is not None:
             await self.nap(pause)
             renew_if_long(ref)

@@ -4,11 +4,11 @@ from temporalio import workflow
 
 from activities.intake.inbox import InboxActivities
 from models.payloads import Ref
-from workflows.base import Nudgeable, step
+from workflows.base import Nudgeable, local_step
 
 
 @workflow.defn(name="update")
 class UpdateWorkflow(Nudgeable):
     @workflow.run
     async def run(self, ref: Ref) -> None:
-        await step(InboxActivities.handle_update, ref)
+        await local_step(InboxActivities.handle_update, ref)

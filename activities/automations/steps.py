@@ -16,6 +16,7 @@ from activities.recaps.writing import write_recap
 from activities.repositories.reach import Unavailable, access_repository
 from infra.db import automations
 from infra.db.database import Tx
+from infra.temporal.outlasting import outlasting
 from models.automations import Automation, Block, Occurrence, OccurrenceState, Task
 from models.deliveries import DeliveryKind, DeliveryState
 from models.failures import Problem, Refused
@@ -40,6 +41,7 @@ _Held = tuple[Tx, Automation | None, Occurrence | None]
 
 class OccurrenceActivities(Activities):
     @activity.defn
+    @outlasting
     async def prepare_occurrence(self, ref: Ref) -> float | None:
         """Returns the seconds to wait, or None once its message is in the outbox or it will have none."""
         async with self._open(ref) as (tx, automation, occurrence):
@@ -55,6 +57,7 @@ class OccurrenceActivities(Activities):
         return await self._burst(ref, occurrence, automation)
 
     @activity.defn
+    @outlasting
     async def deliver_occurrence(self, ref: Ref) -> float | None:
         """Sends its message and records how that went. Returns the seconds to wait if some of it is left."""
         if (pause := await self.desk.shared(Sender).deliver(ref.id)) is not None:

@@ -19,7 +19,7 @@ from infra.db import jobs
 from infra.db.database import Database, Tx
 from infra.logs import log
 from infra.temporal.client import WORKSPACE
-from models.jobs import Job, Queue, workflow_id
+from models.jobs import LONGEST_SILENCE, Job, Queue, workflow_id
 from models.payloads import Ref
 from models.rows import now
 
@@ -114,6 +114,7 @@ class Jobs:
                 id_reuse_policy=WorkflowIDReusePolicy.ALLOW_DUPLICATE,
                 search_attributes=TypedSearchAttributes(attributes),
                 static_summary=job.workflow.replace("_", " ").capitalize(),
+                task_timeout=LONGEST_SILENCE,
                 request_eager_start=True,
                 rpc_timeout=_RPC_TIMEOUT,
             )

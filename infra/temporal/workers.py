@@ -20,6 +20,7 @@ from temporalio.worker import (
 
 from infra.logs import log
 
+_AT_ONCE = 1000
 _HEARTBEAT_SECONDS = 3
 _LULL_SECONDS = 0.4  # longer than the gap between two activities of one request
 
@@ -62,7 +63,7 @@ class _Heartbeating(ActivityInboundInterceptor):
 
 
 async def _beat() -> None:
-    while True:
+    while not activity.info().is_local:  # for a local one, the SDK renews the workflow's task instead
         await asyncio.sleep(_HEARTBEAT_SECONDS)
         activity.heartbeat()
 
@@ -87,7 +88,10 @@ async def run_worker(
         workflow_runner=UnsandboxedWorkflowRunner(),
         # By default a bug in a workflow is retried in silence. A failed one is logged and restarted.
         workflow_failure_exception_types=[Exception],
-        max_concurrent_activities=1000,
+        max_concurrent_activities=_AT_ONCE,
+        max_concurrent_local_activities=_AT_ONCE,
+        max_concurrent_workflow_tasks=_AT_ONCE,  # each stays open while its local activity runs
+        max_cached_workflows=2 * _AT_ONCE,
         # Each poll that a frozen worker leaves open swallows a task until it times out, so keep few open.
         activity_task_poller_behavior=PollerBehaviorAutoscaling(minimum=1, initial=1, maximum=8),
         workflow_task_poller_behavior=PollerBehaviorAutoscaling(minimum=2, initial=2, maximum=8),
