@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from functools import cache
 from typing import Any, NoReturn, TypeVar, cast
 from uuid import UUID
@@ -11,13 +11,14 @@ import asyncpg
 from sqlalchemy import ColumnElement, QueuePool, Table, UpdateBase, bindparam, exc, func
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
-from sqlalchemy.orm import class_mapper, make_transient_to_detached
+from sqlalchemy.orm import Mapper, Session, SessionTransaction, class_mapper, make_transient_to_detached
 from sqlalchemy.orm.attributes import set_committed_value
 from sqlmodel import SQLModel, select
 from sqlmodel.ext.asyncio.session import AsyncSession
 from sqlmodel.sql.expression import SelectOfScalar
 
 from infra.background import Background
+from infra.db.compiled import Statement, compiled
 from infra.db.notifications import CHANNEL, Notifications
 from models.failures import Problem
 
@@ -63,30 +64,40 @@ def _insertion(table: type[SQLModel], *, unless_present: bool) -> tuple[UpdateBa
 @cache
 def _locking(table: type[SQLModel]) -> SelectOfScalar[Any]:
     query = select(table).where(class_mapper(table).primary_key[0] == bindparam("id"))
-    return query.with_for_update(key_share=True).execution_options(populate_existing=True)
+    return query.with_for_update(key_share=True)
 
 
 class Tx(AsyncSession):
     """A row that it loaded or inserted is saved by changing its attributes.
 
-    Building a statement costs as much as running it. So those on every request's path are constants with
-    bound parameters, and get their `values` here.
+    The statements on every request's path are constants with bound parameters. Passed with their `values`,
+    they go straight to the driver.
     """
 
     def __init__(self, engine: AsyncEngine) -> None:
         super().__init__(engine, expire_on_commit=False)
         self.follow_ups: list[FollowUp] = []
+        self._dialect = engine.dialect
+        self._drivers: dict[SessionTransaction | None, asyncpg.Connection] = {}
 
     def after_commit(self, follow_up: FollowUp) -> None:
         """Best effort: a crash can lose it, so it may only hasten what would happen anyway."""
         self.follow_ups.append(follow_up)
 
-    async def first(self, query: SelectOfScalar[T], **values: object) -> T | None:
-        """A constant brings its own LIMIT, if it needs one."""
-        return (await self.exec(query if values else query.limit(1), params=values)).first()
+    async def run(self, constant: Statement, /, **values: object) -> list[tuple[Any, ...]]:
+        """What it selects or returns. Rows that this transaction already holds are brought up to date."""
+        if self.identity_map.check_modified() or self.new or self.deleted:
+            await self.flush()
+        statement = compiled(constant, tuple(values), self._dialect)
+        records = await self._fetch(statement.sql, statement.arguments(values))
+        return [statement.result(record, self._load) for record in records]
 
-    async def all(self, query: SelectOfScalar[T], **values: object) -> list[T]:
-        return list(await self.exec(query, params=values))
+    async def first(self, query: SelectOfScalar[T], /, **values: object) -> T | None:
+        """A constant brings its own LIMIT, if it needs one."""
+        return next(iter(await self.all(query if values else query.limit(1), **values)), None)
+
+    async def all(self, query: SelectOfScalar[T], /, **values: object) -> list[T]:
+        return [row for (row,) in await self.run(query, **values)] if values else list(await self.exec(query))
 
     async def lock(self, table: type[R], row_id: UUID) -> R | None:
         """The row as it is now, held against other writers until the commit."""
@@ -104,14 +115,43 @@ class Tx(AsyncSession):
 
     async def _insert(self, row: SQLModel, *, unless_present: bool) -> bool:
         statement, given = _insertion(type(row), unless_present=unless_present)
-        values = {name: getattr(row, name) for name in given}
-        if (generated := (await self.exec(statement, params=values)).first()) is None:
-            return False
-        for name, value in generated._mapping.items():
+        inserted = await self.run(statement, **{name: getattr(row, name) for name in given})
+        if inserted:
+            self._hold(row, dict(zip(statement.exported_columns.keys(), inserted[0], strict=True)))
+        return bool(inserted)
+
+    async def _fetch(self, sql: str, arguments: tuple[object, ...]) -> Sequence[Any]:
+        if driver := self._drivers.get(self._innermost):
+            try:
+                return cast(Sequence[Any], await driver.fetch(sql, *arguments))
+            except asyncpg.PostgresError as error:
+                raise exc.DBAPIError(None, None, error) from error
+        # SQLAlchemy begins a transaction or a savepoint only with a statement of its own.
+        return await self.run_sync(self._begin_with, sql, arguments)
+
+    def _begin_with(self, session: Session, sql: str, arguments: tuple[object, ...]) -> Sequence[Any]:
+        connection = session.connection()
+        result = connection.exec_driver_sql(sql, arguments)
+        self._drivers[self._innermost] = connection.connection.driver_connection
+        return result.all() if result.returns_rows else []
+
+    @property
+    def _innermost(self) -> SessionTransaction | None:
+        return self.sync_session.get_nested_transaction() or self.sync_session.get_transaction()
+
+    def _load(self, table: Mapper[Any], values: dict[str, Any]) -> object:
+        key = table.identity_key_from_primary_key(tuple(values[column.name] for column in table.primary_key))
+        if (row := self.identity_map.get(key)) is None:
+            return self._hold(table.class_manager.new_instance(), values)
+        for name, value in values.items():
             set_committed_value(row, name, value)
+        return row
+
+    def _hold(self, row: object, stored: dict[str, Any]) -> object:
+        vars(row).update(stored)
         make_transient_to_detached(row)
         self.add(row)
-        return True
+        return row
 
     async def notify(self, topic: UUID | str) -> None:
         """Wakes whoever watches the topic, in any process, once this transaction commits."""
@@ -150,7 +190,7 @@ class Database:
 
     async def connect(self) -> asyncpg.Connection:
         """A connection outside the pool. asyncpg reads the URL itself, so `sslmode` and the like work."""
-        return await asyncpg.connect(self.url, timeout=10, server_settings=_SESSION)
+        return await asyncpg.connect(self.url, timeout=10, statement_cache_size=256, server_settings=_SESSION)
 
     @contextlib.asynccontextmanager
     async def transaction(self) -> AsyncIterator[Tx]:

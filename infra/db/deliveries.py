@@ -37,12 +37,16 @@ _UP_TO = (
     .where(_UNSENT, _PENDING, Delivery.seq <= _LAST_OF_OURS.c.seq)
     .order_by(col(Delivery.seq))
 )
-_FINISH = update(table_of(Delivery)).where(col(Delivery.id) == bindparam("delivery"), _PENDING)
+_FINISH = (
+    update(table_of(Delivery))
+    .where(col(Delivery.id) == bindparam("delivery"), _PENDING)
+    .returning(col(Delivery.id))
+)
 
 
 async def up_to(tx: Tx, ref: UUID) -> list[Waiting]:
     """This delivery or those about this subject, behind all that are ahead of them in their chats."""
-    return list(await tx.exec(_UP_TO, params={"ref": ref}))
+    return await tx.run(_UP_TO, ref=ref)
 
 
 async def by_key(tx: Tx, key: str) -> Delivery | None:
@@ -103,9 +107,7 @@ async def has_left(tx: Tx, delivery: Delivery) -> bool:
 
 async def finish(tx: Tx, delivery_id: UUID, state: DeliveryState, cause: str | None = None) -> bool:
     """False if it was no longer pending."""
-    return (
-        await tx.exec(_FINISH, params={"delivery": delivery_id, "state": state, "cause": cause})
-    ).rowcount > 0
+    return bool(await tx.run(_FINISH, delivery=delivery_id, state=state, cause=cause))
 
 
 async def troubled(tx: Tx, reader: Actor, since: datetime) -> list[Delivery]:

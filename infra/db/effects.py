@@ -11,7 +11,7 @@ from sqlmodel import col, select
 
 from infra.db.database import Tx, table_of
 from models.effects import Effect, EffectCause, EffectKind, EffectState, Intent
-from models.rows import new_id, now
+from models.rows import now
 
 LEASE = timedelta(seconds=8)
 
@@ -30,37 +30,40 @@ _RESERVE = (
     )
     .returning(_EFFECTS.c.id, _EFFECTS.c.attempt)
 )
-_SETTLE = update(_EFFECTS).where(
-    _EFFECTS.c.id == bindparam("effect"),
-    _EFFECTS.c.attempt == bindparam("own_attempt"),
-    _EFFECTS.c.state == EffectState.RESERVED,
-    ~_EFFECTS.c.forgotten,
+_SETTLE = (
+    update(_EFFECTS)
+    .where(
+        _EFFECTS.c.id == bindparam("effect"),
+        _EFFECTS.c.attempt == bindparam("own_attempt"),
+        _EFFECTS.c.state == EffectState.RESERVED,
+        ~_EFFECTS.c.forgotten,
+    )
+    .returning(_EFFECTS.c.id)
 )
 _FORGET = (
     update(_EFFECTS)
     .where(_EFFECTS.c.subject_id == bindparam("subject"))
     .values(sealed_result=None, forgotten=True)
 )
+_GIVEN = [name for name in Effect.model_fields if name != "lease_until"]
 _OUTCOME = ("state", "settled_at", "cause", "result", "sealed_result")
 
 
 async def reserve(tx: Tx, intent: Intent[Any]) -> Effect | None:
     """A copy of the reserved row. None if the key is taken by anything but a released attempt."""
-    values: dict[str, Any] = {
-        "key": intent.key,
-        "kind": intent.kind,
-        "workspace_id": intent.workspace_id,
-        "subject_id": intent.subject_id,
-    }
-    reserved = (await tx.exec(_RESERVE, params={"id": new_id(), "created_at": now(), **values})).first()
-    return Effect(**values, **reserved._mapping) if reserved else None
+    effect = Effect(
+        key=intent.key, kind=intent.kind, workspace_id=intent.workspace_id, subject_id=intent.subject_id
+    )
+    for row in await tx.run(_RESERVE, **{name: getattr(effect, name) for name in _GIVEN}):
+        effect.id, effect.attempt = row
+        return effect
+    return None
 
 
 async def settle_undisturbed(tx: Tx, copy: Effect) -> bool:
     """Stores the copy's outcome, unless someone has touched the row since it was reserved."""
     outcome = {name: getattr(copy, name) for name in _OUTCOME}
-    settled = await tx.exec(_SETTLE, params={"effect": copy.id, "own_attempt": copy.attempt, **outcome})
-    return settled.rowcount > 0
+    return bool(await tx.run(_SETTLE, effect=copy.id, own_attempt=copy.attempt, **outcome))
 
 
 async def lock_with_lease(tx: Tx, key: str) -> tuple[Effect, bool]:
@@ -90,7 +93,7 @@ async def renew(tx: Tx, ids: Collection[UUID]) -> None:
 
 
 async def forget(tx: Tx, subject_id: UUID) -> None:
-    await tx.exec(_FORGET, params={"subject": subject_id})
+    await tx.run(_FORGET, subject=subject_id)
 
 
 async def mark_abandoned(tx: Tx, grace: timedelta) -> None:

@@ -59,24 +59,22 @@ async def book_message(tx: Tx, chat_id: int, limits: Limits) -> tuple[Slot, Slot
         "chat_step": limits.chat_interval,
         "kept": limits.group_per_minute + 1,
     }
-    rows = await (await tx.connection()).execute(_BOOK_MESSAGE, values)
+    rows = await tx.run(_BOOK_MESSAGE, **values)
     slots = {row_id: Slot(*times) for row_id, *times in rows}
     return slots[chat_id], slots[WHOLE_BOT]
 
 
 async def book_spare(tx: Tx, row_id: int, chat_id: int, *, step: float, patience: float) -> float | None:
     """Seconds until a slot that no message needs. None if the chat is held or awaits a message."""
-    values = {"row_id": row_id, "chat_id": chat_id, "step": step, "patience": patience}
-    wait: float | None = await (await tx.connection()).scalar(_BOOK_SPARE, values)
-    return wait
+    booked = await tx.run(_BOOK_SPARE, row_id=row_id, chat_id=chat_id, step=step, patience=patience)
+    return booked[0][0] if booked else None
 
 
 async def hold(tx: Tx, chat_id: int, seconds: float) -> None:
     """Holds back the chat, and the whole bot if several chats were refused together."""
-    connection = await tx.connection()
-    await connection.execute(_HOLD_CHAT, {"chat_id": chat_id, "seconds": seconds})
-    await connection.execute(_HOLD_BOT)
+    await tx.run(_HOLD_CHAT, chat_id=chat_id, seconds=seconds)
+    await tx.run(_HOLD_BOT)
 
 
 async def forget_idle(tx: Tx) -> None:
-    await (await tx.connection()).execute(_FORGET)
+    await tx.run(_FORGET)

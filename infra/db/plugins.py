@@ -29,7 +29,7 @@ async def by_id(tx: Tx, ids: set[UUID]) -> dict[UUID, Plugin]:
 
 async def grants_in_force(tx: Tx, workspace_id: UUID) -> list[tuple[PluginGrant, str]]:
     """Each with its plugin's name, in a fixed order so that prompts stay the same."""
-    return list(await tx.exec(_GRANTS_IN_FORCE, params={"workspace_id": workspace_id}))
+    return await tx.run(_GRANTS_IN_FORCE, workspace_id=workspace_id)
 
 
 async def granting(tx: Tx, workspace_id: UUID, grant_id: UUID) -> Plugin | None:

@@ -9,7 +9,6 @@ from uuid import UUID
 
 from sqlalchemy import (
     ColumnElement,
-    Executable,
     Uuid,
     and_,
     bindparam,
@@ -25,6 +24,7 @@ from sqlalchemy.orm import aliased
 from sqlmodel import col
 from sqlmodel import select as select_rows
 
+from infra.db.compiled import Statement
 from infra.db.database import Tx
 from models.operators import Operator, WorkspaceGrant
 from models.prices import Facts
@@ -51,12 +51,12 @@ async def setup(
 ) -> Setup:
     """In one query, because every call to a model asks it."""
     values = {"workspace": workspace_id, "subject": subject_id, "transcription_model": transcription_model}
-    found = (await tx.exec(_setup_query(purpose), params=values)).first()  # type: ignore[call-overload]
-    return Setup(*found or [None] * 6)
+    found = await tx.run(_setup_query(purpose), **values)
+    return Setup(*found[0] if found else [None] * 6)
 
 
 @cache
-def _setup_query(purpose: Purpose) -> Executable:
+def _setup_query(purpose: Purpose) -> Statement:
     workspace, subject = bindparam("workspace", type_=Uuid), bindparam("subject", type_=Uuid)
     pins = select(col(Charge.terms), col(Charge.provider_id)).where(
         col(Charge.subject_id) == subject, col(Charge.purpose) == purpose, col(Charge.pins)

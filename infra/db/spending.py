@@ -110,16 +110,16 @@ async def totals_by_day(tx: Tx, charges: Condition) -> dict[str, Totals]:
 
 async def reserve(tx: Tx, charge: Charge, user_id: int) -> None:
     values = {name: getattr(charge, name) for name in Charge.model_fields if name != "member_id"}
-    await tx.exec(_RESERVE, params=values | {"of": charge.workspace_id, "user": user_id})
+    await tx.run(_RESERVE, **values, of=charge.workspace_id, user=user_id)
 
 
 async def settle(tx: Tx, effect_id: UUID, state: ChargeState, amount: Decimal | None, usage: Usage) -> None:
     tokens = usage.model_dump(exclude={"cache_write_tokens"})
-    await tx.exec(_SETTLE, params={"effect": effect_id, "state": state, "amount": amount, **tokens})
+    await tx.run(_SETTLE, effect=effect_id, state=state, amount=amount, **tokens)
 
 
 async def hold(tx: Tx, effect_id: UUID) -> None:
-    await tx.exec(_SETTLE, params={"effect": effect_id, "state": ChargeState.UNKNOWN})
+    await tx.run(_SETTLE, effect=effect_id, state=ChargeState.UNKNOWN)
 
 
 async def release(tx: Tx, effect_id: UUID) -> None:

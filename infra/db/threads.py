@@ -96,9 +96,8 @@ def _at(table: type[Thread] | type[Run], actor: Actor) -> ColumnElement[bool]:
 
 async def opening(tx: Tx, run: Run) -> tuple[Thread, Message, Note | None, bool]:
     """The run's thread, its question, the latest summary, and whether the workspace has any note."""
-    values = {"thread": run.thread_id, "question": run.question_id, "run": run.id}
-    thread, question, summary, any_note = (await tx.exec(_OPENING, params=values)).one()
-    return thread, question, summary, bool(any_note)
+    [found] = await tx.run(_OPENING, thread=run.thread_id, question=run.question_id, run=run.id)
+    return found
 
 
 async def rounds_before(tx: Tx, run: Run, thread: Thread, summary: Note | None) -> list[Round]:
@@ -115,7 +114,7 @@ async def rounds_before(tx: Tx, run: Run, thread: Thread, summary: Note | None) 
         "began": thread.created_at,
         "digest": _DIGEST_ROUNDS if thread.with_digest and not summary else 0,
     }
-    return as_rounds(await tx.exec(_EARLIER, params=values))
+    return as_rounds(await tx.run(_EARLIER, **values))
 
 
 async def latest_at(tx: Tx, actor: Actor) -> Thread | None:

@@ -7,17 +7,17 @@ from uuid import UUID
 from sqlalchemy import bindparam, delete, exists, update
 from sqlmodel import col, select
 
-from infra.db.database import Tx
+from infra.db.database import Tx, table_of
 from models.access import Role
 from models.telegram import Person
 from models.workspaces import DEFAULT_SLUG, DEPLOYMENT_ID, Deployment, Group, Member, Workspace
 
-# These run several times in every request, and building a statement costs more than running it.
 _OF_USER = select(Member).where(Member.user_id == bindparam("user"))
 _IN_PRIVATE = _OF_USER.order_by(col(Member.chosen_at).desc().nulls_last(), col(Member.id)).limit(1)
 _IN_GROUP = _OF_USER.join(Group, col(Group.workspace_id) == Member.workspace_id).where(
     Group.chat_id == bindparam("chat")
 )
+_RENAME = update(table_of(Member)).where(col(Member.user_id) == bindparam("user"))
 _STANDING = (
     select(
         Member.role,
@@ -55,17 +55,16 @@ async def lock_deployment(tx: Tx) -> Deployment:
 
 
 async def member_in_private(tx: Tx, user_id: int) -> Member | None:
-    return (await tx.exec(_IN_PRIVATE, params={"user": user_id})).first()
+    return await tx.first(_IN_PRIVATE, user=user_id)
 
 
 async def member_in_group(tx: Tx, user_id: int, chat_id: int) -> Member | None:
-    return (await tx.exec(_IN_GROUP, params={"user": user_id, "chat": chat_id})).first()
+    return await tx.first(_IN_GROUP, user=user_id, chat=chat_id)
 
 
 async def standing(tx: Tx, workspace_id: UUID, user_id: int, chat_id: int = 0) -> Standing | None:
-    params = {"workspace": workspace_id, "user": user_id, "chat": chat_id}
-    row = (await tx.exec(_STANDING, params=params)).first()
-    return None if row is None else Standing(Role(row[0]), row[1], row[2])
+    found = await tx.run(_STANDING, workspace=workspace_id, user=user_id, chat=chat_id)
+    return Standing(*found[0]) if found else None
 
 
 async def administers(tx: Tx, workspace_id: UUID, user_id: int) -> bool:
@@ -97,8 +96,7 @@ async def memberships(tx: Tx, user_id: int) -> list[tuple[Member, Workspace]]:
 
 
 async def rename(tx: Tx, person: Person) -> None:
-    theirs = update(Member).where(col(Member.user_id) == person.id)
-    await tx.exec(theirs.values(name=person.name, username=person.username))
+    await tx.run(_RENAME, user=person.id, name=person.name, username=person.username)
 
 
 async def group(tx: Tx, chat_id: int) -> Group | None:

@@ -39,5 +39,8 @@ with _validators_deferred():
     from aiogram import Bot, exceptions
     from aiogram.client.session.aiohttp import AiohttpSession
     from aiogram.client.telegram import PRODUCTION, TelegramAPIServer
-    from aiogram.methods import TelegramMethod
+    from aiogram.methods import Response, TelegramMethod
     from aiogram.types import BufferedInputFile
+
+# aiogram asks for this class on every call, and pydantic builds it anew unless someone keeps it.
+_RESPONSE = Response[Any]
