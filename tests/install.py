@@ -66,6 +66,8 @@ async def eventually(condition, timeout=60):
 
 
 class Process:
+    ready_line = "RepoDesk is ready."
+
     def __init__(self, arguments, environment, folder, name):
         self.arguments, self.environment = arguments, environment
         self._stdout, self._stderr = folder / f"{name}.out", folder / f"{name}.err"
@@ -98,7 +100,7 @@ class Process:
         return f"http://127.0.0.1:{self.environment['API_PORT']}"
 
     async def ready(self):
-        await eventually(lambda: "RepoDesk is ready." in self.output or self.code is not None, timeout=180)
+        await eventually(lambda: self.ready_line in self.output or self.code is not None, timeout=180)
         assert self.code is None, self.output
         return self
 
@@ -148,6 +150,7 @@ class Install:
             "TELEGRAM_SEND_INTERVAL_MS": "10",
             "TELEGRAM_CHAT_INTERVAL_MS": "0",
             "TELEGRAM_GROUP_MESSAGES_PER_MINUTE": "0",
+            "WORKSPACE_REQUESTS_PER_MINUTE": "0",
             "OPENAI_API_KEY": model.api_key,
             "OPENAI_BASE_URL": model.base_url,
             "OPENAI_MODEL": model.model,
@@ -235,14 +238,18 @@ class Install:
             return response.status, await response.json()
 
 
-@contextlib.asynccontextmanager
-async def open_install(folder, servers, **model_options):
-    postgres_url, temporal_address = servers
+async def new_database(postgres_url):
     name = f"repodesk_{secrets.token_hex(6)}"
     admin = await asyncpg.connect(postgres_url)
     await admin.execute(f"CREATE DATABASE {name}")
     await admin.close()
-    database_url = urlsplit(postgres_url)._replace(path=f"/{name}").geturl()
+    return urlsplit(postgres_url)._replace(path=f"/{name}").geturl()
+
+
+@contextlib.asynccontextmanager
+async def open_install(folder, servers, **model_options):
+    postgres_url, temporal_address = servers
+    database_url = await new_database(postgres_url)
     async with (
         TelegramStandIn() as telegram,
         GitHubStandIn(html_host="https://github.com") as github,

@@ -5,6 +5,7 @@ from datetime import timedelta
 from activities.desk import Desk
 from activities.feature import Chore, Feature
 from activities.intake import webhooks
+from activities.intake.flood import FloodSettings
 from activities.intake.inbox import InboxActivities
 from infra.db import inbox
 from models.rows import now
@@ -19,5 +20,8 @@ async def _forget_old_updates(desk: Desk) -> None:
 
 
 FEATURE = Feature(
-    start=webhooks.advice, activities=[InboxActivities], chores=[Chore(_forget_old_updates, every=3600)]
+    start=webhooks.advice,
+    settings=[FloodSettings],
+    activities=[InboxActivities],
+    chores=[Chore(_forget_old_updates, every=3600)],
 )

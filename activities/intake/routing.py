@@ -9,6 +9,7 @@ from activities.access.strangers import turn_away
 from activities.desk import Desk
 from activities.exchange import Deferred, Observed, Said, Tapped
 from activities.feature import Command
+from activities.intake import flood
 from infra.db import moves
 from infra.db.database import Tx
 from models.failures import Problem
@@ -18,6 +19,7 @@ from models.telegram import BotIdentity, Event, Incoming, Migrated, Tap, Update
 _COMMAND = re.compile(
     r"\s*/(?P<name>\w{1,32})(?:@(?P<bot>\w+))?(?:\s+(?P<argument>.*))?", re.DOTALL | re.ASCII
 )
+_NEVER_REFUSED = "cancel"
 _ANONYMOUS = "I cannot tell who sent that, so I cannot act on it. Please write as yourself, not anonymously."
 
 
@@ -101,8 +103,12 @@ class Router:
             addressed=addressed,
             unhurried=may_be_slow,
         )
-        if typed:
-            await self._run_command(said, typed["name"].lower(), bool(typed["bot"]))
+        name = typed["name"].lower() if typed else None
+        counts = member and addressed and not may_be_slow and name != _NEVER_REFUSED
+        if counts and await flood.is_refused(said):
+            return
+        if typed and name:
+            await self._run_command(said, name, bool(typed["bot"]))
         elif said.member:
             await self._offer_to_listeners(said)
         elif addressed:
