@@ -1,6 +1,7 @@
 """A due time becomes an occurrence in the transaction that moves the schedule on, so it does so once."""
 
 import asyncio
+import time
 from datetime import datetime, timedelta
 
 from activities.desk import Desk
@@ -12,15 +13,22 @@ from models.recurrence import LATE
 from models.rows import columns_of, now
 from models.telegram import BotMembership, TopicChanged, TopicEvent
 
-# Everyone picks nine o'clock. Started all at once, their work would stand in front of people's questions.
-_SECONDS_APART = 0.08
+_LEAST_PAUSE, _LONGEST_PAUSE = 0.04, 0.3
+_PAUSE_FACTOR = 2
 _REMEMBERED = timedelta(days=90)
 _LISTED_WHEN_FINISHED = timedelta(days=7)
 
 
 async def fire_due(desk: Desk) -> None:
-    while await _fire_next(desk):  # noqa: ASYNC110
-        await asyncio.sleep(_SECONDS_APART)
+    """Everyone picks nine o'clock, and started all at once, their work would stand in front of questions.
+
+    How long it took to fire one shows how busy this process is, so that sets the pause before the next.
+    """
+    while True:
+        began = time.monotonic()
+        if not await _fire_next(desk):
+            return
+        await asyncio.sleep(min(_LEAST_PAUSE + _PAUSE_FACTOR * (time.monotonic() - began), _LONGEST_PAUSE))
 
 
 async def _fire_next(desk: Desk) -> bool:
