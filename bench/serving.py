@@ -20,18 +20,26 @@ from infra.embedded.postgres import running_postgres
 from infra.embedded.supervision import free_port
 from tests.install import Install, Process
 
+REPODESK = Path(sys.executable).with_name("repodesk")
 ANSWER = "The total is computed in **one place**: `total` sums the prices and then adds the tax."
 _PEOPLE = range(2000, 4000)
-_LAX_PACING = ("TELEGRAM_SEND_INTERVAL_MS", "TELEGRAM_CHAT_INTERVAL_MS", "TELEGRAM_GROUP_MESSAGES_PER_MINUTE")
+_LAX_PACING = (
+    "TELEGRAM_SEND_INTERVAL_MS",
+    "TELEGRAM_CHAT_INTERVAL_MS",
+    "TELEGRAM_GROUP_MESSAGES_PER_MINUTE",
+    "WORKSPACE_REQUESTS_PER_MINUTE",
+)
 
 
 class Program(Process):
     """Started as a user starts it, so that its imports and its memory are its own."""
 
+    command: Sequence[str | Path] = (REPODESK,)
+
     async def start(self) -> "Program":
         with self._stdout.open("a") as stdout, self._stderr.open("a") as stderr:
             self._child = subprocess.Popen(  # noqa: ASYNC220
-                [Path(sys.executable).with_name("repodesk"), *self.arguments],
+                [*self.command, *self.arguments],
                 env=self.environment,
                 cwd=self._stdout.parent,
                 stdout=stdout,
