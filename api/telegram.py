@@ -5,7 +5,6 @@ import json
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, Field
-from starlette.requests import ClientDisconnect
 
 from activities.intake.inbox import receive
 from activities.intake.webhooks import webhook_secret
@@ -16,8 +15,6 @@ from models.failures import CallFailed
 from models.telegram import RawUpdate
 
 router = APIRouter()
-
-_BODY_LIMIT = 2**20
 
 
 class _Envelope(BaseModel):
@@ -44,13 +41,8 @@ async def take_update(desk: CurrentDesk, request: Request) -> Response:
 
 
 async def _read(request: Request) -> RawUpdate:
-    body = bytearray()
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > _BODY_LIMIT:
-                raise HTTPException(413, "An update is at most 1 MiB.")
-        text = body.decode()
+        text = (await request.body()).decode()
         return RawUpdate(id=_Envelope.model_validate(json.loads(text)).update_id, body=text)
-    except (ValueError, RecursionError, ClientDisconnect):
+    except (ValueError, RecursionError):
         raise HTTPException(400, "The body should be a JSON object with an update_id.") from None

@@ -22,6 +22,7 @@ class ModelCause(StrEnum):
     TIMEOUT = "model_timeout"
     SERVER_ERROR = "model_server_error"
     CUT_SHORT = "model_cut_short"
+    TOO_LARGE = "model_too_large"
     CANNOT_SEE = "model_cannot_see"
     NOT_AN_API = "model_not_an_api"  # a redirect, a web page or an unknown path: the base URL is wrong
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import io
 import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -56,13 +57,13 @@ class LiveAnswer:
         self._run = run
         self._pacer = desk.shared(Pacer)
         self._screen = desk.shared(_screens)(run.id)
-        self._text = self._shown = ""
+        self._text, self._shown = io.StringIO(), ""
         self._grown = asyncio.Event()
         self._streaming = False
 
     def add(self, text: str) -> None:
         if self._run.address.is_private:
-            self._text += text
+            self._text.write(text)
             self._grown.set()
 
     async def stream_until(self, interruption: Callable[[], Awaitable[object]]) -> None:
@@ -117,7 +118,7 @@ class LiveAnswer:
                     await asyncio.sleep(_SETTLE_SECONDS)
 
     async def _get_slot(self) -> bool:
-        if not self._text:
+        if not self._text.tell():
             return await self._pacer.spare(Spare.STATUS, self._run.chat_id)
         kind = Spare.STATUS if self._screen.has_text else Spare.FIRST_TEXT
         return await self._pacer.spare(kind, self._run.chat_id, partial(may_read, self._run.actor))
@@ -133,7 +134,7 @@ class LiveAnswer:
         await self._desk.telegram.draft(address, draft_id(self._run), part)
 
     def _showable(self) -> str:
-        return showable(self._text).strip()
+        return showable(self._text.getvalue()).strip()
 
 
 @contextlib.asynccontextmanager

@@ -36,6 +36,10 @@ _NOTICES: dict[str, Notice] = {
     ModelCause.TIMEOUT: Notice("The model provider timed out before it finished an answer."),
     ModelCause.SERVER_ERROR: Notice("The model provider failed with a server error, so I have no answer."),
     ModelCause.CUT_SHORT: Notice("The model's answer was cut off before its end, so I did not send it."),
+    ModelCause.TOO_LARGE: Notice(
+        "I stopped the model, because its reply passed a limit: 2 MiB of text, 256 tool calls, "
+        "or a stream of 64 MiB. A narrower question may help."
+    ),
     EffectCause.INTERRUPTED: Notice(
         "I was interrupted while the model was answering, so the outcome is uncertain. "
         "I did not ask again, because that could be charged twice."

@@ -3,10 +3,8 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-import httpx2
-
 from infra.codex.proxy import ModelRequest
-from infra.llm.client import MAX_EVENT_BYTES, MAX_STREAM_BYTES, ModelClient
+from infra.llm.client import ModelClient
 from infra.llm.http import address
 from infra.llm.reply import Reply
 from infra.llm.responses import ResponsesStream
@@ -31,17 +29,16 @@ async def forward(
     url = address(endpoint.base_url, "responses")
     stream = ResponsesStream(Reply(Prompt(model="", turns=()), None, progress))
     events = bytearray()
+
+    def take(event: str) -> None:
+        stream.take(event)
+        events.extend(b"data: %s\n\n" % event.replace("\n", " ").encode())
+
     async with client.http.request(
         url, endpoint.api_key, request.body(max_output_tokens), headers=request.headers
     ) as response:
         progress.accepted = True
-        response.headers["content-type"] = "text/event-stream"  # some proxies call it plain text
-        async for event in httpx2.EventSource(response, MAX_EVENT_BYTES):
-            if response.num_bytes_downloaded > MAX_STREAM_BYTES:
-                raise Uncertain(ModelCause.CUT_SHORT)
-            if event.data and event.data != "[DONE]":
-                stream.take(event.data)
-                events += b"data: %s\n\n" % event.data.replace("\n", " ").encode()
+        await client.read_events(response, take)
     return ModelReply(bytes(events), stream.completion().usage)
 
 

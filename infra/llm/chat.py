@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel, JsonValue
 
 from infra.llm.dialect import Dialect
-from infra.llm.reply import Carried, Reply, reported_usage
+from infra.llm.reply import Carried, Reply, check_room_for_call, reported_usage
 from models.completions import Completion, ModelCause, Prompt, ToolCall, Turn, Usage
 from models.failures import Uncertain
+
+_TEXT_OF = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
 
 def chat_request(prompt: Prompt, dialect: Dialect) -> dict[str, JsonValue]:
@@ -115,12 +117,16 @@ class _OpenCall:
     extra: JsonValue = None
 
 
+def _whole(detail: dict[str, JsonValue], pieces: list[str]) -> JsonValue:
+    return detail | {_TEXT_OF[str(detail["type"])]: "".join(pieces)} if len(pieces) > 1 else detail
+
+
 class ChatStream:
     def __init__(self, reply: Reply) -> None:
         self._reply = reply
         self._calls: list[_OpenCall] = []
         self._reasoning: dict[str, list[str]] = {}
-        self._details: list[dict[str, JsonValue]] = []
+        self._details: list[tuple[dict[str, JsonValue], list[str]]] = []  # each with its text's pieces
 
     def take(self, data: str | bytes) -> None:
         chunk = _Chunk.model_validate_json(data)
@@ -134,7 +140,7 @@ class ChatStream:
     def completion(self) -> Completion:
         message: dict[str, JsonValue] = {name: "".join(parts) for name, parts in self._reasoning.items()}
         if self._details:
-            message = {"reasoning_details": list(self._details)}
+            message = {"reasoning_details": [_whole(*detail) for detail in self._details]}
         extras = {}
         for call in self._calls:
             call_id = self._reply.add_call(call.id, call.name, "".join(call.arguments))
@@ -167,18 +173,20 @@ class ChatStream:
 
     def _take_detail(self, detail: dict[str, JsonValue]) -> None:
         """OpenRouter streams a block in pieces, and its signature holds only for the whole."""
-        last = self._details[-1] if self._details else {}
-        key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(str(detail.get("type")))
+        last, pieces = self._details[-1] if self._details else ({}, [])
+        key = _TEXT_OF.get(str(detail.get("type")), "")
+        piece = str(detail.get(key) or "")
         if key and all(last.get(name) == detail.get(name) for name in ("type", "index")):
-            whole = f"{last.get(key) or ''}{detail.get(key) or ''}"
-            last.update({name: value for name, value in detail.items() if value}, **{key: whole})
+            last.update({name: value for name, value in detail.items() if value})
+            pieces.append(piece)
         else:
-            self._details.append(detail)
+            self._details.append((detail, [piece]))
 
     def _take_call(self, delta: _CallDelta) -> None:
         function = delta.function or _Function()
         call = self._continued_by(delta, function)
         if call is None:
+            check_room_for_call(len(self._calls))
             self._calls.append(call := _OpenCall(delta.index, delta.id))
         call.name = call.name or function.name or ""
         call.extra = delta.extra_content or call.extra

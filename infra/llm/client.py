@@ -4,15 +4,17 @@ import json
 from collections.abc import Callable
 from contextlib import aclosing
 from decimal import Decimal
+from functools import partial
 from typing import Self
 
 import httpx2
 from pydantic import BaseModel, Field
 
+from infra.bounded import bound, read_whole
 from infra.llm.chat import ChatStream, chat_request
 from infra.llm.dialect import Dialect
 from infra.llm.errors import BadRequest
-from infra.llm.http import Form, ProviderHttp, address, read_at_most
+from infra.llm.http import Form, ProviderHttp, address
 from infra.llm.reply import Reply, reported_usage
 from infra.llm.responses import ResponsesStream, responses_request
 from models.completions import Completion, Endpoint, ModelApi, ModelCause, Progress, Prompt, Transcript
@@ -21,6 +23,7 @@ from models.failures import Refused, Uncertain
 # A chunk of one token takes about 300 bytes, so this holds the longest output that any model allows.
 MAX_STREAM_BYTES = 64 * 2**20
 MAX_EVENT_BYTES = 8 * 2**20
+_too_large = partial(Uncertain, ModelCause.TOO_LARGE)
 
 
 class ModelClient:
@@ -63,7 +66,7 @@ class ModelClient:
         form = Form({"model": model, "response_format": "json"}, {"file": (filename, audio)})
         url = address(endpoint.base_url, "audio/transcriptions")
         async with self.http.request(url, endpoint.api_key, form) as response:
-            body = await read_at_most(response, MAX_EVENT_BYTES)
+            body = await read_whole(MAX_EVENT_BYTES, response.aiter_bytes(), _too_large)
             return _Transcription.model_validate_json(body).transcript()
 
     async def _stream(
@@ -84,26 +87,28 @@ class ModelClient:
         async with self.http.request(address(endpoint.base_url, path), endpoint.api_key, body) as response:
             progress.accepted = True
             try:
-                await self._read(response, stream.take)
+                await self.read_events(response, stream.take)
             except httpx2.TransportError:
                 if not reply.finished:  # past the finish marker, only the usage can be missing
                     raise
         return stream.completion()
 
-    async def _read(self, response: httpx2.Response, take: Callable[[str | bytes], None]) -> None:
+    async def read_events(self, response: httpx2.Response, take: Callable[[str], None]) -> None:
         content_type = response.headers.get("content-type", "").lower()
         if "json" in content_type:
-            take(await read_at_most(response, MAX_EVENT_BYTES))
-            return
+            body = await read_whole(MAX_EVENT_BYTES, response.aiter_bytes(), _too_large)
+            return take(body.decode(errors="replace"))
         if "html" in content_type:
             raise Refused(ModelCause.NOT_AN_API)
         response.headers["content-type"] = "text/event-stream"  # some proxies call it plain text
-        async with aclosing(aiter(httpx2.EventSource(response, MAX_EVENT_BYTES))) as events:  # type: ignore[type-var]
-            async for event in events:
-                if response.num_bytes_downloaded > self._max_stream_bytes:
-                    raise Uncertain(ModelCause.CUT_SHORT)
-                if event.data and event.data != "[DONE]":
-                    take(event.data)
+        bound(response, self._max_stream_bytes, _too_large)
+        try:
+            async with aclosing(aiter(httpx2.EventSource(response, MAX_EVENT_BYTES))) as events:  # type: ignore[type-var]
+                async for event in events:
+                    if event.data and event.data != "[DONE]":
+                        take(event.data)
+        except httpx2.SSEError:
+            raise _too_large() from None
 
 
 class _AudioUsage(BaseModel):

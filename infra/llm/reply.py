@@ -10,6 +10,8 @@ from models.completions import Completion, ModelCause, Progress, Prompt, ToolCal
 from models.failures import CallFailed, Uncertain
 from models.frozen import Frozen
 
+MAX_OUTPUT_BYTES = 2 * 2**20  # four times what 128,000 tokens of English take
+MAX_TOOL_CALLS = 256
 _THINKING_TAGS = ("<think>", "<thinking>", "<thought>")
 
 
@@ -88,12 +90,15 @@ class Reply:
 
     def count(self, output: str) -> None:
         self._progress.output_bytes += len(output.encode())
+        if self._progress.output_bytes > MAX_OUTPUT_BYTES:
+            raise Uncertain(ModelCause.TOO_LARGE)
 
     def write(self, delta: str) -> None:
         self.count(delta)
         self._show(self._answer.feed(_storable(delta)))
 
     def add_call(self, stated_id: str | None, name: str, arguments: str) -> str:
+        check_room_for_call(len(self._calls))
         call_id = _storable(stated_id or "")
         while not call_id or call_id in self._ids:
             # Nine letters and digits is the one form of id that every provider takes.
@@ -124,6 +129,11 @@ class Reply:
             self._text.append(text)
             if self._on_text:
                 self._on_text(text)
+
+
+def check_room_for_call(so_far: int) -> None:
+    if so_far >= MAX_TOOL_CALLS:
+        raise Uncertain(ModelCause.TOO_LARGE)
 
 
 def reported_usage(

@@ -4,6 +4,7 @@ from typing import Any, cast
 
 import aiohttp
 
+from infra.bounded import read_whole
 from infra.telegram.library import (
     PRODUCTION,
     AiohttpSession,
@@ -80,15 +81,11 @@ class Session:
 
     async def download(self, path: str) -> bytes:
         url = self._bot.session.api.file_url(self._bot.token, path)
-        content = bytearray()
+        chunks = self._bot.session.stream_content(url, timeout=DOWNLOAD_SECONDS)
         try:
-            async for chunk in self._bot.session.stream_content(url, timeout=DOWNLOAD_SECONDS):
-                content += chunk
-                if len(content) > DOWNLOAD_LIMIT:
-                    raise Refused(TelegramCause.FILE_TOO_BIG)
+            return await read_whole(DOWNLOAD_LIMIT, chunks, lambda: Refused(TelegramCause.FILE_TOO_BIG))
         except (aiohttp.ClientError, TimeoutError):
             raise NotSent(TelegramCause.UNREACHABLE) from None
-        return bytes(content)
 
 
 def _classify(error: Exception) -> CallFailed:

@@ -237,7 +237,7 @@ async def test_a_silent_or_endless_provider_is_given_up_on(provider):
         held.released.set()
     async with ModelClient(max_stream_bytes=10_000) as client:
         provider.on("why", "word " * 1000)
-        assert await Talk(client, provider, ModelApi.CHAT).failure() == (Uncertain, ModelCause.CUT_SHORT)
+        assert await Talk(client, provider, ModelApi.CHAT).failure() == (Uncertain, ModelCause.TOO_LARGE)
 
 
 async def test_a_redirect_or_a_web_page_is_a_wrong_address(chat):
