@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
-from typing import Any, cast
+from typing import Any
 
 from sqlalchemy import ColumnElement, Dialect, Select, TextClause, UpdateBase, inspect
 from sqlalchemy.orm import Mapper
-from sqlalchemy.sql.compiler import SQLCompiler
 
 Statement = Select[*tuple[Any, ...]] | UpdateBase | TextClause
 Convert = Callable[[Any], Any] | None
@@ -45,7 +44,7 @@ class Compiled:
 def compiled(statement: Statement, names: tuple[str, ...], dialect: Dialect) -> Compiled:
     """For calls that pass values under these names."""
     statement, columns, items = _spelled_out(statement)
-    written = cast(SQLCompiler, statement.compile(dialect=dialect, column_keys=list(names)))
+    written = statement.compile(dialect=dialect, column_keys=list(names))
     assert not (written.insert_prefetch or written.update_prefetch), "pass a value for each defaulted column"
     expanded = written.construct_expanded_state(dict.fromkeys(names))
     converters = {

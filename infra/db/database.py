@@ -117,13 +117,16 @@ class Tx(AsyncSession):
         statement, given = _insertion(type(row), unless_present=unless_present)
         inserted = await self.run(statement, **{name: getattr(row, name) for name in given})
         if inserted:
-            self._hold(row, dict(zip(statement.exported_columns.keys(), inserted[0], strict=True)))
+            names = (column.name for column in statement.exported_columns)
+            self._hold(row, dict(zip(names, inserted[0], strict=True)))
         return bool(inserted)
 
     async def _fetch(self, sql: str, arguments: tuple[object, ...]) -> Sequence[Any]:
         if driver := self._drivers.get(self._innermost):
             try:
                 return cast(Sequence[Any], await driver.fetch(sql, *arguments))
+            except asyncpg.IntegrityConstraintViolationError as error:
+                raise exc.IntegrityError(None, None, error) from error
             except asyncpg.PostgresError as error:
                 raise exc.DBAPIError(None, None, error) from error
         # SQLAlchemy begins a transaction or a savepoint only with a statement of its own.

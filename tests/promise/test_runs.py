@@ -33,8 +33,7 @@ async def test_a_stream_goes_on_when_temporal_gives_up_on_its_activity(repodesk)
     ((run_id,),) = await repodesk.sql("SELECT id FROM runs WHERE user_id = $1", member.user_id)
     temporal = await Client.connect(repodesk.env["TEMPORAL_ADDRESS"])
 
-    attempt = temporal.get_async_activity_handle(workflow_id=f"chat-{run_id}", run_id=None, activity_id="1")
-    await attempt.fail(TimeoutError())
+    await temporal.get_workflow_handle(f"chat-{run_id}").terminate()
     await eventually(
         lambda: any(str(run_id) in line and "outlasts" in line for line in repodesk.output.splitlines())
     )
