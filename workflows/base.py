@@ -47,6 +47,7 @@ async def local_step(
     """A step for the paths that people wait on. The workflow's own worker runs it without asking Temporal.
 
     Temporal hears of it afterwards, so after a crash even a finished one may run again.
+    Once out of attempts, it raises a `FailureError` that is no `ActivityError`.
     """
     if not workflow.patched("local-steps"):
         return await step(activity, argument, attempts=attempts)

@@ -7,7 +7,7 @@ cut a stream.
 """
 
 from temporalio import workflow
-from temporalio.exceptions import ActivityError
+from temporalio.exceptions import FailureError
 
 from activities.chat.steps import ChatActivities
 from models.payloads import NextStep, Ref
@@ -23,7 +23,7 @@ class ChatWorkflow(Nudgeable):
     async def run(self, ref: Ref) -> None:
         try:
             await self._work(ref)
-        except ActivityError:
+        except FailureError:
             await local_step(ChatActivities.give_up, ref)
         await deliver(ref)
 

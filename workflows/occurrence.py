@@ -5,7 +5,7 @@ answer. Then it delivers the message and records whether it arrived, which is wh
 """
 
 from temporalio import workflow
-from temporalio.exceptions import ActivityError
+from temporalio.exceptions import FailureError
 
 from activities.automations.steps import OccurrenceActivities
 from models.payloads import Ref
@@ -20,7 +20,7 @@ class OccurrenceWorkflow(Nudgeable):
     async def run(self, ref: Ref) -> None:
         try:
             await self._prepare(ref)
-        except ActivityError:
+        except FailureError:
             await local_step(OccurrenceActivities.give_up_occurrence, ref)
         while (pause := await local_step(OccurrenceActivities.deliver_occurrence, ref)) is not None:
             await self.nap(pause)
