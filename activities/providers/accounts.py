@@ -5,7 +5,7 @@ from uuid import UUID
 
 from activities.access.scopes import Scope
 from activities.providers.budgets import review_budget
-from infra.db import spending
+from infra.db import spending, tallies
 from models.budgets import month_of
 from models.effects import Effect, EffectState
 from models.problems import Conflict
@@ -55,6 +55,7 @@ async def verify_charge(scope: Scope, charge_id: UUID, verification: Verificatio
     if charge.state is ChargeState.RESERVED:
         raise Conflict("This call is still running.")
     scope.audit("charge.verified", charge, was=charge.state, before=charge.amount, amount=verification.amount)
+    await tallies.take_out(scope.tx, charge.id)
     charge.state, charge.amount = ChargeState.VERIFIED, verification.amount
     if effect and effect.state is EffectState.UNKNOWN:
         effect.state, effect.settled_at = EffectState.REJECTED, now()  # closed: its answer never came
