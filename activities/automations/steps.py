@@ -13,7 +13,8 @@ from activities.delivery.sender import Sender
 from activities.desk import Desk
 from activities.feature import Activities
 from activities.recaps.writing import write_recap
-from activities.repositories.reach import Unavailable, access_repository
+from activities.repositories.causes import Unavailable
+from activities.repositories.reach import access_repository
 from infra.db import automations
 from infra.db.database import Tx
 from infra.temporal.outlasting import outlasting

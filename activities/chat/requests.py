@@ -8,7 +8,7 @@ from activities.chat.live import LiveAnswer
 from activities.chat.threads import thread_for
 from activities.desk import Desk
 from activities.exchange import Said, Tapped
-from infra.db import runs
+from infra.db import automations, runs
 from infra.db.database import Tx
 from models.markdown import literal
 from models.rows import columns_of, now
@@ -77,9 +77,10 @@ async def retry(tapped: Tapped) -> str:
         has_pieces=failed.has_pieces,
         gather_until=now() if failed.has_pieces else None,
     )
-    return (
-        "Trying again." if await start_run(tapped.desk, tapped.tx, again) else "It has already been retried."
-    )
+    if not await start_run(tapped.desk, tapped.tx, again):
+        return "It has already been retried."
+    await automations.share_allotment(tapped.tx, failed.id, again.id)
+    return "Trying again."
 
 
 async def status(said: Said) -> Sequence[str]:

@@ -13,7 +13,7 @@ from pydantic import SecretStr
 from activities.access.check import check_access
 from activities.desk import Desk
 from activities.repositories.app import InstallationTokens, require_app
-from activities.repositories.causes import Unavailable, explain, problem_of
+from activities.repositories.causes import problem_of
 from activities.repositories.following import follow, shared_session
 from activities.repositories.identities import ask_as
 from infra.db import github_accounts, repositories, workspaces
@@ -28,17 +28,6 @@ from models.github_names import repository_name
 from models.repositories import Repository
 from models.runs import Run
 from models.source import Remote
-
-__all__ = [
-    "Reach",
-    "Unavailable",
-    "access_repository",
-    "check_repository",
-    "explain",
-    "list_repositories",
-    "listed_for_run",
-    "reach",
-]
 
 
 @dataclass(frozen=True)
