@@ -10,6 +10,8 @@ from models.rows import choice, now
 
 # A worker that is silent for this long is taken for dead, and its work goes to another.
 LONGEST_SILENCE = timedelta(seconds=9)
+# A local activity whose next attempt is further off than this leaves it to a timer, and so to any worker.
+LONGEST_LOCAL_RETRY = timedelta(seconds=1)
 
 
 class Queue(StrEnum):

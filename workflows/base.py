@@ -10,7 +10,7 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 
 from activities.delivery.sender import DeliveryActivities
-from models.jobs import LONGEST_SILENCE
+from models.jobs import LONGEST_LOCAL_RETRY, LONGEST_SILENCE
 from models.payloads import Ref
 
 A = TypeVar("A")
@@ -52,7 +52,11 @@ async def local_step(
     if not workflow.patched("local-steps"):
         return await step(activity, argument, attempts=attempts)
     return await workflow.execute_local_activity_method(
-        activity, argument, start_to_close_timeout=_LONGEST_STEP, retry_policy=_retries(attempts)
+        activity,
+        argument,
+        start_to_close_timeout=_LONGEST_STEP,
+        retry_policy=_retries(attempts),
+        local_retry_threshold=LONGEST_LOCAL_RETRY,
     )
 
 

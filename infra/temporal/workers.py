@@ -3,12 +3,13 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, NoReturn
 
 from temporalio import activity
 from temporalio.client import Client
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import (
     ActivityInboundInterceptor,
     ExecuteActivityInput,
@@ -18,7 +19,9 @@ from temporalio.worker import (
     Worker,
 )
 
+from infra.interruptions import unless
 from infra.logs import log
+from models.jobs import LONGEST_LOCAL_RETRY
 
 _AT_ONCE = 1000
 _HEARTBEAT_SECONDS = 3
@@ -46,10 +49,14 @@ class _Heartbeating(ActivityInboundInterceptor):
         self._pulse = pulse
 
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:
-        beating = asyncio.create_task(_beat())
         self._pulse.running += 1
         try:
-            return await super().execute_activity(input)
+            work = super().execute_activity(input)
+            return await (
+                unless(_hand_over_at_shutdown(), work) if activity.info().is_local else _with_heartbeats(work)
+            )
+        except _HandedOver:
+            raise
         except Exception as error:
             info = activity.info()
             log.error(
@@ -57,13 +64,32 @@ class _Heartbeating(ActivityInboundInterceptor):
             )
             raise
         finally:
-            beating.cancel()
             self._pulse.running -= 1
             self._pulse.last_ended = time.monotonic()
 
 
-async def _beat() -> None:
-    while not activity.info().is_local:  # for a local one, the SDK renews the workflow's task instead
+class _HandedOver(ApplicationError):
+    def __init__(self) -> None:
+        delay = LONGEST_LOCAL_RETRY + timedelta(milliseconds=100)
+        super().__init__("shutdown", next_retry_delay=delay, category=ApplicationErrorCategory.BENIGN)
+
+
+async def _hand_over_at_shutdown() -> NoReturn:
+    """The SDK would wait for a local activity, however long. A later retry goes to any worker."""
+    await activity.wait_for_worker_shutdown()
+    raise _HandedOver
+
+
+async def _with_heartbeats(work: Awaitable[object]) -> object:
+    beating = asyncio.create_task(_beat())
+    try:
+        return await work
+    finally:
+        beating.cancel()
+
+
+async def _beat() -> NoReturn:
+    while True:
         await asyncio.sleep(_HEARTBEAT_SECONDS)
         activity.heartbeat()
 

@@ -124,3 +124,19 @@ async def test_sigterm_lets_a_running_request_finish(install):
     assert (await process.ended()).code == 0
     await install.start()
     assert (await install.owner.next_message()).text == "Just in time."
+
+
+@pytest.mark.slow
+async def test_a_stop_does_not_wait_for_an_endless_answer_and_the_next_start_admits_it(install):
+    member, process = install.member(), await install.start()
+    install.model.on("endless", Say("Never finished.", gate=asyncio.Event()))
+    member.say("endless")
+    await eventually(lambda: any(call.paused for call in install.model.calls))
+
+    assert (await process.stop()).code == 0
+    await install.start()
+
+    notice = await member.next_message()
+    assert "Retry" in notice.buttons
+    assert "fault on my side" not in notice.text
+    assert len(install.model.calls) == 1
