@@ -54,12 +54,15 @@ class ModelClient:
         dialect = self._learnt.get(key) or Dialect.of(endpoint.base_url)
         while True:
             try:
-                return await self._stream(endpoint, prompt, dialect, on_text, progress)
+                completion = await self._stream(endpoint, prompt, dialect, on_text, progress)
+                # Only now: an unrelated refusal that says "store" must not turn `store: false` off for good.
+                self._learnt[key] = dialect
+                return completion
             except BadRequest as refusal:
                 # Not a retry: the provider did nothing, and the next request lacks what it objected to.
                 if progress.accepted or (plainer := dialect.after(refusal)) == dialect:
                     raise Refused(refusal.cause) from None
-                self._learnt[key] = dialect = plainer
+                dialect = plainer
 
     async def transcribe(self, endpoint: Endpoint, model: str, audio: bytes, filename: str) -> Transcript:
         """Providers tell the format of `audio` by the extension of `filename`."""

@@ -98,13 +98,6 @@ class Telegram:
                 reply_markup=_markup(keyboard),
             )
 
-    async def edit_keyboard(self, chat_id: int, message_id: int, keyboard: Keyboard = ()) -> None:
-        markup = _markup(keyboard)
-        with suppress(NotModified):
-            await self._call(
-                "editMessageReplyMarkup", chat_id=chat_id, message_id=message_id, reply_markup=markup
-            )
-
     async def delete(self, chat_id: int, message_id: int) -> None:
         await self._call("deleteMessage", chat_id=chat_id, message_id=message_id)
 
@@ -136,18 +129,6 @@ class Telegram:
         topic = await self._call("createForumTopic", chat_id=chat_id, name=name[:TOPIC_NAME_LIMIT])
         with _reading():
             return int(topic["message_thread_id"])
-
-    async def rename_topic(self, address: Address, name: str) -> None:
-        with suppress(NotModified):
-            await self._call("editForumTopic", **_place(address), name=name[:TOPIC_NAME_LIMIT])
-
-    async def close_topic(self, address: Address) -> None:
-        with suppress(NotModified):
-            await self._call("closeForumTopic", **_place(address))
-
-    async def reopen_topic(self, address: Address) -> None:
-        with suppress(NotModified):
-            await self._call("reopenForumTopic", **_place(address))
 
     async def delete_topic(self, address: Address) -> None:
         await self._call("deleteForumTopic", **_place(address))

@@ -162,6 +162,13 @@ async def test_a_refused_optional_parameter_is_left_out_from_then_on(chat):
     assert chat.model.calls[-1].body["max_completion_tokens"] == 500
 
 
+async def test_a_refusal_that_only_mentions_a_parameter_does_not_turn_it_off(chat):
+    chat.model.inject("chat", Answer(400, {"error": {"message": "Invalid schema for 'store'."}}, times=2))
+    assert await chat.failure() == (Refused, ModelCause.BAD_REQUEST)
+    await chat.ask()
+    assert chat.model.calls[-1].body["store"] is False
+
+
 async def test_a_stream_without_its_finish_marker_is_never_an_answer(talk):
     talk.model.on("why", Say("Half of an answer", cut=True))
     assert await talk.failure() == (Uncertain, ModelCause.CUT_SHORT)
