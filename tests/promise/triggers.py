@@ -8,6 +8,7 @@ import asyncpg
 
 from tests.install import eventually
 
+PATIENCE = 120
 _SUCCEEDS = "NEW.state = 'succeeded' AND OLD.state = 'reserved'"
 _AT_COMMIT = "ON effects DEFERRABLE INITIALLY DEFERRED FOR EACH ROW"
 
@@ -21,10 +22,19 @@ class Moment(Enum):
     AFTER_RECORDING = f"CONSTRAINT TRIGGER {{}} AFTER UPDATE {_AT_COMMIT} WHEN ({_SUCCEEDS})"
 
 
-def effects_of(seat, kind, row="NEW", tables=("runs", "approvals")):
-    """A condition for this person's effects of one kind. `tables` are those that hold their subjects."""
-    subjects = " UNION ".join(f"SELECT id FROM {table} WHERE user_id = {seat.user_id}" for table in tables)
+def subjects_of(seat, *tables):
+    """A query for the ids of what was asked for in this chat and topic."""
+    here = f"chat_id = {seat.chat_id} AND topic_id = {seat.topic_id}"
+    return " UNION ".join(f"SELECT id FROM {table} WHERE {here}" for table in tables or ("runs", "approvals"))
+
+
+def effects_about(subjects, kind, row="NEW"):
     return f"{row}.kind = '{kind}' AND {row}.subject_id IN ({subjects})"
+
+
+def effects_of(seat, kind, row="NEW"):
+    """A condition for this person's effects of one kind."""
+    return effects_about(subjects_of(seat), kind, row)
 
 
 @contextlib.asynccontextmanager
@@ -48,7 +58,10 @@ def failing(install, event, condition, code="P0001"):
 
 @contextlib.asynccontextmanager
 async def holding(install, moment, conditions):
-    """Holds the effects that meet a condition. Yields a function that waits until each has caught one."""
+    """Holds the effects that meet a condition.
+
+    Yields a function that waits until each condition, or each of the first few, has caught one.
+    """
     gate = secrets.randbits(30)
     body = "".join(
         f"IF {condition} THEN PERFORM pg_advisory_xact_lock_shared({gate}, {number}); END IF;"
@@ -59,11 +72,24 @@ async def holding(install, moment, conditions):
             f"SELECT pg_advisory_lock({gate}, n) FROM generate_series(0, {len(conditions)}) AS n"
         )
 
-        async def all_caught():
-            waiting = f"SELECT count(DISTINCT objid) FROM pg_locks WHERE classid = {gate} AND NOT granted"
-            return await keeper.fetchval(waiting) == len(conditions)
+        async def held():
+            waiting = f"SELECT objid FROM pg_locks WHERE classid = {gate} AND NOT granted"
+            return {number for (number,) in await keeper.fetch(waiting)}
 
-        yield lambda: eventually(all_caught)
+        async def caught(first=None):
+            async def missing():
+                numbers = await held()
+                return [each for number, each in enumerate(conditions[:first]) if number not in numbers]
+
+            async def none_missing():
+                return not await missing()
+
+            try:
+                await eventually(none_missing, PATIENCE)
+            except TimeoutError:
+                raise TimeoutError(f"no effect met {await missing()}") from None
+
+        yield caught
 
 
 @contextlib.asynccontextmanager
