@@ -198,19 +198,27 @@ async def pull_request(stage, name):
     )
 
 
-async def review(stage, name):
-    """If the review itself never went out, the summary comment still holds its findings."""
+async def _on_a_pull(stage, received, **scene):
     team = await Team.create(stage.install, FILES)
     await set_policy(team.workspace, team.repo.full_name)
     proposal = Proposal(stage.install, team.repo, claim())
     return Scene(
         f"SELECT id FROM reviews WHERE workspace_id = '{team.workspace.id}'",
         begin=proposal.open,
-        received=lambda: len(proposal.reviews),
+        received=lambda: len(received(proposal)),
         told=lambda: [comment.body for comment in proposal.pull.comments],
         result="Divides by zero",
-        in_doubt=CAN_LOOK,
+        **scene,
     )
+
+
+async def review_call(stage, name):
+    return await _on_a_pull(stage, lambda proposal: proposal.asked(), notice="did not finish")
+
+
+async def review(stage, name):
+    """If the review itself never went out, the summary comment still holds its findings."""
+    return await _on_a_pull(stage, lambda proposal: proposal.reviews, in_doubt=CAN_LOOK)
 
 
 async def telegram_topic(stage, name):
@@ -275,6 +283,7 @@ WAVES = [
         codex_call: EffectKind.MODEL_CALL,
         git_push: EffectKind.GIT_PUSH,
         pull_request: EffectKind.PULL_REQUEST,
+        review_call: EffectKind.MODEL_CALL,
         review: EffectKind.REVIEW,
         telegram_topic: EffectKind.TELEGRAM_TOPIC,
     },

@@ -9,6 +9,7 @@ import psutil
 from infra.opencode.client import open_http
 from infra.review.ocr import fetch_ocr
 from tests.coding.team import set_policy
+from tests.github.team import enter_app
 from tests.install import FILES, REPO, open_install
 from tests.opencode.bot import Bot
 from tests.opencode.machine import developer_machine
@@ -49,6 +50,7 @@ class Stage:
 
     def __init__(self, install, bot, http, tap):
         self.install, self.bot, self.http, self.tap = install, bot, http, tap
+        self._workers = []
         self.pushed = install.github.add_repository(PUSHED, FILES)
         install.env |= {
             "GITHUB_REPOS": f"{REPO},{PUSHED}",
@@ -62,10 +64,13 @@ class Stage:
         assert (await self.install.run("migrate")).code == 0
         await self.install.start("api", **self._with_opencode)
         await self.start_workers()
+        await enter_app(self.install)
         for name in (REPO, PUSHED):
             await set_policy(self.install, name)
 
     async def start_workers(self):
+        if any(worker.code is None for worker in self._workers):
+            return
         self._workers = await asyncio.gather(
             self.install.start("worker", "--queue", "chat", **self._with_opencode),
             self.install.start("worker", "--queue", "coding"),

@@ -31,8 +31,9 @@ async def _stage(servers, tmp_path_factory):
 
 
 @pytest.fixture
-def stage(_stage):
+async def stage(_stage):
     """The workers that recover from one test's crash are those that the next test kills."""
+    await _stage.start_workers()
     yield _stage
     print(_stage.install.output)
 
@@ -73,9 +74,11 @@ async def recover(stage, scenes):
         UNION ALL SELECT FROM opencode_cards WHERE state = 'decided'
     """
 
+    def can_be_judged(scene):
+        return times(scene, scene.result) or times(scene, scene.notice) or scene.received() > 1
+
     async def is_over():
-        heard = all(times(scene, scene.result) or times(scene, scene.notice) for scene in scenes.values())
-        return heard and not await stage.install.sql(busy)
+        return all(map(can_be_judged, scenes.values())) and not await stage.install.sql(busy)
 
     await stage.start_workers()
     with contextlib.suppress(TimeoutError):  # the judges say who is still waiting
