@@ -6,6 +6,7 @@ from activities.github.deliveries import is_from_github, receive
 from api.dependencies import CurrentDesk
 
 _NAME_LIMIT = 100
+_MALFORMED = "The body is not the JSON that GitHub sends for this event, or is over 200 levels deep."
 
 router = APIRouter()
 
@@ -22,5 +23,5 @@ async def github_webhook(request: Request, desk: CurrentDesk) -> Response:
     try:
         await receive(desk, name, delivery_id, body)
     except ValueError:
-        raise HTTPException(400, "The body is not the JSON that GitHub sends for this event.") from None
+        raise HTTPException(400, _MALFORMED) from None
     return Response(status_code=204)

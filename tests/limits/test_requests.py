@@ -34,23 +34,30 @@ async def test_a_panel_form_has_the_same_limit(repodesk):
     assert over.status == 413 and "1 MiB" in str(over.body)
 
 
-async def test_a_github_delivery_of_25_mebibytes_is_taken_and_a_larger_one_is_not(repodesk):
-    app = await enter_app(repodesk)
+async def deliver(repodesk, body):
+    """As GitHub signs it, but with no length announced."""
 
-    async def deliver(size):
-        body = b"{}".ljust(size)
-        signature = "sha256=" + hmac.new(app.webhook_secret.encode(), body, "sha256").hexdigest()
-        headers = {"X-GitHub-Event": "ping", "X-GitHub-Delivery": str(size), "X-Hub-Signature-256": signature}
-        return await Api(repodesk, prefix="/webhooks").send(
-            "POST", "/github", data=chunks(body), headers=headers
-        )
-
-    async def chunks(body):
+    async def chunks():
         for start in range(0, len(body), MIB):
             yield body[start : start + MIB]
 
-    under, over = await deliver(25 * MIB), await deliver(25 * MIB + 1)
+    digest = hmac.new((await enter_app(repodesk)).webhook_secret.encode(), body, "sha256").hexdigest()
+    headers = {
+        "X-GitHub-Event": "ping",
+        "X-GitHub-Delivery": digest,
+        "X-Hub-Signature-256": f"sha256={digest}",
+    }
+    return await Api(repodesk, prefix="/webhooks").send("POST", "/github", data=chunks(), headers=headers)
+
+
+async def test_a_github_delivery_of_25_mebibytes_is_taken_and_a_larger_one_is_not(repodesk):
+    under, over = [await deliver(repodesk, b"{}".ljust(25 * MIB + more)) for more in (0, 1)]
     assert (under.status, over.status) == (204, 413) and "25 MiB" in over.body["detail"]
+
+
+async def test_a_github_delivery_is_up_to_200_levels_deep(repodesk):
+    under, over = [await deliver(repodesk, b'{"a":' * depth + b"0" + b"}" * depth) for depth in (200, 202)]
+    assert (under.status, over.status) == (204, 400) and "200 levels" in over.body["detail"]
 
 
 async def post_the_start(repodesk, length):
