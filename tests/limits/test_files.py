@@ -114,6 +114,7 @@ async def test_bottomless_source_costs_its_file_no_definition(repodesk):
     assert "1-1| function total()" in (await tool_results(repodesk, repodesk.member(), use))[0]
 
 
+@pytest.mark.slow
 async def test_a_repository_with_too_many_files_says_so(tmp_path):
     def git(*arguments, given=""):
         command = ["git", f"--git-dir={tmp_path}", *arguments]

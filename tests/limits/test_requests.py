@@ -25,6 +25,7 @@ async def test_an_admin_body_of_a_mebibyte_is_read_and_one_byte_more_changes_not
     assert "Just over" not in str(await api.items("/workspaces"))
 
 
+@pytest.mark.slow
 async def test_a_panel_form_has_the_same_limit(repodesk):
     panel = Api(repodesk, prefix="/admin", headers={"Origin": repodesk.url})
 
