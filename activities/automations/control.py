@@ -43,7 +43,9 @@ async def pause(desk: Desk, tx: Tx, by: Author, automation: Automation) -> None:
 async def resume(desk: Desk, tx: Tx, by: Author, automation: Automation) -> None:
     """The times that passed meanwhile are not made up for, but the next recap covers them."""
     if automation.paused and automation.plan.when:
-        automation.next_at = automation.plan.when.after(now())
+        if (next_at := automation.plan.when.after(now())) is None:
+            raise Conflict("Its only time has passed. You can run it now, or delete it.")
+        automation.next_at = next_at
     elif automation.paused:
         automation.covered_until = now().replace(microsecond=0)
     automation.paused, automation.blocked = False, None

@@ -101,6 +101,15 @@ async def test_a_later_outage_gives_a_notice_of_its_own(repodesk):
         await repodesk.sql(an_hour_passes, automation)
 
 
+async def test_resuming_one_whose_only_time_has_passed_says_so(repodesk):
+    member = repodesk.member()
+    automation = await automate(repodesk, member, task="reminder", text="Once", repeat="once")
+    await say(member, "/automations pause")
+    long_ago = """jsonb_set(plan::jsonb, '{when,date}', '"2020-01-01"')"""
+    await repodesk.sql(f"UPDATE automations SET plan = {long_ago} WHERE id = $1", automation)
+    assert "only time has passed" in (await say(member, "/automations resume")).text
+
+
 async def test_one_set_up_in_a_group_can_post_in_private(repodesk):
     private = repodesk.member()
     topic = repodesk.group.seat(private.user_id, 604)
