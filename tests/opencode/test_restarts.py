@@ -6,8 +6,10 @@ import re
 import signal
 
 import pytest
+from temporalio.client import Client
 
 from demo.model import Say
+from models.jobs import workflow_id
 from tests.install import MEMBERS, eventually
 from tests.opencode.bot import answer, answers, ask, progress_card, saying, sees, shows
 from tests.opencode.machine import free_ports, is_alive
@@ -56,6 +58,33 @@ async def test_killing_repodesk_mid_turn_gives_one_prompt_and_one_answer_and_a_c
 
     await bot.process.stop()
     assert not is_alive(instance.pid)
+
+
+@pytest.mark.slow
+async def test_freezing_repodesk_past_its_heartbeat_gives_one_prompt_and_one_answer(bot, topic):
+    gate = asyncio.Event()
+    bot.model.on("outlive a freeze", Say("Thawed out.", gate=gate))
+    topic.say("outlive a freeze")
+    await paused(bot, "outlive a freeze")
+    await progress_card(topic)
+    await bot.install.idle()
+    ((turn_id,),) = await bot.install.sql("SELECT id FROM opencode_turns WHERE topic_id = $1", topic.topic_id)
+    client = await Client.connect(bot.install.env["TEMPORAL_ADDRESS"])
+
+    async def is_given_up_on():
+        described = await client.get_workflow_handle(workflow_id("opencode_turn", turn_id)).describe()
+        return any(step.attempt > 1 for step in described.raw_description.pending_activities)
+
+    bot.process.signal(signal.SIGSTOP)
+    try:
+        await eventually(is_given_up_on)
+        gate.set()
+    finally:
+        bot.process.signal(signal.SIGCONT)
+
+    await answer(topic, "Thawed out.")
+    await ask(topic, "/session", "Folder")
+    assert len(bot.model.calls_about("outlive a freeze")) == len(answers(topic, "Thawed out.")) == 1
 
 
 @pytest.mark.slow

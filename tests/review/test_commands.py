@@ -131,3 +131,28 @@ async def test_a_fork_is_reviewed_on_request_and_gets_suggestions_instead_of_a_p
     assert f"```suggestion\n{SUGGESTION}\n```" in offer.body
     await all_heard(repodesk)
     assert await team.workspace.items("/tasks") == []
+
+
+@pytest.mark.slow
+async def test_closing_the_pull_request_or_an_operator_stops_a_running_review(repodesk, team):
+    closed, stopped = (Proposal(repodesk, team.repo, claim()).open() for _ in range(2))
+
+    async def run_until_its_first_call(pr):
+        pr.gate = asyncio.Event()
+        team.admin.say(f"/review {pr.pull.html_url}")
+        await team.admin.tap(await team.admin.next_message(), "Approve")
+        await eventually(pr.asked, PATIENCE)
+
+    await run_until_its_first_call(closed)
+    closed.pull.close()
+    assert "was cancelled" in (await team.admin.next_message()).text
+
+    await run_until_its_first_call(stopped)
+    (running,) = await team.workspace.items("/reviews", state="running")
+    await team.workspace.post(f"/reviews/{running['id']}/cancel")
+    assert "was cancelled" in (await team.admin.next_message()).text
+
+    for pr in (closed, stopped):
+        pr.gate.set()
+        await pr.reaches("cancelled")
+        assert not pr.reviews and not pr.pull.comments
