@@ -1,11 +1,11 @@
 """What a patch changes, and when that needs a person's approval of its own."""
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 
 from pydantic import Field
 
 from models.frozen import Frozen
+from models.path_patterns import matches_any
 from models.phrases import counted
 
 # These run with the repository's secrets once pushed, or decide who reviews and what is fetched.
@@ -31,17 +31,8 @@ class PatchLimits(Frozen):
 
 
 def is_protected(path: str, patterns: Sequence[str] = ()) -> bool:
-    """A pattern covers all under a folder that it matches. One without a slash matches at any depth."""
-    parts = path.casefold().split("/")
-    prefixes = ["/".join(parts[: length + 1]) for length in range(len(parts))]
-    for written in (*ALWAYS_PROTECTED, *patterns):
-        pattern = written.strip().casefold().removesuffix("/**").rstrip("/")
-        candidates = prefixes if "/" in pattern else parts
-        pattern = pattern.removeprefix("./").lstrip("/")
-        forms = (pattern, pattern.removeprefix("**/"), pattern.replace("/**/", "/"))
-        if any(fnmatchcase(candidate, form) for candidate in candidates for form in forms):
-            return True
-    return False
+    """In any letter case, which some file systems ignore."""
+    return matches_any(path.casefold(), map(str.casefold, (*ALWAYS_PROTECTED, *patterns)))
 
 
 def concerns(changes: Sequence[Change], protected: Sequence[str], limits: PatchLimits) -> list[str]:

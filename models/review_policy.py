@@ -1,7 +1,5 @@
 """A repository's standing rules for reviews. Only people set them: no file of the repository does."""
 
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from uuid import UUID
 
 from pydantic import Field
@@ -42,14 +40,3 @@ class ReviewPolicy(TenantRow, Versioned, table=True):
 
     repository_id: UUID = parent("repositories", index=False, unique=True)
     rules: ReviewRules = document(ReviewRules)
-
-
-def is_skipped(path: str, patterns: Sequence[str]) -> bool:
-    """A pattern covers all under a folder that it matches. One without a slash matches at any depth."""
-    for written in patterns:
-        pattern = written.rstrip("/")
-        anchored = pattern.removeprefix("./").lstrip("/") if "/" in pattern else f"**/{pattern}"
-        forms = {anchored, anchored.removeprefix("**/"), anchored.replace("/**/", "/")}
-        if any(fnmatchcase(path, form + below) for form in forms for below in ("", "/*")):
-            return True
-    return False

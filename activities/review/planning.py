@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from infra.review.ocr import Ocr, Preview, RuleGroup
+from models.path_patterns import matches_any
 from models.review_diff import FileDiff
 from models.review_findings import Coverage, LeftOut
-from models.review_policy import ReviewRules, is_skipped
+from models.review_policy import ReviewRules
 
 PART_CHARACTERS = 60_000
 _REASONS = {
@@ -73,7 +74,7 @@ def _exclusions(preview: Preview, files: Sequence[FileDiff], rules: ReviewRules)
     planned = {file.path for file in preview.reviewable_files or ()}
     excluded = {}
     for file in files:
-        if is_skipped(file.path, rules.skip_paths):
+        if matches_any(file.path, rules.skip_paths):
             excluded[file.path] = "skipped by the review policy"
         elif file.path not in planned and reasons.get(file.path) != "deleted":
             excluded[file.path] = _REASONS.get(reasons.get(file.path, ""), _BY_DEFAULT)

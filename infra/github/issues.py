@@ -1,6 +1,6 @@
 """Issues. They are found in the list, because GitHub's search index lags behind a write."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from datetime import datetime
 from typing import Literal
 
@@ -38,11 +38,10 @@ async def list_issues(
     *,
     state: State = "open",
     since: datetime | None = None,
-    labels: Sequence[str] = (),
 ) -> AsyncIterator[Issue]:
     """Issues changed at or after `since`, newest first, without the pull requests that GitHub mixes in."""
     # In order of creation, a change during the walk can repeat an issue but never hide one.
-    query = {"state": state, "since": since, "labels": ",".join(labels) or None, "sort": "created"}
+    query = {"state": state, "since": since, "sort": "created"}
     seen = set()
     async for issue in session.pages(f"{repository_path(full_name)}/issues", Issue, query):
         if not issue.is_pull and issue.id not in seen:

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.github import is_marked
+from models.path_patterns import matches_any
 from models.review_commands import Verb, is_dismissal, order_in
 from models.review_diff import FileDiff, parse_hunks
 from models.review_findings import Claim, confirm
-from models.review_policy import is_skipped
 from models.review_text import inert, suggested
 from tests.review.pulls import claim
 
@@ -77,4 +77,10 @@ def test_commands_are_read_as_people_type_them():
     "pattern", ["docs", "docs/", "/a/docs", "a/**", "**/docs/**", "*.md", "a/**/docs/*.md"]
 )
 def test_a_path_pattern_is_read_as_people_write_it(pattern):
-    assert is_skipped("a/docs/x.md", [pattern]) and not is_skipped("b/mydocs/x.py", [pattern])
+    assert matches_any("a/docs/x.md", [pattern]) and not matches_any("b/mydocs/x.py", [pattern])
+
+
+def test_a_pattern_for_a_name_does_not_reach_across_folders():
+    assert matches_any("a/test_cart.py", ["test_*.py"]) and not matches_any(
+        "test_data/cart.py", ["test_*.py"]
+    )
