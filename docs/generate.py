@@ -15,12 +15,12 @@ import activities
 import cli.service  # noqa: F401 (it imports every class of settings)
 from cli.main import build
 from infra.discovery import declarations
-from infra.environment import FromEnvironment
+from infra.environment import declared_settings
 
 FOLDER = Path(__file__).parent
 _NOTE = "<!-- Written by `uv run python -m docs.generate`. -->"
 _TOPICS = {
-    "Telegram": ("TELEGRAM_", "STREAM_"),
+    "Telegram": ("TELEGRAM_", "STREAM_", "WORKSPACE_"),
     "Model": ("OPENAI_", "RUN_", "MEMORY_"),
     "GitHub": ("GITHUB_",),
     "Coding and review": ("CODING_", "CODEX_", "SANDBOX_", "REVIEW_", "OCR_"),
@@ -48,15 +48,14 @@ _SUBJECTS = {
 
 
 def settings_page() -> str:
-    fields = {
-        name.upper(): field for kind in _kinds(FromEnvironment) for name, field in kind.model_fields.items()
-    }
+    fields = declared_settings()
     lines = [
         f"# Settings\n\n{_NOTE}\n",
         "Settings come from the environment or, failing that, from `.env` in the current folder.",
         "All are optional: what they leave open is set up in [the panel](panel.md).",
         "Quotes, `export`, CRLF, a byte-order mark and spaces after commas are all fine.",
         "A malformed value stops start-up with its name and what was expected.",
+        "A line of `.env` whose name is misspelt, or set again further down, is pointed out.",
     ]
     for topic, prefixes in _TOPICS.items():
         names = sorted(name for name in fields if name.startswith(prefixes))
@@ -88,12 +87,6 @@ def _in_chat() -> Iterator[str]:
         for command in chain(*(features[name].commands for name in names or others)):
             if command.summary:
                 yield f"| `/{command.name}` | {_cell(command.summary)} |"
-
-
-def _kinds(base: type[FromEnvironment]) -> Iterator[type[FromEnvironment]]:
-    for kind in base.__subclasses__():
-        yield kind
-        yield from _kinds(kind)
 
 
 def _setting(name: str, field: FieldInfo) -> str:
