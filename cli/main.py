@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from cli import commands
+from cli.listing import BySubject
 from infra.discovery import modules_of
 from models.failures import Problem
 
@@ -26,6 +27,8 @@ def _options(
 
 def build() -> typer.Typer:
     app = typer.Typer(
+        cls=BySubject,
+        rich_markup_mode=None,
         callback=_options,
         no_args_is_help=True,
         add_completion=False,

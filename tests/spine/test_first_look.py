@@ -6,7 +6,7 @@ import aiohttp
 
 from tests.spine.test_demo import execute
 
-HEAVY = {"aiogram", "aiohttp", "fastapi", "githubkit", "openai", "pydantic", "sqlalchemy", "temporalio"}
+HEAVY = {"aiogram", "aiohttp", "fastapi", "openai", "pydantic", "rich", "sqlalchemy", "temporalio"}
 
 
 async def test_help_begins_with_the_demo_and_loads_none_of_the_heavy_packages():
