@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from activities.github.deliveries import is_from_github, receive
+from activities.github.webhooks import is_from_github, receive
 from api.dependencies import CurrentDesk
 
 _NAME_LIMIT = 100
