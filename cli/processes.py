@@ -19,6 +19,8 @@ from models.failures import Problem
 if TYPE_CHECKING:
     from cli.service import Service
 
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # at the default of 700, a single request has several
+
 
 def serve() -> None:
     settings = Settings.load()
@@ -98,6 +100,7 @@ def _import_product() -> None:
         importlib.import_module("cli.service")
     finally:
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
 
 

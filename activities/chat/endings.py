@@ -65,8 +65,8 @@ async def end_run(desk: Desk, tx: Tx, run: Run, state: RunState, cause: str | No
     for feature in desk.catalog.features:
         if feature.run_ended:
             await feature.run_ended(desk, tx, run)
-    for waiting in await runs.next_in_line(tx, run):
-        await desk.jobs.nudge(tx, "chat", waiting.id)
+    for waiting_id in await runs.next_in_line(tx, run):
+        await desk.jobs.nudge(tx, "chat", waiting_id)
 
 
 def _ending_key(run: Run) -> str:

@@ -186,6 +186,9 @@ class Sending:
             return None
         if await self._follow_move(outcome.cause):
             return 0
+        if isinstance(outcome, Released) and part > delivery.first_part:
+            async with self._desk.db.transaction() as tx:
+                await deliveries.resume_at(tx, delivery.id, part)
         if isinstance(outcome, Released) and outcome.retry_after is not None:
             return outcome.retry_after  # waiting its turn is no failure, however old a message is
         if isinstance(outcome, Released) and age < _GIVE_UP_AFTER:

@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 from activities.access.check import check_access
 from activities.desk import Desk
 from activities.providers.budgets import Limits
+from activities.providers.deadlines import cut_after
 from activities.providers.selection import Selected, selected
 from infra.db import spending
 from infra.db.database import Tx
@@ -29,6 +30,7 @@ from models.spending import Charge, ChargeState
 T = TypeVar("T")
 B = TypeVar("B", bound=Billed)
 _PATIENCE_SECONDS = 8
+_LONGEST_CALL_SECONDS = 1800
 _LOOK_AGAIN_SECONDS = 0.25
 _MONTHLY = (BudgetCause.MONTH, BudgetCause.SCHEDULE)
 
@@ -43,10 +45,10 @@ class Spending:
     # Raises `Refused` in the reservation's transaction if the call is no longer wanted.
     admit: Callable[[Tx], Awaitable[object]] | None = None
     # Waits, and raises `Refused` when the stream should be cut.
-    interruption: Callable[[], Awaitable[object]] | None = None
+    interruption: Callable[[], Awaitable[object]] = field(default=cut_after(_LONGEST_CALL_SECONDS))
 
     async def unless_interrupted(self, work: Awaitable[T]) -> T:
-        return await (unless(self.interruption(), work) if self.interruption else work)
+        return await unless(self.interruption(), work)
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,14 @@ async def has_left(tx: Tx, delivery: Delivery) -> bool:
     return await tx.first(query) is not None
 
 
+async def resume_at(tx: Tx, delivery_id: UUID, part: int) -> None:
+    """Spares the next attempt a walk through the ledger for the parts that have left."""
+    behind = update(Delivery).where(
+        col(Delivery.id) == delivery_id, _PENDING, col(Delivery.first_part) < part
+    )
+    await tx.exec(behind.values(first_part=part))
+
+
 async def finish(tx: Tx, delivery_id: UUID, state: DeliveryState, cause: str | None = None) -> bool:
     """False if it was no longer pending."""
     return bool(await tx.run(_FINISH, delivery=delivery_id, state=state, cause=cause))

@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from sqlalchemy import bindparam, or_, update
+from sqlalchemy import bindparam, or_, union, update
 from sqlmodel import col, select
 
 from infra.db.database import Tx, matching
@@ -16,7 +16,8 @@ _OPEN_AT = _IS_OPEN, *matching(Run, "chat_id", "topic_id")
 _IN_LINE = *_OPEN_AT, or_(*matching(Run, "thread_id", "user_id"))
 _OPEN_FOR = select(Run).where(*_OPEN_AT, *matching(Run, "user_id")).order_by(col(Run.seq))
 _EARLIER = select(Run.id).where(*_IN_LINE, Run.seq < bindparam("seq")).limit(1)
-_LATER = select(Run).where(*_IN_LINE, Run.seq > bindparam("seq")).order_by(col(Run.seq)).limit(20)
+_LATER = select(Run.id).where(*_OPEN_AT, Run.seq > bindparam("seq")).order_by(col(Run.seq)).limit(1)
+_NEXT = select(union(*map(_LATER.where, matching(Run, "thread_id", "user_id"))).subquery().c.id)
 _STILL_OPEN = select(Run.id).where(_IS_OPEN, *matching(Run, "id")).limit(1)
 
 
@@ -32,11 +33,9 @@ async def has_earlier(tx: Tx, run: Run) -> bool:
     return await tx.first(_EARLIER, **_place_in_line(run)) is not None
 
 
-async def next_in_line(tx: Tx, run: Run) -> list[Run]:
-    later = await tx.all(_LATER, **_place_in_line(run))
-    in_thread = [other for other in later if other.thread_id == run.thread_id]
-    by_person = [other for other in later if other.user_id == run.user_id]
-    return list({other.id: other for other in in_thread[:1] + by_person[:1]}.values())
+async def next_in_line(tx: Tx, run: Run) -> list[UUID]:
+    """The next in its thread, and the next of the same person."""
+    return await tx.all(_NEXT, **_place_in_line(run))
 
 
 async def is_open(tx: Tx, run_id: UUID) -> bool:
