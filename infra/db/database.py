@@ -37,6 +37,9 @@ def is_outage(error: BaseException) -> bool:
     """Whether the database failed for now, as opposed to the work being at fault."""
     if isinstance(error, exc.DBAPIError):
         return error.connection_invalidated or (error.orig is not None and is_outage(error.orig))
+    # asyncpg raises this between a server's last words and the end of its connection.
+    if any(isinstance(each, asyncpg.InternalClientError) for each in (error, error.__cause__)):
+        return True
     passing = str(getattr(error, "sqlstate", "")).startswith(_PASSING_STATES)
     return passing or isinstance(error, OSError | exc.TimeoutError | asyncpg.InterfaceError)
 
