@@ -1,6 +1,7 @@
 """What people say and tap about a task. Each input is stored, acknowledged, and then given to Codex."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from activities.coding import tasks, wording
 from activities.coding.authority import reach_as_writer
@@ -10,6 +11,7 @@ from infra.db import coding, deliveries
 from infra.db.database import Tx
 from infra.telegram.render import render
 from models.coding import Stage, Task, Voice
+from models.deliveries import Delivery
 from models.failures import Problem
 from models.markdown import code, literal
 from models.parts import TextPart
@@ -121,23 +123,21 @@ async def _as_writer(exchange: Exchange, task: Task) -> Task:
 async def _replied_about(said: Said) -> Task | None:
     if said.member is None or said.message.replied_to is None or not said.addressed:
         return None
-    task = await _speaker_of(said, said.message.replied_to)
+    delivery = await _delivery_of(said, said.message.replied_to)
+    task = await coding.behind(said.tx, delivery.subject_id) if delivery and delivery.subject_id else None
     return task if task and task.workspace_id == said.member.workspace_id else None
 
 
-async def _speaker_of(said: Said, message: RepliedTo) -> Task | None:
-    tx = said.tx
-    if delivery := await deliveries.by_message(tx, said.address.chat_id, message.message_id):
-        return await coding.behind(tx, delivery.subject_id) if delivery.subject_id else None
-    if message.author_id == said.desk.telegram.bot_id:
-        # Telegram never told us the id of a message that it did not confirm, so it is known by its text.
-        for delivery, task in await coding.unconfirmed(tx, said.address):
-            parts = render(delivery.text, overflow_to_file=False)
-            if any(
-                isinstance(part, TextPart) and part.text.strip() == message.text.strip() for part in parts
-            ):
-                return task
-    return None
+async def _delivery_of(said: Said, message: RepliedTo) -> Delivery | None:
+    """Telegram never told us the id of a message that it did not confirm, so that is known by its text."""
+    by_id = partial(deliveries.by_message, said.tx, said.address.chat_id, message.message_id)
+    if (known := await by_id()) or message.author_id != said.desk.telegram.bot_id:
+        return known
+    for delivery in await coding.unconfirmed(said.tx, said.address):
+        parts = render(delivery.text, overflow_to_file=False)
+        if any(isinstance(part, TextPart) and part.text.strip() == message.text.strip() for part in parts):
+            return delivery
+    return await by_id()  # it may have been confirmed between the two looks
 
 
 async def _tapped_about(tapped: Tapped) -> Task:

@@ -12,7 +12,7 @@ from infra.db.database import Tx
 from models.approvals import Approval
 from models.coding import CodingHost, Task, TaskEntry, TaskPatch
 from models.coding_policy import CodingPolicy, Rules
-from models.deliveries import Delivery
+from models.deliveries import Delivery, DeliveryKind
 from models.effects import Effect, EffectCause, EffectKind, EffectState
 from models.telegram import Address
 
@@ -55,15 +55,15 @@ async def behind(tx: Tx, subject_id: UUID) -> Task | None:
     return await tx.first(select(Task).where(Task.id == func.coalesce(approved, subject_id)))
 
 
-async def unconfirmed(tx: Tx, address: Address) -> list[tuple[Delivery, Task]]:
-    """What tasks have said here without Telegram confirming it, newest first."""
-    query = select(Delivery, Task).where(
-        Delivery.subject_id == Task.id,
+async def unconfirmed(tx: Tx, address: Address) -> list[Delivery]:
+    """The cards and notices here that Telegram has not confirmed, newest first."""
+    query = select(Delivery).where(
+        Delivery.kind == DeliveryKind.CONTROL,
         Delivery.chat_id == address.chat_id,
         Delivery.topic_id == address.topic_id,
         col(Delivery.state) != literal_column("'sent'"),  # as its index spells it
     )
-    return list(await tx.exec(query.order_by(col(Delivery.seq).desc()).limit(_MOST_UNCONFIRMED)))
+    return await tx.all(query.order_by(col(Delivery.seq).desc()).limit(_MOST_UNCONFIRMED))
 
 
 async def open_in_chat(tx: Tx, workspace_id: UUID, chat_id: int) -> list[Task]:

@@ -138,6 +138,7 @@ async def test_a_closed_topic_blocks_it_until_the_topic_is_reopened(repodesk):
     assert (await topic.next_message()).text == "Reminder: Back again"
 
 
+@pytest.mark.slow
 async def test_an_unlinked_group_blocks_it_and_its_owner_is_told_in_private(repodesk):
     team = await new_team(repodesk)
     admin = await team.member("admin")
@@ -152,6 +153,7 @@ async def test_an_unlinked_group_blocks_it_and_its_owner_is_told_in_private(repo
     assert not any(message.text.startswith("Reminder") for message in seat.bot_messages)
 
 
+@pytest.mark.slow
 async def test_one_person_has_fifty_at_most_and_finished_ones_do_not_count(repodesk):
     member = repodesk.member()
     first = await automate(repodesk, member, task="reminder", text="One of many")
