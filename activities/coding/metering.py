@@ -1,5 +1,9 @@
 """Each of Codex's model calls is reserved against the budgets and settled through the ledger."""
 
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
 from activities.chat.notices import notice_for
 from activities.coding.outcomes import value_of
 from activities.desk import Desk
@@ -8,8 +12,9 @@ from activities.providers.selection import selected
 from infra.codex.provider import forward, lacks_responses_api
 from infra.codex.proxy import ModelRequest
 from models.access import Actor
+from models.budgets import Size
 from models.completions import Billed
-from models.effects import EffectCause
+from models.effects import EffectCause, Outcome
 from models.failures import Problem, Refused, Uncertain
 from models.providers import ProviderCause, Purpose
 
@@ -37,12 +42,40 @@ async def call_for_codex(
         events = reply.events
         return Relayed(usage=reply.usage, events=events.decode() if keep else "", question=question)
 
-    relayed = value_of(await metered(desk, spending, request.size, Relayed, call))
-    if (
-        relayed.question != question
-    ):  # it was paid for, but for a change or a description that has since moved on
+    relayed = value_of(await _stoppable(desk, spending, request.size, call))
+    if relayed.question != question:  # the reply that was paid for answers something else
         raise Uncertain(EffectCause.INTERRUPTED)
     return events or relayed.events.encode()
+
+
+async def _stoppable(
+    desk: Desk, spending: Spending, size: Size, call: Callable[[Permit], Awaitable[Relayed]]
+) -> Outcome[Relayed]:
+    """A stream that we cut ourselves is billed by estimate, as after Stop, and leaves nobody a doubt."""
+    streaming, cancelled = asyncio.Event(), asyncio.Event()
+
+    async def stream(permit: Permit) -> Relayed:
+        streaming.set()
+        try:
+            return await call(permit)
+        finally:
+            streaming.clear()
+
+    async def once_cancelled() -> None:
+        await cancelled.wait()
+        raise Refused(EffectCause.INTERRUPTED)
+
+    paying = asyncio.ensure_future(
+        metered(desk, replace(spending, interruption=once_cancelled), size, Relayed, stream)
+    )
+    try:
+        return await asyncio.shield(paying)
+    except asyncio.CancelledError:
+        cancelled.set()
+        if not streaming.is_set():
+            paying.cancel()
+        await asyncio.gather(paying, return_exceptions=True)
+        raise
 
 
 async def require_model(desk: Desk, actor: Actor, purpose: Purpose = Purpose.CODEX) -> None:

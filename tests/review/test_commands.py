@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from demo.model import Say
+from tests.budgets.teams import total
 from tests.coding.scripts import write
 from tests.install import eventually
 from tests.review.pulls import CART, FAULT, FAULTY, PATIENCE, Proposal, all_heard, claim, set_policy
@@ -152,6 +153,12 @@ async def test_closing_the_pull_request_or_an_operator_stops_a_running_review(re
     await team.workspace.post(f"/reviews/{running['id']}/cancel")
     assert "was cancelled" in (await team.admin.next_message()).text
 
+    async def calls_were_cut():
+        states = [effect["state"] for effect in await team.workspace.items("/effects", kind="model_call")]
+        return states == ["rejected"] * 2
+
+    await eventually(calls_were_cut)
+    assert await total(team.workspace) > 0 == await total(team.workspace, "held")
     for pr in (closed, stopped):
         pr.gate.set()
         await pr.reaches("cancelled")
