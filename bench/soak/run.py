@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import random
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 from bench.soak import judge, mix, spending
@@ -17,7 +18,6 @@ from bench.soak.strikes import deal, schedule
 from bench.soak.witness import Witness
 from tests.install import MEMBERS, eventually
 
-RATE = 8
 _MOST_OPEN = 100  # on a slower machine, people wait before they ask
 _IN_GROUP = 0.05
 _FIRST_TOPIC = 1_000_000  # above every message's id
@@ -32,32 +32,40 @@ _OPEN = """
 """
 
 
-async def soak(folder: Path, count: int, seed: int, rate: float = RATE) -> Report:
+@dataclass(frozen=True)
+class Plan:
+    """The seed fixes the requests and the faults. What each fault catches depends on timing."""
+
+    count: int = 5000
+    seed: int = 1
+    rate: float = 8
+    apart: int = 160
+
+
+async def soak(folder: Path, plan: Plan) -> Report:
     async with open_cluster(folder) as cluster:
         await spending.set_prices(cluster.install)
-        run = Soak(cluster, count, seed)
-        await run.play(rate)
+        run = Soak(cluster, plan)
+        await run.play()
         return await run.report()
 
 
 class Soak:
-    """The seed fixes the requests and the faults. What each fault catches depends on timing."""
-
-    def __init__(self, cluster: Cluster, count: int, seed: int) -> None:
-        self._cluster, self._count, self._seed = cluster, count, seed
-        self._chance = random.Random(seed)
-        self._strikes = schedule(count, self._chance)
+    def __init__(self, cluster: Cluster, plan: Plan) -> None:
+        self._cluster, self._plan = cluster, plan
+        self._chance = random.Random(plan.seed)
+        self._strikes = schedule(plan.count, plan.apart, self._chance)
         self._mishaps = Mishaps(cluster, self._chance)
         self._witness = Witness(cluster.install)
         self._gauges = Gauges(cluster)
         self._requests: list[Request] = []
         self._began = time.monotonic()
 
-    async def play(self, rate: float) -> None:
+    async def play(self) -> None:
         places, due = asyncio.Semaphore(_MOST_OPEN), time.monotonic()
         async with asyncio.TaskGroup() as tasks:
             watching = tasks.create_task(self._gauges.watch())
-            for number, kind in zip(range(self._count), mix.dealt(self._chance), strict=False):
+            for number, kind in zip(range(self._plan.count), mix.dealt(self._chance), strict=False):
                 await places.acquire()
                 request = self._new_request(number, kind)
                 playing = tasks.create_task(mix.play(self._cluster, kind, request))
@@ -65,7 +73,7 @@ class Soak:
                 if strike := self._strikes.get(number):
                     tasks.create_task(deal(self._cluster, strike))
                 self._witness.condense()
-                due = max(due + 1 / rate, time.monotonic())
+                due = max(due + 1 / self._plan.rate, time.monotonic())
                 await asyncio.sleep(due - time.monotonic())
             watching.cancel()
 
@@ -79,7 +87,7 @@ class Soak:
             for r in requests
         }
         return Report(
-            seed=self._seed,
+            seed=self._plan.seed,
             seconds=time.monotonic() - self._began,
             requests=requests,
             accepted=sum(pending.isdisjoint(m.update_id for m in r.seat.messages) for r in requests),

@@ -10,7 +10,6 @@ from enum import StrEnum
 from bench.soak.cluster import Cluster
 
 _FROZEN_SECONDS = 13  # past a heartbeat's 9 s, a lease's 8 s and a workflow task's 10 s
-_REQUESTS_APART = 160
 
 
 class Blow(StrEnum):
@@ -32,9 +31,9 @@ class Strike:
     over_at: float = 0
 
 
-def schedule(count: int, chance: random.Random) -> dict[int, Strike]:
+def schedule(count: int, apart: int, chance: random.Random) -> dict[int, Strike]:
     """By the number of the request that each follows. However short the run, it has a whole round."""
-    total = min(max(len(_ROUND), count // _REQUESTS_APART), count)
+    total = min(max(len(_ROUND), count // apart), count)
     blows = [blow for _ in range(0, total, len(_ROUND)) for blow in chance.sample(_ROUND, len(_ROUND))]
     return {int(count * (n + 0.5) / total): Strike(blows[n], chance.random()) for n in range(total)}
 

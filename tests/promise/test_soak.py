@@ -2,12 +2,12 @@
 
 from bench.soak.mishaps import Trouble
 from bench.soak.requests import Ending
-from bench.soak.run import soak
+from bench.soak.run import Plan, soak
 from bench.soak.strikes import Blow
 
 
 async def test_through_every_fault_nothing_is_lost_repeated_or_billed_wrongly(tmp_path):
-    report = await soak(tmp_path, count=80, seed=1)
+    report = await soak(tmp_path, Plan(count=80))
 
     assert not report.broken_promises, report
     assert report.accepted == 80
