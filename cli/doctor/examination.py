@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator, Callable
 
 from activities.catalog import Catalog
 from cli.doctor import bot, machine, servers, services
-from cli.doctor.findings import Finding, Report, Status, failed, ok
+from cli.doctor.findings import Finding, Report, Status, failed, ok, warning
 from cli.doctor.patient import Patient, admit
-from infra.environment import FromEnvironment
+from infra.environment import FromEnvironment, lines_without_effect
 from infra.logs import describe
 from infra.settings import Settings
 from infra.telegram.settings import TelegramSettings
@@ -34,6 +34,7 @@ _CHECKS: dict[str, Check] = {
 async def examine() -> Report:
     findings = _settings()
     if findings[0].status is Status.OK:
+        findings += [warning("settings", line, "Correct or remove it.") for line in lines_without_effect()]
         async with contextlib.AsyncExitStack() as stack:
             patient = await admit(stack, Settings.load(), findings)
             for found in await asyncio.gather(

@@ -39,10 +39,12 @@ async def test_a_healthy_installation_passes_and_nothing_is_sent_or_spent(repode
 async def test_it_says_when_privacy_mode_hides_messages_or_another_service_has_the_webhook(install):
     install.telegram.api.privacy_mode = True
     install.telegram.feed.set_webhook({"url": "https://other.example/secret-path"})
+    (install.folder / ".env").write_text("GITHUB_REPO=acme/docs\n")
 
     done = await install.run("doctor")
 
     assert done.code == 1
+    assert "GITHUB_REPO meant to be GITHUB_REPOS" in done.stdout
     assert f"Privacy mode hides messages, even mentions, in group {GROUP}" in done.stdout
     assert "/setprivacy" in done.stdout
     assert "other.example" in done.stdout and "secret-path" not in done.stdout
