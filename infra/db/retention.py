@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Delete, Select, Table, Update, delete, exists, func, update
+from sqlalchemy import ColumnElement, Delete, Select, Table, Update, delete, func, update
 from sqlalchemy import select as select_columns
 from sqlmodel import select
 
@@ -53,7 +53,9 @@ def _expiries(periods: list[int]) -> Iterator[Delete | Update]:
 
 
 def unreferenced(table: Table) -> list[ColumnElement[bool]]:
-    return [~exists().where(column == table.c.id) for column in references_to(table)]
+    """OFFSET makes PostgreSQL look each row up, where it would join the whole of the other table."""
+    referring = (select_columns(column).where(column == table.c.id) for column in references_to(table))
+    return [~rows.offset(0).exists() for rows in referring]
 
 
 def _batch(table: Table, *where: ColumnElement[bool]) -> ColumnElement[bool]:
