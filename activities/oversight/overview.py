@@ -5,6 +5,7 @@ from datetime import timedelta
 from activities.access.scopes import Caller, Scope
 from activities.workspaces.options import declared
 from infra.db import overview, workspaces
+from infra.db.figures import RECENT
 from models.access import Role
 from models.budgets import month_of, warning_due
 from models.jobs import Queue
@@ -12,12 +13,11 @@ from models.overview import Activity, Concern, Need, Overview, WorkerView
 from models.rows import now
 
 _DAYS_SHOWN = 14
-_HEARD_WITHIN = timedelta(seconds=20)
 
 
 async def read_overview(caller: Caller) -> Overview:
     tx, manages = caller.tx, caller.operator.manages_deployment
-    workers = await overview.workers(tx, _HEARD_WITHIN)
+    workers = await overview.workers(tx, RECENT)
     counts = {
         Need.NO_WORKER: not any(worker.queue is Queue.CHAT for worker in workers),
         Need.PAUSED: (await workspaces.deployment(tx)).paused,

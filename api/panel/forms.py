@@ -193,6 +193,13 @@ def blame(controls: Sequence[Control], errors: Mapping[str, str], variant: str =
         if variant and any(part.endswith("Request") and part != variant for part in parts):
             continue  # it says why the input is not one of the other types
         if control := next((by_key[part] for part in reversed(parts) if part in by_key), None):
-            text = "This is needed" if text == "Field required" else text.rstrip(".")
-            control.error = f"{text[:1].upper()}{text[1:]}."
+            control.error = _plainly(text, control)
     return any(control.error for control in by_key.values())
+
+
+def _plainly(error: str, control: Control) -> str:
+    if error == "Field required":
+        return "This is needed."
+    if error.startswith("String should match pattern"):
+        return f"This is not in the right form. {control.hint}".strip()
+    return f"{error[:1].upper()}{error[1:].rstrip('.')}."

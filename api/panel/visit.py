@@ -1,5 +1,6 @@
 """One signed-in request for a page: who asks, where they are, and the links that lead on from there."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlencode
@@ -16,7 +17,7 @@ HOME = "/admin"
 _NAMED = {
     "provider_id": ("/providers", "id", "name"),
     "repository_id": (f"{WORKSPACE}/repositories", "id", "full_name"),
-    "pull_id": (f"{WORKSPACE}/reviewed-pulls", "id", "number"),
+    "pull_id": (f"{WORKSPACE}/reviewed-pulls", "id", "url"),
     "group_id": (f"{WORKSPACE}/groups", "id", "title"),
     "chat_id": (f"{WORKSPACE}/groups", "chat_id", "title"),
     "user_id": (f"{WORKSPACE}/members", "user_id", "name"),
@@ -28,6 +29,11 @@ _NAMING = ("name", "full_name", "title", "label", "summary", "tool", "model", "t
 def within_panel(address: str | None) -> str:
     """So that no link can make the panel send a browser elsewhere."""
     return address if address and address.startswith(f"{HOME}/") and address.isprintable() else HOME
+
+
+def _short(name: str) -> str:
+    """A pull request's address reads as owner/name#7."""
+    return re.sub(r"^https?://.+/([^/]+/[^/]+)/pull/(\d+)$", r"\1#\2", name)
 
 
 def name_of(record: Record) -> str:
@@ -80,7 +86,9 @@ class Visit:
     async def learn_names(self, fields: Iterable[str]) -> None:
         for name in (_NAMED.keys() & set(fields)) - self.names.keys() if self.workspace else ():
             path, key, shown = _NAMED[name]
-            self.names[name] = {str(row[key]): row[shown] or str(row[key]) for row in await self.items(path)}
+            self.names[name] = {
+                str(row[key]): _short(row[shown] or str(row[key])) for row in await self.items(path)
+            }
 
     def carried(self, action: Action, row: Record, back: str = "") -> dict[str, str]:
         """All that an action's form needs to know, as the query of its address."""

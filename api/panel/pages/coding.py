@@ -42,9 +42,9 @@ PAGES = [
         "Task",
         [
             Facts(
-                "Task",
+                "Details",
                 TASK,
-                "title stage repository_id user_id branch issue_url pull.url cost workflow_id",
+                "title stage repository_id user_id branch issue_url pull.url workflow_id",
                 actions=[_RETRY, cancel(TASK, "task")],
             ),
             timeline(TASK, "steps"),

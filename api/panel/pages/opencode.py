@@ -51,7 +51,7 @@ PAGES = [
     Page(
         TURN,
         "OpenCode turn",
-        [Facts("Turn", TURN, _FIELDS, actions=[cancel(TURN, "turn")]), timeline(TURN)],
+        [Facts("Details", TURN, _FIELDS, actions=[cancel(TURN, "turn")]), timeline(TURN)],
         live=True,
     ),
 ]

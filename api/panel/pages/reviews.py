@@ -52,7 +52,7 @@ PAGES = [
     Page(
         REVIEW,
         "Review",
-        [Facts("Review", REVIEW, _FIELDS, actions=[cancel(REVIEW, "review")]), timeline(REVIEW)],
+        [Facts("Details", REVIEW, _FIELDS, actions=[cancel(REVIEW, "review")]), timeline(REVIEW)],
         live=True,
     ),
 ]

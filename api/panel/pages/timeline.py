@@ -8,6 +8,13 @@ from api.panel.layout import WORKSPACE, Action, Custom
 from api.panel.rest import Record, parameters_of
 from api.panel.visit import Visit
 from api.panel.wording import between, label
+from models.coding import Voice
+
+_ENTRIES = {
+    Voice.PERSON: "A person asked or answered",
+    Voice.CODEX: "Codex reported or asked",
+    Voice.REPODESK: "A failed check or a conflict went to Codex",
+}
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,7 @@ def timeline(path: str, steps: str = "", workflow: str = "") -> Custom:
         return {
             "moments": timed,
             "cost": sum(Decimal(charge["amount"] or 0) for charge in charges),
+            "calls": len(charges),
             "unpriced": sum(charge["amount"] is None for charge in charges),
             "workflow": _workflow_url(visit, record.get("workflow_id") or f"{workflow}-{record['id']}"),
         }
@@ -64,7 +72,7 @@ def timeline(path: str, steps: str = "", workflow: str = "") -> Custom:
 def _step(step: Record) -> Moment:
     if "tool" in step:
         return Moment(step["created_at"], "Tool", detail=step["tool"])
-    return Moment(step["created_at"], f"Entry {step['number']}", detail=step["voice"])
+    return Moment(step["created_at"], _ENTRIES[step["voice"]])
 
 
 def _effect(visit: Visit, effect: Record, charge: Record | None) -> Moment:
