@@ -123,6 +123,9 @@ async def disk(patient: Patient) -> AsyncIterator[Finding]:
         fix = "Set REPODESK_HOME to a folder that belongs to this user."
         yield failed("disk", f"{nearest} cannot be written: {error.strerror}.", fix)
         return
-    free = shutil.disk_usage(nearest).free / _GIB
+    yield judge_space(home, shutil.disk_usage(nearest).free / _GIB)
+
+
+def judge_space(home: Path, free: float) -> Finding:
     detail, fix = f"{free:.1f} GiB are free for {home}.", "Free some space, or shorten retention."
-    yield ok("disk", detail) if free >= 5 else (warning if free >= 1 else failed)("disk", detail, fix)
+    return ok("disk", detail) if free >= 5 else (warning if free >= 1 else failed)("disk", detail, fix)

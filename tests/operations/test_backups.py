@@ -9,15 +9,21 @@ from urllib.parse import urlsplit
 import pytest
 
 from demo.model import Say
+from demo.standin import Hold
 from infra.backup.archive import reading
 from infra.backup.tables import write_backup
 from infra.db import migrate as migrations
 from infra.db.database import open_database
+from infra.db.restoring import WORK
+from infra.db.schema import schema
 from infra.embedded.postgres import running_postgres
 from infra.embedded.supervision import free_port
 from models.failures import Problem
 from tests.automations.desk import automate, fire
+from tests.coding.scripts import write
 from tests.install import eventually
+from tests.opencode.bot import answer, sees
+from tests.operations.at_work import at_work
 
 
 async def move_to_empty_storage(install):
@@ -91,6 +97,56 @@ async def test_a_backup_under_load_restores_every_row_and_repeats_nothing(instal
         assert all("restored from a backup" in message.text for message in seat.bot_messages[before:])
     await held.tap(notice, "Retry")
     assert (await held.next_message()).text == "The slow answer."
+
+
+def test_a_restore_knows_every_kind_of_work():
+    ending = {table.name for table in schema().tables.values() if "ended_at" in table.c}
+    assert ending == {"tasks", *(kind.__tablename__ for kind in WORK)}
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+async def test_after_a_restore_each_kind_of_running_work_gets_one_notice_and_goes_on_only_if_asked(install):
+    backup, approver, reader = install.folder / "at work.zip", install.member(), install.member()
+    async with at_work(install) as work:
+        card = await install.proposal(approver, "Totals are off")
+        install.model.on("a last word", "The last answer.")
+        filing = install.github.inject("create_issue", Hold(after=True))
+        sending = install.telegram.inject("sendMessage", Hold(when=lambda m: "last answer" in m["text"]))
+        await approver.tap(card, "Approve")
+        reader.say("a last word")
+        await asyncio.wait_for(asyncio.gather(filing.reached.wait(), sending.reached.wait()), 120)
+        async with open_database(install.database_url) as db:
+            await write_backup(db, backup, (install.home / "secret.key").read_text().split())
+        await work.serving.kill()
+        await asyncio.gather(*(instance.stop() for instance in work.bot.instances()))
+        work.gate.set()
+        calls = len(install.model.calls), len(work.prompts)
+
+        await move_to_empty_storage(install)
+        work.bot.homes.append(install.env["REPODESK_HOME"])
+        assert (restored := await install.run("restore", backup)).code == 0, restored.output
+        await work.start()
+        about_task = await work.hear(f"while I worked on the task {work.job.title}")
+        await work.hear(f"while I reviewed pull request #{work.pr.pull.number}")
+        await work.hear("while I wrote your recap")
+        await sees(approver, "while I carried out what you approved")
+        about_answer = await sees(reader, "while I was sending you an answer")
+        about_turn = await sees(work.topic, "while OpenCode had your message")
+        assert (await install.run("resume")).code == 0
+        await install.idle()
+
+        assert (len(install.model.calls), len(work.prompts)) == calls
+        assert (work.pr.reviews, work.job.pulls, len(install.repo.issues)) == ([], [], 2)
+        assert sum("restored from a backup" in message.text for message in work.owner.bot_messages) == 3
+        work.job.codex(write("whole.txt", "Done."), "It is done.", on=work.job.title)
+        await work.owner.tap(about_task, "Retry")
+        await work.topic.tap(about_turn, "Retry")
+        await reader.tap(about_answer, "Send again")
+        await work.hear("Opened pull request")
+        await answer(work.topic, "The turn is done.")
+        await sees(reader, "The last answer.")
+        assert (len(work.job.issues), len(work.job.pulls)) == (1, 1)
 
 
 @pytest.mark.slow

@@ -1,6 +1,12 @@
 import json
 
-from tests.install import GROUP
+import pytest
+
+from cli.doctor.machine import judge_space
+from demo.standin import Answer, StandIn
+from tests.admin.client import operator
+from tests.github.team import Team
+from tests.install import GROUP, REPO
 
 
 async def doctor(install, **settings):
@@ -79,3 +85,65 @@ async def test_it_fails_when_no_worker_runs_or_the_database_is_newer(install):
     assert set(failures(await doctor(install))) == {"workers"}
     await install.sql("UPDATE alembic_version SET version_num = '9999'")
     assert "newer release" in failures(await doctor(install))["migrations"]
+
+
+@pytest.mark.slow
+async def test_it_names_what_the_app_a_stored_token_and_a_stored_provider_lack(install):
+    await install.start()
+    team, api = await Team.create(install), await operator(install)
+    other = await api.new_workspace()
+    limited = install.github.limited_token(contents="read")
+    await other.put("/github/token", {"version": 0, "token": limited})
+    await other.post("/repositories", {"name": REPO})
+    provider = await api.post(
+        "/providers", {"name": "Spare", "base_url": install.model.base_url, "api_key": "stale"}
+    )
+    await other.put(
+        "/models/chat", {"version": 0, "provider_id": provider["id"], "model": install.model.model}
+    )
+    team.app.permissions["issues"], team.installation.suspended = "read", True
+    (install.home / "secret.key").chmod(0o644)
+
+    said = "\n".join(f"{each['status']} {each['detail']} {each['fix']}" for each in await doctor(install))
+
+    assert "failed The App lacks issues: write." in said
+    assert f"failed {team.repo.full_name}: " in said and "Install or unsuspend it" in said
+    assert f"failed {REPO}: the token cannot read Issues, Pull requests." in said
+    assert "failed Spare refuses the key." in said
+    assert "failed Other users can read the key. Run `chmod 600" in said
+    assert limited not in said
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("standing", "check", "words"),
+    [
+        ({"status": "kicked"}, "group rights", "is not in group"),
+        ({"status": "restricted", "can_send_messages": False}, "group rights", "may not write"),
+        ({"status": "administrator", "can_manage_topics": False}, "topics", "Manage topics"),
+    ],
+)
+async def test_it_names_the_right_that_the_bot_lacks_in_a_group(install, standing, check, words):
+    install.telegram.inject("getChatMember", Answer(200, {"ok": True, "result": standing}))
+
+    found = failures(await doctor(install, OPENCODE_ENABLED="true", OPENCODE_MAX_INSTANCES=0))
+
+    assert words in found[check]
+
+
+@pytest.mark.slow
+async def test_it_notices_a_wrong_clock_and_a_home_that_cannot_be_written(install):
+    async def backdate(_, response):
+        response.headers["Date"] = "Mon, 01 Jan 2024 00:00:00 GMT"
+
+    (behind := StandIn()).app.on_response_prepare.append(backdate)
+    (file := install.folder / "a file").touch()
+    async with behind:
+        found = failures(await doctor(install, TELEGRAM_API_ROOT=behind.url, REPODESK_HOME=file / "home"))
+
+    assert "differs from Telegram's" in found["clock"] and "set-ntp" in found["clock"]
+    assert "cannot be written" in found["disk"]
+
+
+def test_little_free_space_warns_and_almost_none_fails(tmp_path):
+    assert [judge_space(tmp_path, free).status for free in (5, 4.9, 0.9)] == ["ok", "warning", "failed"]

@@ -11,9 +11,8 @@ from infra.db.schema import schema
 from models.rows import Document, Prose
 from tests.admin.client import operator
 from tests.coding.processes import running_with
-from tests.coding.scripts import run, write
-from tests.coding.team import admin_job
 from tests.install import STRANGER, eventually
+from tests.operations.at_work import at_work
 
 # Tables that can hold text and are not subject to retention, each with the reason why that is right.
 LASTING = {
@@ -115,20 +114,37 @@ async def test_after_erasure_a_planted_phrase_is_nowhere_and_does_not_come_back(
 
 
 @pytest.mark.slow
-async def test_erasure_ends_a_running_task_and_removes_its_work_folder(repodesk):
-    job, phrase = await admin_job(repodesk), f"lemur{secrets.token_hex(4)}"
-    await job.start(write("half.txt", phrase), run(f"exec -a {phrase} sleep 200"))
-    await eventually(lambda: running_with(phrase), timeout=180)
-    ((task_id,),) = await repodesk.sql("SELECT id FROM tasks WHERE title = $1", job.title)
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize(
+    ("command", "button"), [("delete", "Erase my data"), ("delete workspace", "Delete the workspace")]
+)
+async def test_erasure_stops_each_kind_of_running_work_and_removes_its_folders(install, command, button):
+    async with at_work(install) as work:
+        folders = install.home / "tasks"
+        assert len(list(folders.glob("?" * 32))) == 2  # the task's and the review's
+        assert work.phrase in await everything_kept(install)
 
-    job.seat.say("/privacy delete")
-    await job.seat.tap(await job.hear("Erase your data?"), "Erase my data")
+        work.owner.say(f"/privacy {command}")
+        await work.owner.tap(await work.hear("It cannot be undone"), button)
 
-    await eventually(lambda: not running_with(phrase))
-    await eventually(lambda: not (repodesk.home / "tasks" / task_id.hex).exists(), timeout=120)
-    kept = await everything_kept(repodesk)
-    assert phrase not in kept and job.title not in kept
-    assert job.branches == []
+        await eventually(lambda: not running_with(work.phrase))
+        await eventually(lambda: all(call.abandoned for call in work.prompts))
+        await eventually(lambda: not list(folders.glob("?" * 32)), timeout=120)
+        work.gate.set()
+
+        async def all_workflows_have_ended():
+            return not await install.sql("SELECT FROM jobs")
+
+        await eventually(all_workflows_have_ended, timeout=120)
+        kept = await everything_kept(install)
+        assert work.phrase not in kept and work.job.title not in kept
+        assert (work.job.branches, work.pr.reviews) == ([], [])
+        said = [message.text for seat in (work.owner, work.topic) for message in seat.bot_messages]
+        assert not any("A quiet day" in text or "The turn is done" in text for text in said)
+        assert '"level": "error"' not in install.output
+        # As the confirmation says, OpenCode's own store is not RepoDesk's to erase.
+        stored = (work.bot.machine.home / ".local/share/opencode").glob("*.db*")
+        assert any(work.phrase.encode() in path.read_bytes() for path in stored)
 
 
 async def test_only_the_person_who_asked_confirms_and_a_stranger_can_erase_too(repodesk):

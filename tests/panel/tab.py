@@ -6,6 +6,8 @@ from pathlib import Path
 
 from playwright.async_api import expect
 
+from tests.admin.client import PASSWORD, Api, browser
+
 DESKTOP, PHONE = {"width": 1280, "height": 860}, {"width": 390, "height": 844}
 _AXE = """async () => (await axe.run({resultTypes: ["violations"]})).violations
     .filter(found => ["serious", "critical"].includes(found.impact))
@@ -13,11 +15,23 @@ _AXE = """async () => (await axe.run({resultTypes: ["violations"]})).violations
 _OVERFLOW = "document.documentElement.scrollWidth - innerWidth"
 
 
+async def claimed(install):
+    """The first operator's browser session, as a client whose paths start at the site's root."""
+    token = re.search(r"/admin/claim/(\w+)", install.output)[1]
+    return Api(
+        install, prefix="", headers=(await browser(install, "/claim", token=token, password=PASSWORD)).headers
+    )
+
+
 class Tab:
     def __init__(self, page, axe):
         self.page, self._axe, self.errors = page, axe, []
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
+
+    async def sign_in(self, session):
+        name, _, value = session.headers["Cookie"].partition("=")
+        await self.page.context.add_cookies([{"name": name, "value": value, "url": session.install.url}])
 
     async def click(self, name):
         pressable = self.page.get_by_role("button", name=name, exact=True)

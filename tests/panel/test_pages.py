@@ -10,10 +10,11 @@ from starlette.routing import compile_path
 from api.panel.layout import Facts
 from api.panel.schema import Schema
 from api.panel.site import Site
-from tests.admin.client import PASSWORD, Api, browser, claimed_operator
+from tests.admin.client import PASSWORD, Api, claimed_operator
 from tests.admin.routes import application, schema
 from tests.install import open_install
 from tests.panel.furnished import MARKUP, PRIVATE, furnish
+from tests.panel.tab import claimed
 
 HOME = "/admin/workspaces/default"
 
@@ -34,18 +35,12 @@ async def team(servers, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 async def session(team):
-    token = re.search(r"/admin/claim/(\w+)", team.install.output)[1]
-    return Api(
-        team.install,
-        prefix="",
-        headers=(await browser(team.install, "/claim", token=token, password=PASSWORD)).headers,
-    )
+    return await claimed(team.install)
 
 
 @pytest.fixture
 async def inside(tab, session):
-    name, _, value = session.headers["Cookie"].partition("=")
-    await tab.page.context.add_cookies([{"name": name, "value": value, "url": session.install.url}])
+    await tab.sign_in(session)
     return tab
 
 
