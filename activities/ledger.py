@@ -31,7 +31,7 @@ Admit = Callable[[Tx, Effect], Awaitable[object]]
 Record = Callable[[Tx, Effect, Outcome[T]], Awaitable[object]]
 
 RENEW_SECONDS = 2
-_POLL_SECONDS = 0.25
+_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.25, 2
 _RECORD_ATTEMPTS = 60
 _STATES = {
     Succeeded: EffectState.SUCCEEDED,
@@ -113,6 +113,7 @@ class Ledger:
         self, intent: Intent[T], admit: Admit, record: Record[T] | None
     ) -> Effect | Outcome[T]:
         """A reservation of our own, or else the outcome of whoever holds the key."""
+        pause = _FIRST_POLL_SECONDS
         while True:
             try:
                 async with self._db.transaction() as tx:
@@ -129,7 +130,8 @@ class Ledger:
                 return Rejected(refusal.cause)
             except NotSent as delay:
                 return Released(delay.cause, delay.retry_after)
-            await asyncio.sleep(_POLL_SECONDS)
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.2, _LONGEST_POLL_SECONDS)
 
     async def _settle(
         self, intent: Intent[T], own: Effect | None, outcome: Outcome[T], record: Record[T] | None

@@ -2,7 +2,7 @@
 
 When Temporal is away or the machine is overloaded, Temporal gives up on an activity that is still alive,
 cancels it and starts another attempt. Obeying would turn a paid answer or an approved write into a doubt.
-If the first attempt goes on instead, the second finds its outcome in the ledger.
+So the first attempt goes on. The second joins it or, on another worker, finds its outcome in the ledger.
 """
 
 import asyncio
@@ -21,10 +21,14 @@ T = TypeVar("T")
 
 def outlasting(step: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine[Any, Any, T]]:
     """For an activity that ends by itself and may run beside its own retry. A shutdown still ends it."""
+    running: dict[tuple[object, ...], asyncio.Future[T]] = {}
 
     @wraps(step)
     async def run(*arguments: P.args, **named: P.kwargs) -> T:
-        work = asyncio.ensure_future(step(*arguments, **named))
+        # An overloaded worker gets its own steps again, and doing each twice would keep it overloaded.
+        if (work := running.get(arguments)) is None or work.done():
+            work = running[arguments] = asyncio.ensure_future(step(*arguments, **named))
+            work.add_done_callback(lambda _: running.pop(arguments, None))
         try:
             return await asyncio.shield(work)
         except asyncio.CancelledError:
