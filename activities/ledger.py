@@ -140,6 +140,8 @@ class Ledger:
         for _ in range(_RECORD_ATTEMPTS):
             try:
                 return await self._settle_once(intent, own, outcome, record)
+            except Refused as erased:
+                return Rejected(erased.cause)
             except Exception as error:
                 if not is_outage(error):
                     raise

@@ -5,12 +5,13 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import bindparam, func, update
+from sqlalchemy import bindparam, exc, func, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlmodel import col, select
 
 from infra.db.database import Tx, table_of
 from models.effects import Effect, EffectCause, EffectKind, EffectState, Intent
+from models.failures import Refused
 from models.rows import now
 
 LEASE = timedelta(seconds=8)
@@ -54,7 +55,11 @@ async def reserve(tx: Tx, intent: Intent[Any]) -> Effect | None:
     effect = Effect(
         key=intent.key, kind=intent.kind, workspace_id=intent.workspace_id, subject_id=intent.subject_id
     )
-    for row in await tx.run(_RESERVE, **{name: getattr(effect, name) for name in _GIVEN}):
+    try:
+        reserved = await tx.run(_RESERVE, **{name: getattr(effect, name) for name in _GIVEN})
+    except exc.IntegrityError:  # its workspace was deleted
+        raise Refused(EffectCause.FORGOTTEN) from None
+    for row in reserved:
         effect.id, effect.attempt = row
         return effect
     return None
@@ -67,10 +72,11 @@ async def settle_undisturbed(tx: Tx, copy: Effect) -> bool:
 
 
 async def lock_with_lease(tx: Tx, key: str) -> tuple[Effect, bool]:
-    """The effect, and whether its lease is still running."""
+    """The effect, and whether its lease is still running. Raises `Refused` if its workspace was deleted."""
     query = select(Effect, col(Effect.lease_until) > func.clock_timestamp()).where(Effect.key == key)
-    effect, leased = (await tx.exec(query.with_for_update(key_share=True))).one()
-    return effect, leased
+    for effect, leased in await tx.exec(query.with_for_update(key_share=True)):
+        return effect, leased
+    raise Refused(EffectCause.FORGOTTEN)
 
 
 async def by_keys(tx: Tx, keys: Collection[str]) -> list[Effect]:

@@ -115,14 +115,17 @@ async def test_after_erasure_a_planted_phrase_is_nowhere_and_does_not_come_back(
 
 @pytest.mark.slow
 @pytest.mark.timeout(600)
-async def test_erasure_stops_each_kind_of_running_work_and_removes_its_folders(install):
+@pytest.mark.parametrize(
+    ("command", "button"), [("delete", "Erase my data"), ("delete workspace", "Delete the workspace")]
+)
+async def test_erasure_stops_each_kind_of_running_work_and_removes_its_folders(install, command, button):
     async with at_work(install) as work:
         folders = install.home / "tasks"
         assert len(list(folders.glob("?" * 32))) == 2  # the task's and the review's
         assert work.phrase in await everything_kept(install)
 
-        work.owner.say("/privacy delete")
-        await work.owner.tap(await work.hear("It cannot be undone"), "Erase my data")
+        work.owner.say(f"/privacy {command}")
+        await work.owner.tap(await work.hear("It cannot be undone"), button)
 
         await eventually(lambda: not running_with(work.phrase))
         await eventually(lambda: all(call.abandoned for call in work.prompts))
