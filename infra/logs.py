@@ -18,7 +18,8 @@ unstored: deque[tuple[datetime, str, str, dict[str, Value]]] = deque(maxlen=1000
 
 _ROOT = Path(__file__).parents[1]
 _LAYERS = tuple(f"{_ROOT / layer}/" for layer in ("cli", "api", "workflows", "activities", "infra", "models"))
-_EVERY_QUERY = str(_ROOT / "infra/db/database.py")  # its lines would crowd out the one that asked
+# Their lines would crowd out the one that asked.
+_EVERY_QUERY = {str(_ROOT / "infra/db" / name) for name in ("database.py", "direct.py")}
 
 
 def describe(error: BaseException) -> str:
@@ -27,7 +28,7 @@ def describe(error: BaseException) -> str:
         error = error.exceptions[0]
     frames = traceback.extract_tb(error.__traceback__)
     ours = [
-        frame for frame in frames if frame.filename.startswith(_LAYERS) and frame.filename != _EVERY_QUERY
+        frame for frame in frames if frame.filename.startswith(_LAYERS) and frame.filename not in _EVERY_QUERY
     ]
     places = [
         f"{'/'.join(Path(frame.filename).parts[-2:])}:{frame.lineno}" for frame in (ours or frames)[-4:]

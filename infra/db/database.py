@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from functools import cache
 from typing import Any, NoReturn, TypeVar, cast
 from uuid import UUID
@@ -11,14 +11,12 @@ import asyncpg
 from sqlalchemy import ColumnElement, QueuePool, Table, UpdateBase, bindparam, exc, func
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
-from sqlalchemy.orm import Mapper, Session, SessionTransaction, class_mapper, make_transient_to_detached
-from sqlalchemy.orm.attributes import set_committed_value
+from sqlalchemy.orm import class_mapper
 from sqlmodel import SQLModel, select
-from sqlmodel.ext.asyncio.session import AsyncSession
 from sqlmodel.sql.expression import SelectOfScalar
 
 from infra.background import Background
-from infra.db.compiled import Statement, compiled
+from infra.db.direct import DirectSession
 from infra.db.notifications import CHANNEL, Notifications
 from models.failures import Problem
 
@@ -70,7 +68,7 @@ def _locking(table: type[SQLModel]) -> SelectOfScalar[Any]:
     return query.with_for_update(key_share=True)
 
 
-class Tx(AsyncSession):
+class Tx(DirectSession):
     """A row that it loaded or inserted is saved by changing its attributes.
 
     The statements on every request's path are constants with bound parameters. Passed with their `values`,
@@ -78,22 +76,12 @@ class Tx(AsyncSession):
     """
 
     def __init__(self, engine: AsyncEngine) -> None:
-        super().__init__(engine, expire_on_commit=False)
+        super().__init__(engine)
         self.follow_ups: list[FollowUp] = []
-        self._dialect = engine.dialect
-        self._drivers: dict[SessionTransaction | None, asyncpg.Connection] = {}
 
     def after_commit(self, follow_up: FollowUp) -> None:
         """Best effort: a crash can lose it, so it may only hasten what would happen anyway."""
         self.follow_ups.append(follow_up)
-
-    async def run(self, constant: Statement, /, **values: object) -> list[tuple[Any, ...]]:
-        """What it selects or returns. Rows that this transaction already holds are brought up to date."""
-        if self.identity_map.check_modified() or self.new or self.deleted:
-            await self.flush()
-        statement = compiled(constant, tuple(values), self._dialect)
-        records = await self._fetch(statement.sql, statement.arguments(values))
-        return [statement.result(record, self._load) for record in records]
 
     async def first(self, query: SelectOfScalar[T], /, **values: object) -> T | None:
         """A constant brings its own LIMIT, if it needs one."""
@@ -123,41 +111,6 @@ class Tx(AsyncSession):
             names = (column.name for column in statement.exported_columns)
             self._hold(row, dict(zip(names, inserted[0], strict=True)))
         return bool(inserted)
-
-    async def _fetch(self, sql: str, arguments: tuple[object, ...]) -> Sequence[Any]:
-        if driver := self._drivers.get(self._innermost):
-            try:
-                return cast(Sequence[Any], await driver.fetch(sql, *arguments))
-            except asyncpg.IntegrityConstraintViolationError as error:
-                raise exc.IntegrityError(None, None, error) from error
-            except asyncpg.PostgresError as error:
-                raise exc.DBAPIError(None, None, error) from error
-        # SQLAlchemy begins a transaction or a savepoint only with a statement of its own.
-        return await self.run_sync(self._begin_with, sql, arguments)
-
-    def _begin_with(self, session: Session, sql: str, arguments: tuple[object, ...]) -> Sequence[Any]:
-        connection = session.connection()
-        result = connection.exec_driver_sql(sql, arguments)
-        self._drivers[self._innermost] = connection.connection.driver_connection
-        return result.all() if result.returns_rows else []
-
-    @property
-    def _innermost(self) -> SessionTransaction | None:
-        return self.sync_session.get_nested_transaction() or self.sync_session.get_transaction()
-
-    def _load(self, table: Mapper[Any], values: dict[str, Any]) -> object:
-        key = table.identity_key_from_primary_key(tuple(values[column.name] for column in table.primary_key))
-        if (row := self.identity_map.get(key)) is None:
-            return self._hold(table.class_manager.new_instance(), values)
-        for name, value in values.items():
-            set_committed_value(row, name, value)
-        return row
-
-    def _hold(self, row: object, stored: dict[str, Any]) -> object:
-        vars(row).update(stored)
-        make_transient_to_detached(row)
-        self.add(row)
-        return row
 
     async def notify(self, topic: UUID | str) -> None:
         """Wakes whoever watches the topic, in any process, once this transaction commits."""
