@@ -12,6 +12,7 @@ from models.access import Role
 from models.telegram import Person
 from models.workspaces import DEFAULT_SLUG, DEPLOYMENT_ID, Deployment, Group, Member, Workspace
 
+_BY_SLUG = select(Workspace).where(Workspace.slug == bindparam("slug"))
 _OF_USER = select(Member).where(Member.user_id == bindparam("user"))
 _IN_PRIVATE = _OF_USER.order_by(col(Member.chosen_at).desc().nulls_last(), col(Member.id)).limit(1)
 _IN_GROUP = _OF_USER.join(Group, col(Group.workspace_id) == Member.workspace_id).where(
@@ -42,7 +43,7 @@ async def lock_default(tx: Tx) -> Workspace:
 
 
 async def by_slug(tx: Tx, slug: str) -> Workspace | None:
-    return await tx.first(select(Workspace).where(Workspace.slug == slug))
+    return await tx.first(_BY_SLUG, slug=slug)
 
 
 async def deployment(tx: Tx) -> Deployment:
