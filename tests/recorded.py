@@ -31,12 +31,12 @@ def record(histories):
 
 
 def _path_through(history):
-    steps = map(_step_in, history.events)
+    steps = map(step_in, history.events)
     waited = any(event.event_type == EventType.EVENT_TYPE_TIMER_STARTED for event in history.events)
     return [name for name, _ in itertools.groupby(filter(None, steps))], waited
 
 
-def _step_in(event):
+def step_in(event):
     marker = event.marker_recorded_event_attributes
     if marker.marker_name == "core_local_activity":
         return "local " + json.loads(marker.details["data"].payloads[0].data)["activity_type"]

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from infra.db import tallies
 from infra.db.database import open_database
 from tests.admin.client import operator, reply_to
@@ -24,6 +26,7 @@ async def tally(db):
             has_more = await tallies.add_settled(tx)
 
 
+@pytest.mark.slow
 async def test_usage_and_the_budget_stay_exact_as_charges_are_tallied_and_corrected(repodesk):
     await reply_to(repodesk.member(), "a question to copy")
     team = await (await operator(repodesk)).new_workspace()

@@ -58,6 +58,8 @@ async def test_a_recap_counts_every_page_links_each_item_and_says_what_it_lacks(
     )
     await reply_to(seat, "/ask note that the changelog is due")
     decided = seat.say("Agreed, we drop the old checkout.")
+    # So soon after an answer, it is captured only once the model has said that it is no follow-up.
+    await eventually(lambda: repodesk.sql("SELECT FROM messages WHERE text = $1", decided.text))
 
     def reply(call):
         (code,) = re.findall(r"\[(\w+)\] .*old checkout", call.question)

@@ -57,6 +57,7 @@ async def test_a_request_becomes_a_checked_draft_pull_request_and_merging_ends_t
     assert "implement_task" in histories and job.title not in histories and "quarter" not in histories
 
 
+@pytest.mark.slow
 async def test_a_repository_without_a_policy_is_proposed_one_on_the_first_card(workshop):
     job = await admin_job(workshop, workshop.fresh)
     report = await job.deliver(write("done.txt", "x"), "Done.")

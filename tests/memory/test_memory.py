@@ -8,6 +8,7 @@ from models.jobs import workflow_id
 from tests.admin.client import operator
 from tests.install import OWNER, eventually
 from tests.memory.team import CLASSIFIER, EXTRACTION, Team, code_in, extends, extract
+from tests.recorded import step_in
 
 
 async def test_a_person_adds_reads_edits_and_forgets_a_memory(team):
@@ -240,5 +241,4 @@ async def test_a_plain_answer_with_memory_and_instructions_is_one_call_in_two_ac
     workflow = client.get_workflow_handle(workflow_id("chat", run_id))
     await workflow.result()
     events = (await workflow.fetch_history()).events
-    steps = (event.activity_task_scheduled_event_attributes.activity_type.name for event in events)
-    assert list(filter(None, steps)) == ["think", "deliver"]
+    assert list(filter(None, map(step_in, events))) == ["local think", "local deliver"]

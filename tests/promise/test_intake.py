@@ -1,5 +1,7 @@
 """Slow commands and failing taps end in a word, and hold up nobody else."""
 
+import pytest
+
 from tests.install import eventually
 from tests.promise.triggers import connected, failing
 
@@ -23,6 +25,7 @@ async def test_a_crowd_of_slow_commands_leaves_connections_for_everyone_else(rep
     await repodesk.telegram.until(lambda: len(crowd.bot_messages) == MORE_THAN_THE_POOL)
 
 
+@pytest.mark.slow
 async def test_a_slow_command_whose_fault_looks_like_an_outage_is_not_tried_for_ever(repodesk):
     member = repodesk.member()
 
