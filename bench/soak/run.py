@@ -44,7 +44,6 @@ class Plan:
 
 async def soak(folder: Path, plan: Plan) -> Report:
     async with open_cluster(folder) as cluster:
-        await spending.set_prices(cluster.install)
         run = Soak(cluster, plan)
         await run.play()
         return await run.report()
@@ -62,6 +61,7 @@ class Soak:
         self._began = time.monotonic()
 
     async def play(self) -> None:
+        await spending.set_prices(self._cluster.install)
         places, due = asyncio.Semaphore(_MOST_OPEN), time.monotonic()
         async with asyncio.TaskGroup() as tasks:
             watching = tasks.create_task(self._gauges.watch())
@@ -80,7 +80,7 @@ class Soak:
     async def report(self) -> Report:
         cluster, witness, requests = self._cluster, self._witness, self._requests
         left_open = await self._go_quiet()
-        witness.close()
+        witness.catch_up()
         pending = set(cluster.install.telegram.feed.pending)
         twice = {
             r: list(judge.duplicates(r, witness, may_repeat_a_call=self._mishaps.may_repeat_a_call(r)))

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from demo.model import Usage
@@ -25,7 +25,7 @@ class Witness:
     def __init__(self, install: Install) -> None:
         self._install = install
         self.paid: defaultdict[str, list[Paid]] = defaultdict(list)  # by tag; "" for calls about no request
-        self.published: defaultdict[str, int] = defaultdict(int)
+        self.published: Counter[str] = Counter()
 
     def condense(self, older_than: float = _SETTLED_SECONDS) -> None:
         """Thousands of whole prompts would slow the stand-ins down, and so the product."""
@@ -36,13 +36,15 @@ class Witness:
         install.telegram.calls.clear()
         install.github.calls.clear()
 
-    def close(self) -> None:
+    def catch_up(self) -> None:
         self.condense(older_than=0)
-        for recording in self._install.model.recordings:
+        recordings, issues = self._install.model.recordings, self._install.repo.issues
+        for recording in recordings:
             self.paid[_tag_in(recording.audio.decode())].append(Paid(("", 0), recording.usage, recording.at))
-        for issue in self._install.repo.issues:
-            for text in (issue.title, *(comment.body for comment in issue.comments)):
-                self.published[_tag_in(text)] += 1
+        recordings.clear()
+        titles = [issue.title for issue in issues]
+        comments = [comment.body for issue in issues for comment in issue.comments]
+        self.published = Counter(map(_tag_in, titles + comments))
 
 
 def _tag_in(text: str) -> str:
