@@ -11,6 +11,7 @@ from activities.chat.notices import notice_for
 from activities.delivery.progress import typing
 from activities.desk import Desk
 from activities.providers.calls import ModelCall, ask_model
+from activities.providers.deadlines import cut_after
 from activities.recaps.discussion import Discussion, read_discussion
 from activities.recaps.reading import Reading, prompt_for, reading_in
 from activities.recaps.report import full_report, one_line_report
@@ -116,6 +117,7 @@ async def _ask(
         subject_id=occurrence.id,
         turns=prompt_for(read, discussion, focus),
         max_output_tokens=_OUTPUT_TOKENS,
+        interruption=cut_after(desk.settings.run_timeout_seconds),
     )
     outcome = await ask_model(desk, call)
     if isinstance(outcome, Succeeded):

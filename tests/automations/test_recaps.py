@@ -1,10 +1,11 @@
+import asyncio
 import json
 import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from demo.model import Use
+from demo.model import Say, Use
 from demo.standin import Answer
 from tests.admin.client import operator
 from tests.automations.desk import approve, ask, automate, fire, say
@@ -98,6 +99,17 @@ async def test_a_recap_says_when_the_discussion_of_its_period_has_expired(repode
     assert "has expired" in await reply_to(member, "/recap 60 days")
     recent = await reply_to(member, "/recap month")
     assert "No repository is linked" in recent and "has expired" not in recent
+
+
+@pytest.mark.slow
+async def test_a_recap_whose_model_hangs_still_arrives_with_its_counts(install):
+    install.repo.open_issue("Rounding is off", at=datetime.now(UTC) - timedelta(hours=1))
+    install.model.on(ASKED, Say("Half of it", gate=asyncio.Event()))
+    await install.start(RUN_TIMEOUT_SECONDS=2)
+
+    recap = await reply_to(install.owner, "/recap")
+
+    assert "Issues opened (1)" in recap and "lacks a summary" in recap
 
 
 @pytest.mark.slow
