@@ -55,7 +55,7 @@ def settings_page() -> str:
         "All are optional: what they leave open is set up in [the panel](panel.md).",
         "Quotes, `export`, CRLF, a byte-order mark and spaces after commas are all fine.",
         "A malformed value stops start-up with its name and what was expected.",
-        "A line of `.env` whose name is misspelt, or set again further down, is pointed out.",
+        "A line of `.env` that is misspelt, is set again later or uses an unset `${NAME}` is pointed out.",
     ]
     for topic, prefixes in _TOPICS.items():
         names = sorted(name for name in fields if name.startswith(prefixes))

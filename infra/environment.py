@@ -1,11 +1,13 @@
 """Reads settings as people really type them, or says which one is wrong and what was expected."""
 
+import os
 import re
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
 from dotenv.parser import Binding, parse_stream
+from dotenv.variables import Variable, parse_variables
 from pydantic import BeforeValidator, HttpUrl, ValidationError, model_validator
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
@@ -86,20 +88,31 @@ def declared_settings(base: type[FromEnvironment] = FromEnvironment) -> dict[str
 
 
 def lines_without_effect() -> list[str]:
-    """Remarks on misspelt and repeated names. They stop nothing, since other programs may share the file."""
+    """Remarks on what is misspelt, repeated or unset. They stop nothing, as others may share the file."""
     known, lines = declared_settings(), _read_env_file()
-    last = {name: number for number, name in lines}
-    remarks = []
-    for number, name in lines:
-        if name in known and last[name] != number:
-            remarks.append(f"Line {number} of {ENV_FILE} has no effect: line {last[name]} sets {name} again.")
-        elif name not in known and (meant := get_close_matches(name, known, 1, cutoff=0.85)):
-            remarks.append(f"Line {number} of {ENV_FILE} has no effect: is {name} meant to be {meant[0]}?")
+    last = {key.upper(): number for number, key, _ in lines}
+    remarks, defined = [], set(os.environ)
+    for number, key, value in lines:
+        name, line = key.upper(), f"Line {number} of {ENV_FILE}"
+        if name not in known:
+            meant = get_close_matches(name, known, 1, cutoff=0.85)
+            remarks += [f"{line} has no effect: is {name} meant to be {each}?" for each in meant]
+        elif last[name] != number:
+            remarks.append(f"{line} has no effect: line {last[name]} sets {name} again.")
+        elif not _variables_in(value) <= defined:  # not named, since it may be part of a password
+            remarks.append(f"{line} has a ${{…}} that names no variable, so {name} is read without it.")
+        defined.add(key)
     return remarks
 
 
-def _read_env_file() -> list[tuple[int, str]]:
-    """Each name, with its line's number. The parser skips what it cannot read, which would lose a setting."""
+def _variables_in(value: str) -> set[str]:
+    return {
+        atom.name for atom in parse_variables(value) if isinstance(atom, Variable) and atom.default is None
+    }
+
+
+def _read_env_file() -> list[tuple[int, str, str]]:
+    """Each line's number, name and value. The parser would skip what it cannot read, and lose a setting."""
     if not ENV_FILE.is_file():
         return []
     try:
@@ -112,7 +125,7 @@ def _read_env_file() -> list[tuple[int, str]]:
     for line in lines:
         if line.error or (line.key and line.value is None):
             raise Problem(f"Line {_number(line)} of {ENV_FILE} should be NAME=value, with any quotes closed.")
-    return [(_number(line), line.key.upper()) for line in lines if line.key]
+    return [(_number(line), line.key, line.value or "") for line in lines if line.key]
 
 
 def _number(line: Binding) -> int:

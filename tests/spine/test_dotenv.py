@@ -41,3 +41,13 @@ def test_a_misspelt_or_overridden_line_is_named_and_another_programs_is_not(save
         "Line 1 of .env has no effect: line 6 sets GITHUB_TOKEN again.",
         "Line 3 of .env has no effect: is TELEGRAM_TOKEN meant to be TELEGRAM_BOT_TOKEN?",
     ]
+
+
+def test_a_variable_that_is_not_set_is_pointed_out_without_showing_the_value(save):
+    save(
+        "key=k\nOPENAI_API_KEY=${key}\nOPENAI_MODEL=${SMALL:-small-1}\nGITHUB_TOKEN=hunter${2}\nOTHER=${X}\n"
+    )
+
+    assert lines_without_effect() == [
+        "Line 4 of .env has a ${…} that names no variable, so GITHUB_TOKEN is read without it."
+    ]
