@@ -83,6 +83,7 @@ class Poll:
         self._etags: dict[str, str] = {}
         self._tips, self._pulls = last.tips, last.pulls
         self.refusals: set[str] = set()
+        self._refused_lists: set[str] = set()
 
     async def run(self, *, acts: bool) -> tuple[list[Event], PollState]:
         """The events, oldest first. Without `acts`, leaves out those whose time a webhook does not give."""
@@ -121,10 +122,12 @@ class Poll:
 
     async def _pull_requests(self, since: datetime) -> AsyncIterator[Event]:
         changed = await self._list("/pulls", PullRequest, _LATEST_CHANGE, lambda p: p.updated_at >= since)
-        if self._pulls is None and not self.refusals:
+        if "/pulls" in self._refused_lists:
+            return
+        if self._pulls is None:
             earlier = list_pulls(self._session, self._info.full_name)
             self._pulls = {pull.number: _open(pull) async for pull in earlier if pull.updated_at < since}
-        self._pulls = known = dict(self._pulls or {})
+        self._pulls = known = dict(self._pulls)
         for pull in changed:
             before = known.pop(pull.number, None)
             yield PullChanged(at=pull.created_at, action=PullAction.OPENED, pull=pull)
@@ -221,6 +224,7 @@ class Poll:
             page = await self._session.get_if_changed(url, list[item], etag, query, key=key)  # type: ignore[valid-type]
         except Refused as refused:  # a token that may not read one list can still read the others
             self._note(refused)
+            self._refused_lists.add(path)
             return []
         if page is None:
             self._keep(path, etag)

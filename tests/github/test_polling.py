@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import SecretStr, TypeAdapter
 
+from demo.standin import Answer
 from infra.github.polling import Poll
 from infra.github.repositories import get_repository
 from infra.github.webhooks import is_signed, read_delivery
@@ -112,12 +113,17 @@ async def test_a_burst_longer_than_a_page_is_heard_in_order_and_the_past_is_not(
     assert len(hub.calls_to("list_issues")) == 1
 
 
-async def test_a_push_to_an_old_pull_request_is_told_from_a_comment_on_one(repo, session):
+@pytest.mark.parametrize("refused", [None, "list_issues", "list_pulls"])
+async def test_a_push_to_an_old_pull_request_is_told_from_a_comment_on_one(hub, repo, session, refused):
     yesterday = datetime.now(UTC) - timedelta(days=1)
     for branch in ("talked", "pushed"):
         repo.commit({"a": branch}, branch=branch)
         repo.open_pull(branch, at=yesterday)
     poller = Poller(session)
+    if refused:
+        refusal = hub.inject(refused, Answer(403, {"message": "Resource not accessible by integration"}))
+        await poller.news()
+        assert refusal.reached.is_set()
     await poller.news()
     repo.pulls[0].comment("Ping")
     repo.commit({"a": "again"}, branch="pushed")
