@@ -23,7 +23,7 @@ from activities.providers.calls import ModelCall
 from activities.tools.calls import call_tools
 from infra.db import runs
 from infra.db.database import Tx, is_outage
-from infra.interruptions import unless
+from infra.interruptions import unless, wait_at_most
 from infra.temporal.outlasting import outlasting
 from models.completions import Completion
 from models.effects import Outcome, Succeeded
@@ -123,8 +123,7 @@ class ChatActivities(Activities):
                     return None
                 if (seconds := (run.gather_until - now()).total_seconds()) <= 0:
                     return run if await self._begin(tx, run) else None
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), seconds)
+            await wait_at_most(changed, seconds)
 
     async def _begin(self, tx: Tx, run: Run) -> bool:
         """Ends the run, and returns False, if it is out of time or its sender lost access while it waited."""
@@ -163,8 +162,7 @@ class ChatActivities(Activities):
     async def _interruption(self, run: Run, changed: asyncio.Event) -> NoReturn:
         """Raises `Refused` as soon as the run is stopped or out of time."""
         while True:
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), _seconds_left(run))
+            await wait_at_most(changed, _seconds_left(run))
             changed.clear()
             try:
                 async with self.desk.db.transaction() as tx:

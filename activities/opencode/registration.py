@@ -1,8 +1,5 @@
 """A server that registers itself gets one topic for its project, however often it asks."""
 
-import asyncio
-import contextlib
-
 from activities.desk import Desk
 from activities.opencode import cards
 from activities.opencode.access import choose_host
@@ -10,6 +7,7 @@ from activities.opencode.errands import start_errand
 from activities.opencode.mode import Mode
 from infra.db import moves, opencode, workspaces
 from infra.db.database import Tx
+from infra.interruptions import wait_at_most
 from models.access import Actor
 from models.failures import Problem
 from models.opencode_rows import Binding, Errand, ErrandKind, HostReport, Registration
@@ -32,8 +30,7 @@ async def register(desk: Desk, registration: Registration) -> Binding:
                 ]
             if errand.ended_at:
                 break
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), 5)
+            await wait_at_most(changed, 5)
     if errand.problem or not found:
         raise Problem(errand.problem or "It was unregistered at the same moment.")
     return max(found, key=lambda each: each.used_at)

@@ -18,6 +18,7 @@ from sqlmodel.sql.expression import SelectOfScalar
 from infra.background import Background
 from infra.db.direct import DirectSession
 from infra.db.notifications import CHANNEL, Notifications
+from infra.interruptions import wait_at_most
 from models.failures import Problem
 
 R = TypeVar("R", bound=SQLModel)
@@ -176,8 +177,7 @@ class Database:
                 except Exception as error:
                     if not is_outage(error):
                         raise
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(changed.wait(), every)
+                await wait_at_most(changed, every)
                 changed.clear()
 
     async def aclose(self) -> None:

@@ -1,6 +1,5 @@
 """One process at a time holds a home or a bot. The kernel keeps the lock, so no crash leaves a stale one."""
 
-import fcntl
 import hashlib
 import os
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from typing import TextIO
 
 from platformdirs import user_state_path
 
+from infra.file_locks import try_lock
 from models.failures import Problem
 
 
@@ -29,14 +29,12 @@ def hold_bot(api_root: str | None, bot_id: str) -> AbstractContextManager[None]:
 @contextmanager
 def _hold(path: Path, what: str, alternative: str) -> Iterator[None]:
     with _open_lock(path) as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not try_lock(lock):
             lock.seek(0)
             holder = f"process {pid}" if (pid := lock.read().strip()) else "a process that is just starting"
             raise Problem(
                 f"RepoDesk is already running {what}, as {holder}. Stop it first, or {alternative}."
-            ) from None
+            )
         lock.truncate(0)
         print(os.getpid(), file=lock, flush=True)
         yield

@@ -1,7 +1,6 @@
 """Programs are fetched from conda-forge once. A prefix that exists is whole, whatever was interrupted."""
 
 import asyncio
-import fcntl
 import hashlib
 import os
 import shutil
@@ -15,6 +14,7 @@ from typing import TextIO
 
 import platformdirs
 
+from infra.file_locks import try_lock
 from models.failures import Problem
 
 Report = Callable[[str], None]
@@ -65,18 +65,10 @@ def _make_public_folder(folder: Path) -> None:
 
 
 async def _wait_for(lock: TextIO, name: str, report: Report) -> None:
-    if not _take(lock):
+    if not try_lock(lock):
         report(f"Waiting for another process to fetch {name}")
-        while not _take(lock):  # noqa: ASYNC110 (a blocked thread could not be cancelled)
+        while not try_lock(lock):  # noqa: ASYNC110 (a blocked thread could not be cancelled)
             await asyncio.sleep(0.1)
-
-
-def _take(lock: TextIO) -> bool:
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 async def _install(name: str, specs: Sequence[str], prefix: Path, lock: TextIO, report: Report) -> None:

@@ -1,10 +1,11 @@
-"""A lock between the processes of one host, which the system releases when its holders die."""
+"""Waits for a file lock without holding up the event loop."""
 
 import asyncio
-import fcntl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
+
+from infra.file_locks import try_lock
 
 POLL_SECONDS = 0.05
 
@@ -13,10 +14,6 @@ POLL_SECONDS = 0.05
 async def locked(path: Path) -> AsyncIterator[int]:
     """Yields the lock's descriptor. A child that inherits it holds the lock too."""
     with path.open("a") as file:
-        while True:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                await asyncio.sleep(POLL_SECONDS)
+        while not try_lock(file):  # noqa: ASYNC110 (a blocked thread could not be cancelled)
+            await asyncio.sleep(POLL_SECONDS)
         yield file.fileno()
