@@ -2,6 +2,7 @@
 
 from activities.desk import Desk
 from activities.exchange import Exchange, Said, Tapped
+from activities.opencode import endings
 from activities.opencode.access import require_entitled
 from activities.opencode.buttons import Press, detail_of, tapped_row
 from activities.opencode.host import announce_change
@@ -74,8 +75,10 @@ async def close_all(desk: Desk, tx: Tx, binding: Binding, outcome: str) -> None:
 
 
 async def unbind(desk: Desk, tx: Tx, binding: Binding) -> None:
-    """Forgets the topic's session, and leaves no card that looks as if it could be answered."""
+    """Forgets the topic's session, and leaves no card or message that looks as if it would be answered."""
     await close_all(desk, tx, binding, "This topic has been disconnected.")
+    for turn in await opencode.open_turns(tx, binding.id):
+        await endings.drop_turn(desk, tx, binding, turn, endings.DISCONNECTED)
     await tx.flush()
     await tx.delete(binding)
     await announce_change(tx, binding.host)

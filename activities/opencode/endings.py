@@ -33,6 +33,9 @@ class Ending:
 
 
 CANCELLED = Ending(TurnState.CANCELLED, "Cancelled. The session is kept.")
+DISCONNECTED = Ending(
+    TurnState.CANCELLED, "This will get no answer here, because the topic was disconnected."
+)
 LOST = Ending(
     TurnState.LOST,
     f"{explain(OpenCodeCause.STREAM_LOST)} It may still be working. Its answer comes here once I reach it.",
@@ -96,7 +99,7 @@ async def end_turn(desk: Desk, tx: Tx, binding: Binding, turn: Turn, ending: End
 
 
 async def drop_turn(desk: Desk, tx: Tx, binding: Binding, turn: Turn, ending: Ending) -> None:
-    """Ends a turn that has not begun. Its workflow may be waiting for a machine that is offline."""
+    """Ends a turn from outside its workflow, which may be waiting for a machine that is offline."""
     await end_turn(desk, tx, binding, turn, ending)
     await desk.jobs.start(tx, "delivery", turn.id, turn.workspace_id)
     await desk.jobs.nudge(tx, "opencode_turn", turn.id)

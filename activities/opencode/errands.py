@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from datetime import timedelta
 
 from activities.desk import Desk
 from activities.exchange import Exchange
@@ -19,6 +20,7 @@ from models.rows import columns_of, now
 NOT_SENT = endings.Ending(
     TurnState.CANCELLED, "This message was not sent, because the command before it failed."
 )
+_KEPT = timedelta(days=7)
 _SETS_UP_THE_NEXT_TURN = {ErrandKind.LINK, ErrandKind.CONNECT, ErrandKind.MODEL, ErrandKind.AGENT}
 
 
@@ -59,12 +61,18 @@ async def end_errand(
             await report.change(tx)
             await announce_change(tx, errand.host)
         if binding := await opencode.lock_binding_at(tx, errand.actor):
-            if problem and errand.kind in _SETS_UP_THE_NEXT_TURN:
+            came_to_nothing = problem or (errand.argument and report.change is None)
+            if came_to_nothing and errand.kind in _SETS_UP_THE_NEXT_TURN:
                 await _drop_turns_behind(desk, tx, binding, errand)
             await endings.wake_waiting(desk, tx, binding.id)
         for waiting in await opencode.open_errands(tx, errand.address):
             await desk.jobs.nudge(tx, "opencode_errand", waiting.id)
         await tx.notify(errand.id)
+
+
+async def remove_old_errands(desk: Desk) -> None:
+    async with desk.db.transaction() as tx:
+        await opencode.remove_errands(tx, before=now() - _KEPT)
 
 
 async def _post(desk: Desk, tx: Tx, errand: Errand, report: Report) -> None:
@@ -89,5 +97,6 @@ async def _drop_turns_behind(desk: Desk, tx: Tx, binding: Binding, errand: Erran
     for turn in await opencode.open_turns(tx, binding.id):
         if turn.started_at is None and turn.created_at > errand.created_at:
             await endings.drop_turn(desk, tx, binding, turn, NOT_SENT)
-    if binding.folder is None and errand.kind in (ErrandKind.LINK, ErrandKind.CONNECT):
+    was_made_for_it = binding.folder is None and errand.kind in (ErrandKind.LINK, ErrandKind.CONNECT)
+    if was_made_for_it and not await opencode.open_turns(tx, binding.id):
         await tx.delete(binding)

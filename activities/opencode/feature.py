@@ -1,7 +1,7 @@
 """OpenCode's declarations. It listens before the assistant, and takes only the topics that are its own."""
 
 from activities.feature import Callback, Chore, Feature
-from activities.opencode import cards, commands, folds, hosting, messages, overview
+from activities.opencode import absences, cards, commands, errands, folds, hosting, messages, overview
 from activities.opencode.buttons import Press
 from activities.opencode.mode import Mode, announce
 from activities.opencode.settings import OpenCodeSettings
@@ -13,7 +13,11 @@ FEATURE = Feature(
     start=announce,
     is_on=lambda desk: desk.shared(Mode).enabled,
     activities=[OpenCodeActivities],
-    chores=[Chore(hosting.serve_this_machine, every=5), Chore(hosting.watch_for_absent_hosts, every=5)],
+    chores=[
+        Chore(hosting.serve_this_machine, every=5),
+        Chore(absences.watch_for_absent_hosts, every=5),
+        Chore(errands.remove_old_errands, every=3600),
+    ],
     commands=commands.COMMANDS,
     callbacks=[
         Callback(Press.CANCEL, messages.cancel_tapped),

@@ -4,6 +4,7 @@ from activities.desk import Desk
 from activities.exchange import Tapped
 from activities.opencode.access import require_entitled
 from activities.opencode.buttons import Press, detail_of, tapped_row
+from infra.db import opencode
 from infra.db.database import Tx
 from models.deliveries import DeliveryKind
 from models.opencode_rows import Fold
@@ -28,7 +29,8 @@ async def post_fold(desk: Desk, tx: Tx, fold: Fold, *, reply_to: int | None, sil
 
 async def toggle(tapped: Tapped) -> str:
     fold = await tapped_row(tapped, Fold)
-    await require_entitled(tapped)
+    found = await opencode.lock_turn(tapped.tx, fold.turn_id)
+    await require_entitled(tapped, found[0].host if found else None)
     outbox, unfold = tapped.desk.outbox, detail_of(tapped) == "full"
     if unfold and len(fold.full.encode("utf-16-le")) // 2 > _ONE_MESSAGE:
         await outbox.post(

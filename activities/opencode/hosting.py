@@ -2,10 +2,7 @@
 
 import asyncio
 import contextlib
-import fcntl
 import time
-from collections.abc import Iterator
-from datetime import timedelta
 from pathlib import Path
 from typing import NoReturn
 from uuid import UUID
@@ -14,23 +11,21 @@ from activities.desk import Desk
 from activities.opencode import cards
 from activities.opencode.access import own_report
 from activities.opencode.buttons import Press
-from activities.opencode.errands import end_errand
 from activities.opencode.host import Host, Hosting, announce_change, launcher_for
 from activities.opencode.mode import Mode, host_queue
 from activities.opencode.steps import OpenCodeActivities
 from activities.opencode.watcher import Watcher
 from infra.background import Background
 from infra.db import opencode
+from infra.file_locks import try_lock
+from infra.interruptions import wait_at_most
 from infra.logs import log
 from infra.opencode.client import open_http
 from infra.opencode.instances import Change, Instance
 from infra.temporal.workers import run_worker
-from models.markdown import literal
-from models.opencode_rows import OFFLINE_AFTER, Binding, InstanceReport
-from models.rows import now
+from models.opencode_rows import Binding, InstanceReport
 
 _REPORT_SECONDS = 5
-_ERRANDS_KEPT = timedelta(days=7)
 _NOTICES = {
     Change.IDLE: "OpenCode was idle, so I stopped it. Your next message continues the same session.",
     Change.GAVE_WAY: "OpenCode was idle and made room for another project. Your next message brings it back.",
@@ -43,23 +38,14 @@ async def serve_this_machine(desk: Desk) -> None:
     mode = desk.shared(Mode)
     if not mode.can_host and not any(mode.state_folder.glob("*.pid")):
         return
-    with _exclusively(mode.state_folder) as is_ours:
-        if is_ours and mode.can_host:
+    mode.state_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (mode.state_folder / "lock").open("w") as lock:
+        if not try_lock(lock):
+            return
+        if mode.can_host:
             await _serve(desk)
-        elif is_ours:
-            await asyncio.gather(*(orphan.stop() for orphan in launcher_for(mode).survivors()))
-
-
-@contextlib.contextmanager
-def _exclusively(folder: Path) -> Iterator[bool]:
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            yield False
         else:
-            yield True
+            await asyncio.gather(*(orphan.stop() for orphan in launcher_for(mode).survivors()))
 
 
 async def _serve(desk: Desk) -> None:
@@ -97,8 +83,7 @@ class _Roster:
                 while True:
                     changed.clear()
                     await self._look()
-                    with contextlib.suppress(TimeoutError):
-                        await asyncio.wait_for(changed.wait(), _REPORT_SECONDS)
+                    await wait_at_most(changed, _REPORT_SECONDS)
         finally:
             for task in self._watchers.values():
                 task.cancel()
@@ -156,28 +141,6 @@ async def _tell_of_changes(host: Host) -> NoReturn:
                     await host.desk.outbox.post(
                         tx, key, binding.actor, notice, keyboard=keyboard, silent=silent
                     )
-
-
-async def watch_for_absent_hosts(desk: Desk) -> None:
-    """Says so when a request waits for a machine that is offline."""
-    if not desk.shared(Mode).enabled:
-        return
-    # After an outage of the whole service, every machine needs this long to report in again.
-    await asyncio.sleep(OFFLINE_AFTER.total_seconds())
-    while True:
-        async with desk.db.transaction() as tx:
-            turns, errands = await opencode.stranded(tx)
-            for turn, host in turns:
-                text = f"The machine {host} is offline. This continues when it is back, or /cancel drops it."
-                await desk.outbox.post(
-                    tx, turn.key("offline"), turn.actor, literal(text), reply_to=turn.reply_to
-                )
-            await opencode.remove_errands(tx, before=now() - _ERRANDS_KEPT)
-        for errand in errands:
-            await end_errand(
-                desk, errand, problem=f"The machine {errand.host} is offline. Try again when it is back."
-            )
-        await asyncio.sleep(_REPORT_SECONDS)
 
 
 def _managed_folders(bindings: list[Binding]) -> set[Path]:

@@ -108,15 +108,17 @@ async def _add(said: Said, binding: Binding) -> None:
     window = timedelta(milliseconds=said.desk.shared(Mode).settings.opencode_burst_window_ms)
     due_at = now() + max(window, GATHER_WINDOW if may_continue(message) else timedelta())
     open_turns = await opencode.open_turns(tx, binding.id)
-    turn = next((each for each in open_turns if each.started_at is None and each.retry_of is None), None)
-    if turn is None:
+    held = [each for each in open_turns if each.started_at is None and each.retry_of is None]
+    if held and await opencode.count_held(tx, binding.id) >= _HELD_LIMIT:
+        await said.reply(f"{_HELD_LIMIT} messages are already waiting, so this one was not added.")
+        return
+    if held and not await _has_command_behind(tx, held[-1]):
+        turn = held[-1]
+    else:
         turn = await tx.insert(
             Turn(**columns_of(said.actor), binding_id=binding.id, due_at=due_at, reply_to=said.reply_to)
         )
         await said.desk.jobs.start(tx, "opencode_turn", turn.id, turn.workspace_id)
-    elif await opencode.count_held(tx, binding.id) >= _HELD_LIMIT:
-        await said.reply(f"{_HELD_LIMIT} messages are already waiting, so this one was not added.")
-        return
     turn.due_at = due_at
     quoted = message.replied_to and message.replied_to.quote
     # A piece of a paste keeps the space at its ends.
@@ -130,6 +132,13 @@ async def _add(said: Said, binding: Binding) -> None:
             is_cut=length_of(message) >= _FULL_MESSAGE,
             attachment=message.attachment,
         )
+    )
+
+
+async def _has_command_behind(tx: Tx, turn: Turn) -> bool:
+    """A message that joined the turn would then overtake a command that it may depend on."""
+    return any(
+        errand.created_at > turn.created_at for errand in await opencode.open_errands(tx, turn.address)
     )
 
 
@@ -169,6 +178,12 @@ async def retry(tapped: Tapped) -> str:
         return "The conversation has moved on since then. Send the message again if you still want it."
     await repeat(tapped.desk, tapped.tx, turn, tapped.actor)
     return "Reconnecting." if turn.state is TurnState.LOST else "Trying again."
+
+
+async def lost_turn(tx: Tx, binding: Binding) -> Turn | None:
+    """The one whose answer can still be read back."""
+    turn = await opencode.last_started_turn(tx, binding.id)
+    return turn if turn and turn.state is TurnState.LOST and binding.still_has_session_of(turn) else None
 
 
 async def repeat(desk: Desk, tx: Tx, turn: Turn, actor: Actor) -> None:

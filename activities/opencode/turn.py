@@ -3,11 +3,11 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NoReturn
 
 from activities.delivery.progress import alongside
-from activities.opencode import endings
+from activities.opencode import endings, messages
 from activities.opencode.access import check_may_act
 from activities.opencode.endings import Ending
 from activities.opencode.host import Host, Link
@@ -15,7 +15,7 @@ from activities.opencode.progress import Progress
 from activities.opencode.uploads import compose_prompt
 from infra.db import opencode
 from infra.db.database import Tx
-from infra.interruptions import unless
+from infra.interruptions import unless, wait_at_most
 from infra.opencode import wire
 from infra.opencode.stream import follow
 from models.effects import Effect, EffectKind, Intent, Outcome, Rejected, Released, Succeeded, Unknown
@@ -23,6 +23,7 @@ from models.failures import CallFailed, NotSent, Problem, Refused, Uncertain
 from models.opencode import Mishap, OpenCodeCause, Transcript, new_message_id
 from models.opencode_rows import Accepted, Binding, Turn, TurnInput, TurnState
 from models.rows import now
+from models.runs import RunCause
 
 _LOOK_SECONDS = 5
 # OpenCode loads plugins and reads files between taking a prompt and reporting that it is busy.
@@ -63,6 +64,7 @@ class _Following:
         self._patience = _TIME_TO_BEGIN
         self._resumes = turn.started_at is not None
         self._was_aborted = False
+        self._sent_at: datetime | None = None  # by this attempt, which may be long after the turn's start
 
     async def until_it_ends(self) -> Ending:
         with self._desk.db.notifications.watch(self._turn.id) as changed:
@@ -96,11 +98,14 @@ class _Following:
         prompt = await compose_prompt(self._desk, binding, self._turn, inputs)
 
         async def admit(tx: Tx, _: Effect) -> None:
+            found = await opencode.lock_turn(tx, self._turn.id)
+            if found is None or found[1].cancelling:  # while its files were being fetched
+                raise Refused(RunCause.STOPPED)
             for author in {each.actor for each in inputs}:
                 await check_may_act(self._desk, tx, author, self._host.name)
 
         async def call() -> Accepted:
-            self._mishap = None
+            self._mishap, self._sent_at = None, now()
             await self._client.send_prompt(session_id, prompt)
             return Accepted()
 
@@ -115,6 +120,8 @@ class _Following:
         turn = self._turn
         intent = Intent(turn.key("prompt"), EffectKind.OPENCODE_PROMPT, Accepted, turn.workspace_id, turn.id)
         outcome = await self._desk.ledger.perform(intent, call, admit=admit, record=record, find=find)
+        if outcome == Rejected(RunCause.STOPPED):
+            return endings.CANCELLED
         if isinstance(outcome, Unknown):
             self._patience = _TIME_TO_ARRIVE
         return endings.failure(outcome.cause) if isinstance(outcome, Rejected | Released) else None
@@ -122,11 +129,19 @@ class _Following:
     async def _claim(self) -> tuple[Binding, list[TurnInput]]:
         """Closes the turn to further messages and fixes the id of its prompt."""
         async with self._open_turn() as (tx, binding, turn):
-            if turn.state is TurnState.WAITING:
-                if turn.due_at > now():
-                    raise LookAgain
+            if turn.state is TurnState.WAITING and await self._may_begin(tx, binding, turn):
                 turn.state, turn.started_at, turn.message_id = TurnState.RUNNING, now(), new_message_id(now())
-            return binding, await opencode.inputs_of(tx, turn.id)
+            if turn.state is not TurnState.WAITING:
+                return binding, await opencode.inputs_of(tx, turn.id)
+        raise LookAgain
+
+    async def _may_begin(self, tx: Tx, binding: Binding, turn: Turn) -> bool:
+        """OpenCode answers again, so a turn that was lost before this one is owed its answer first."""
+        lost = await messages.lost_turn(tx, binding)
+        if lost and lost.seq < turn.seq:
+            await messages.repeat(self._desk, tx, lost, lost.actor)
+            return False
+        return turn.due_at <= now()
 
     async def _look(self) -> Ending | None:
         went_idle, self._went_idle = self._went_idle, False
@@ -151,7 +166,7 @@ class _Following:
         return endings.CANCELLED if self._turn.cancelling else endings.NEVER_BEGAN
 
     def _may_yet_begin(self) -> bool:
-        sent_at = self._turn.started_at or now()
+        sent_at = self._sent_at or self._turn.started_at or now()
         server_is_newer = self._link.started_at is not None and self._link.started_at > sent_at
         return not server_is_newer and not self._was_aborted and now() - sent_at < self._patience
 
@@ -164,8 +179,7 @@ class _Following:
         return self._link.session_id in await self._client.busy_sessions()
 
     async def _pause(self) -> None:
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._stirred.wait(), _LOOK_SECONDS)
+        await wait_at_most(self._stirred, _LOOK_SECONDS)
         self._stirred.clear()
 
     async def _listen(self) -> None:

@@ -117,9 +117,17 @@ class Watcher:
                 if card.request_id in withdrawn:
                     await cards.close(self._desk, tx, card, _WITHDRAWN)
         # OpenCode would go on listing them. One rejection rejects all of a session, so none may be alive.
-        for request in () if self._has_cards else withdrawn.values():
-            with contextlib.suppress(Refused):
-                await self._client.reject(request)
+        if withdrawn and not self._has_cards:
+            alive = await self._sessions_that_wait()
+            for request in (each for each in withdrawn.values() if each.session_id not in alive):
+                with contextlib.suppress(Refused):
+                    await self._client.reject(request)
+
+    async def _sessions_that_wait(self) -> set[str]:
+        """Empty if OpenCode cannot list its requests, which only rejecting the withdrawn one may cure."""
+        with contextlib.suppress(Refused):
+            return {request.session_id for request in await self._client.pending_requests()}
+        return set()
 
     async def _admit_blindness(self) -> None:
         async with self._bound() as (tx, binding):
@@ -169,8 +177,7 @@ class Watcher:
 
     async def _resume_lost_turn(self) -> None:
         async with self._bound() as (tx, binding):
-            turn = await opencode.last_started_turn(tx, binding.id)
-            if turn and turn.state is TurnState.LOST and binding.still_has_session_of(turn):
+            if turn := await messages.lost_turn(tx, binding):
                 await messages.repeat(self._desk, tx, turn, turn.actor)
 
     async def _admit_loss(self) -> None:

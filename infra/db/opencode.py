@@ -27,6 +27,8 @@ from models.telegram import Address, TelegramCause
 
 _OPEN_TURN = col(Turn.ended_at).is_(None)
 _OPEN_ERRAND = col(Errand.ended_at).is_(None)
+# A lost turn that is followed again keeps its place in the conversation, ahead of those that waited for it.
+_LATEST_FIRST = (func.coalesce(Turn.started_at, Turn.created_at).desc(), col(Turn.seq).desc())
 
 
 async def hosts(tx: Tx) -> list[HostReport]:
@@ -86,12 +88,12 @@ async def open_turns(tx: Tx, binding_id: UUID) -> list[Turn]:
 
 
 async def last_turn(tx: Tx, binding_id: UUID) -> Turn | None:
-    return await tx.first(select(Turn).where(Turn.binding_id == binding_id).order_by(col(Turn.seq).desc()))
+    return await tx.first(select(Turn).where(Turn.binding_id == binding_id).order_by(*_LATEST_FIRST))
 
 
 async def last_started_turn(tx: Tx, binding_id: UUID) -> Turn | None:
     query = select(Turn).where(Turn.binding_id == binding_id, col(Turn.started_at).is_not(None))
-    return await tx.first(query.order_by(col(Turn.seq).desc()))
+    return await tx.first(query.order_by(*_LATEST_FIRST))
 
 
 async def mark_sent(tx: Tx, turn_id: UUID) -> None:

@@ -9,6 +9,7 @@ import pytest
 from temporalio.client import Client
 
 from demo.model import Say
+from demo.standin import Answer
 from models.jobs import workflow_id
 from tests.install import MEMBERS, eventually
 from tests.opencode.bot import answer, answers, ask, progress_card, saying, sees, shows
@@ -160,6 +161,9 @@ async def test_each_developers_topics_run_on_their_own_machine_beside_the_assist
     assert [call.question for call in bot.model.calls_about("on the laptop")] == ["run on the laptop"]
     assert (len(bot.instances(laptop_home)), len(bot.instances())) == (1, 0)
     await ask(bot.seat(topic.topic_id), "let me in", "someone else's machine")
+    bot.model.inject("chat", Answer(401, {"error": {"message": "A long complaint. " * 50}}))
+    folded = await ask(topic, "fail at length", "A long complaint.")
+    assert "someone else's machine" in await bot.seat(topic.topic_id).tap(folded, "Full output")
 
     await bot.linked_topic(bot.machine.project("next-on-the-laptop"), developer)
     await topic.tap(await sees(topic, "made room for another project"), "Restart")

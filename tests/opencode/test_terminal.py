@@ -2,7 +2,7 @@
 
 import asyncio
 import base64
-from contextlib import aclosing
+from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
 import pytest
@@ -134,8 +134,13 @@ def elsewhere(machine):
 
 @pytest.fixture
 async def relayed(bot, terminal, elsewhere):
+    async with relayed_topic(bot, terminal, str(elsewhere)) as relayed:
+        yield relayed
+
+
+@asynccontextmanager
+async def relayed_topic(bot, terminal, folder):
     """A topic whose connections to OpenCode can be cut."""
-    folder = str(elsewhere)
     async with Relay(terminal.port) as relay, open_http() as http:
         client = OpenCodeClient(http, terminal.port, folder, None)
         session = await client.create_session("Relayed")
@@ -177,6 +182,46 @@ async def test_a_lost_stream_is_admitted_and_what_was_asked_meanwhile_appears_wh
     await answer(topic, "Found again.")
     assert "moved on" in await topic.tap(notice, "Reconnect")
     assert [call.step for call in bot.model.calls_about("through a loss")] == [0, 1]
+
+
+@pytest.mark.slow
+async def test_a_lost_turn_gets_its_answer_though_a_message_finds_opencode_first(
+    own_bot, terminal, elsewhere
+):
+    bot, gate = own_bot, asyncio.Event()
+    bot.model.on("before a loss", Say("Said while away.", gate=gate))
+    await bot.start(OPENCODE_HEALTH_CHECK_INTERVAL_MS=600_000)
+    async with relayed_topic(bot, terminal, str(elsewhere)) as (topic, relay, client):
+        await ask(topic, "while all is well", "Noted.")
+        topic.say("before a loss")
+        await bot.model.until(lambda: any(call.paused for call in bot.model.calls_about("before a loss")))
+        relay.cut()
+        gate.set()
+        await answer(topic, "five attempts to reconnect failed")
+        await eventually(lambda: is_idle(client))
+
+        relay.open = True
+        topic.say("after a loss")
+        assert (await answer(topic, "Said while away.")).id < (await answer(topic, "Noted.")).id
+        assert len(answers(topic, "Said while away.")) == len(bot.model.calls_about("before a loss")) == 1
+
+
+async def test_unregistering_ends_each_open_turn_in_a_notice(bot, relayed):
+    topic, _, client = relayed
+    gate = asyncio.Event()
+    bot.model.on("until unregistered", Say("Too late for the topic.", gate=gate))
+    running = topic.say("until unregistered")
+    await bot.model.until(lambda: bot.model.calls_about("until unregistered"))
+    card = await progress_card(topic)
+    held = topic.say("held until unregistered")
+    await shows(topic, card, "1 message will be sent")
+
+    await bot.api("POST", "/unregister", {"projectPath": client.folder})
+
+    assert [(await answer(topic, "will get no answer")).reply_to for _ in range(2)] == [running.id, held.id]
+    await topic.server.until(lambda: card.text.startswith("Stopped") and not card.buttons)
+    gate.set()
+    await eventually(lambda: is_idle(client))
 
 
 async def test_a_request_that_opencode_cannot_list_after_a_gap_is_admitted(bot, relayed):

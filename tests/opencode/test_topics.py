@@ -57,10 +57,13 @@ async def test_a_command_that_cannot_work_says_why(bot, command, reason):
     await ask(bot.seat(), command, reason)
 
 
-async def test_a_message_behind_a_link_that_fails_does_not_run_in_another_folder(bot, topic):
-    topic.say("/link ~/code/misspelt")
+@pytest.mark.parametrize(
+    ("command", "reply"), [("/link ~/code/misspelt", "not a folder"), ("/model local", "Pick another")]
+)
+async def test_a_message_behind_a_command_that_changes_nothing_is_not_sent(bot, topic, command, reply):
+    topic.say(command)
     topic.say("delete the build folder")
-    await answer(topic, "not a folder")
+    await answer(topic, reply)
     await answer(topic, "This message was not sent")
     assert not bot.model.calls_about("delete the build folder")
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from demo.model import Say, Use
-from demo.standin import Answer
+from demo.standin import Answer, Hold
 from tests.admin.client import operator
 from tests.install import MEMBERS
 from tests.opencode.bot import answer, answers, ask, progress_card, saying, sees, shows
@@ -85,6 +85,34 @@ async def test_cancel_confirms_once_keeps_the_session_and_sends_what_was_held(bo
     await answer(topic, "Noted.")
     assert len(saying(topic, "Cancelled.")) == 2
     assert len(bot.model.calls_about("held through a cancel")) == 1
+
+
+async def test_cancel_while_a_file_is_being_fetched_keeps_the_prompt_from_opencode(bot, topic):
+    fetching = bot.telegram.inject("getFile", Hold())
+    topic.attach("document", b"notes", name="notes.txt", caption="act on these notes")
+    await fetching.reached.wait()
+    await topic.tap(await progress_card(topic), "Cancel")
+    fetching.released.set()
+    await answer(topic, "Cancelled.")
+
+    await ask(topic, "something else then", "Noted.")
+    assert not [call for call in bot.model.calls if "act on these notes" in call.text]
+
+
+async def test_a_message_does_not_overtake_a_command_by_joining_one_that_is_held(bot, topic):
+    gate = asyncio.Event()
+    bot.model.on("keep the session busy", Say("No longer busy.", gate=gate))
+    topic.say("keep the session busy")
+    card = await progress_card(topic)
+    topic.say("held for any agent")
+    topic.say("/agent nonesuch")
+    topic.say("meant for that agent")
+    await answer(topic, "This message was not sent")
+    await shows(topic, card, "1 message will be sent")
+
+    gate.set()
+    await answer(topic, "Noted.")
+    assert [call.question for call in bot.model.calls_about("for any agent")] == ["held for any agent"]
 
 
 async def test_an_operator_sees_a_turn_and_can_cancel_it(bot, topic):
