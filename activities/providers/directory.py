@@ -10,7 +10,7 @@ from infra.db.database import Tx
 from infra.llm.catalog import listed_facts
 from infra.llm.discovery import discover
 from infra.logs import log
-from infra.settings import OPENAI_URL
+from infra.settings import OPENAI_URL, ModelSettings
 from models.completions import Endpoint, ModelApi
 from models.failures import CallFailed, Problem
 from models.prices import Facts, Figures
@@ -20,6 +20,11 @@ from models.rows import now
 
 def usual_api(base_url: str) -> ModelApi:
     return ModelApi.RESPONSES if base_url == OPENAI_URL else ModelApi.CHAT
+
+
+def endpoint_in(settings: ModelSettings) -> Endpoint:
+    url, key = settings.openai_base_url, settings.openai_api_key or SecretStr("")
+    return Endpoint(base_url=url, api_key=key, api=settings.openai_api or usual_api(url))
 
 
 def endpoint_of(desk: Desk, provider: Provider) -> Endpoint:

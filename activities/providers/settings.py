@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 from pydantic import Field
 
 from activities.desk import Desk
-from activities.providers.directory import point_at, usual_api
+from activities.providers.directory import endpoint_in, point_at
 from infra.db import providers, workspaces
 from infra.environment import AnyCase, FromEnvironment
 from models.prices import Facts, TokenCount
@@ -37,10 +37,11 @@ async def mirror_settings(desk: Desk) -> None:
             if provider:
                 await providers.remove_with_selections(tx, provider)
             return
-        url, api = settings.openai_base_url, settings.openai_api or usual_api(settings.openai_base_url)
+        endpoint = endpoint_in(settings)
+        url, api = endpoint.base_url, endpoint.api
         provider = provider or await tx.insert(Provider(name="", base_url=url, api=api, from_settings=True))
         provider.name, provider.api = urlsplit(url).hostname or url, api
-        await point_at(desk, tx, provider, url, settings.openai_api_key)
+        await point_at(desk, tx, provider, url, endpoint.api_key)
         provider.discover_at = provider.discover_at or now()
         chat = await providers.selection(tx, workspace.id, Purpose.CHAT) or Selection(
             workspace_id=workspace.id, purpose=Purpose.CHAT, provider_id=provider.id, model=""

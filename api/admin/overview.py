@@ -1,16 +1,12 @@
 """What needs a person, how a workspace is doing, and its charges for a spreadsheet."""
 
-from datetime import date
-
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
 from activities.oversight import export, overview
-from api.admin.spending import Month
+from api.admin.spending import Month, first_day
 from api.dependencies import InWorkspace, SignedIn
-from models.budgets import month_of
 from models.overview import Activity, Overview
-from models.rows import now
 
 router = APIRouter(tags=["overview"])
 
@@ -33,7 +29,7 @@ async def read_activity(scope: InWorkspace) -> Activity:
 @router.get("/workspaces/{workspace_id}/usage/export", response_class=_Csv, status_code=200)
 async def export_usage(scope: InWorkspace, month: Month = None) -> _Csv:
     """One line for each charge. Amounts are US dollars, and empty if the price is unknown."""
-    first = date.fromisoformat(f"{month}-01") if month else month_of(now())
+    first = first_day(month)
     name = f"repodesk-{scope.workspace.slug}-{first:%Y-%m}.csv"
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return _Csv(export.export_charges(scope, first), headers=headers)

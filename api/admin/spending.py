@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query
 
 from activities.providers import accounts, offering
 from api.dependencies import InWorkspace, Paged, ReadVersion
+from models.budgets import month_of
 from models.provider_views import (
     BudgetChange,
     BudgetView,
@@ -19,12 +20,18 @@ from models.provider_views import (
 )
 from models.providers import Purpose
 from models.resources import Page
+from models.rows import now
 from models.spending import ChargeState
 
 router = APIRouter(prefix="/workspaces/{workspace_id}", tags=["spending"])
 Month = Annotated[
     str | None, Query(pattern=r"^2[0-9]{3}-(0[1-9]|1[0-2])$", description="Like 2026-12, in UTC.")
 ]
+
+
+def first_day(month: Month) -> date:
+    """Of this month, unless another is named."""
+    return date.fromisoformat(f"{month}-01") if month else month_of(now())
 
 
 @router.get("/models")
@@ -59,7 +66,7 @@ async def change_budget(scope: InWorkspace, change: BudgetChange) -> BudgetView:
 
 @router.get("/usage")
 async def show_usage(scope: InWorkspace, month: Month = None) -> UsageView:
-    return await accounts.show_usage(scope, date.fromisoformat(f"{month}-01") if month else None)
+    return await accounts.show_usage(scope, first_day(month))
 
 
 @router.get("/charges")
