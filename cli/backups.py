@@ -1,6 +1,5 @@
 """Backing up, and restoring: all of a backup or nothing, never over existing data, and never unpaused."""
 
-import os
 import zipfile
 from pathlib import Path
 
@@ -12,11 +11,11 @@ from activities.keys.rotation import erase_unreadable
 from cli.storage import has_database, reach_database
 from infra.backup.archive import KEY, Manifest, reading
 from infra.backup.tables import has_tables, load_tables, write_backup
-from infra.crypto import Vault, open_vault
+from infra.crypto import Vault, held_keys, open_vault
 from infra.db import keys
 from infra.db.database import Tx
 from infra.db.migrate import Schema, is_known, lock_schema, schema_of, upgrade
-from infra.keyfile import KeyFile, KeySettings
+from infra.keyfile import KeyFile
 from infra.settings import StorageSettings
 from models.failures import Problem
 
@@ -62,7 +61,7 @@ async def restore(path: Path, *, without_secrets: bool) -> str:
                 unknown = await settle_restored(tx)
                 await tx.flush()
                 if included and not held:
-                    _keep_key(settings, included)
+                    KeyFile(settings.repodesk_home).write(included)
             dropped = await erase_unreadable(db, open_vault(settings)) if is_locked else 0
     return "\n".join(
         [
@@ -72,16 +71,6 @@ async def restore(path: Path, *, without_secrets: bool) -> str:
             "RepoDesk is paused. Stop the old installation, run `repodesk serve`, then `repodesk resume`.",
         ]
     )
-
-
-def held_keys(settings: StorageSettings) -> list[str]:
-    """Unlike opening the vault, this never makes a key."""
-    file, old = KeyFile(settings.repodesk_home), KeySettings.load().repodesk_old_secret_key
-    if settings.repodesk_secret_key:
-        own = [settings.repodesk_secret_key.get_secret_value()]
-    else:
-        own = file.read() if file.path.exists() else []
-    return [*own, old.get_secret_value()] if own and old else own
 
 
 async def _load(connection: AsyncConnection, archive: zipfile.ZipFile, manifest: Manifest) -> None:
@@ -95,15 +84,6 @@ async def _load(connection: AsyncConnection, archive: zipfile.ZipFile, manifest:
     except asyncpg.PostgresError as error:  # its text can quote a row
         raise Problem(f"PostgreSQL refused the backup ({type(error).__name__}). Nothing changed.") from None
     await upgrade(connection, "head")
-
-
-def _keep_key(settings: StorageSettings, lines: list[str]) -> None:
-    settings.repodesk_home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path = KeyFile(settings.repodesk_home).path
-    path.touch(mode=0o600)
-    with path.open("w") as file:
-        print(*lines, sep="\n", file=file, flush=True)
-        os.fsync(file.fileno())
 
 
 def _key_place(settings: StorageSettings) -> str:

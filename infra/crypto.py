@@ -74,13 +74,24 @@ class Vault:
 
 
 def open_vault(settings: StorageSettings) -> Vault:
+    if not settings.repodesk_secret_key:
+        KeyFile(settings.repodesk_home).create()
+    return Vault(_secrets_of(settings))
+
+
+def held_keys(settings: StorageSettings) -> list[str]:
+    """Unlike opening the vault, this never makes a key."""
+    has_key = settings.repodesk_secret_key or KeyFile(settings.repodesk_home).path.exists()
+    return _secrets_of(settings)() if has_key else []
+
+
+def _secrets_of(settings: StorageSettings) -> Callable[[], list[str]]:
     old = KeySettings.load().repodesk_old_secret_key
     others = [old.get_secret_value()] if old else []
     if key := settings.repodesk_secret_key:
-        return Vault(lambda: [key.get_secret_value(), *others])
+        return lambda: [key.get_secret_value(), *others]
     file = KeyFile(settings.repodesk_home)
-    file.create()
-    return Vault(lambda: [*file.read(), *others])
+    return lambda: [*file.read(), *others]
 
 
 def _place_end(sealed: bytes) -> int:

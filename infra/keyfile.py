@@ -39,6 +39,9 @@ class KeyFile:
             raise Problem(f"{self.path} is empty. Put the key back, or delete the file to get a new one.")
         return keys
 
+    def write(self, keys: Sequence[str]) -> None:
+        _replace(self.path, keys)
+
     def begin_rotation(self) -> None:
         """Adds a new key, unless an interrupted rotation already has."""
         if len(keys := self.read()) == 1:

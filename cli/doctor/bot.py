@@ -26,9 +26,11 @@ _SEE_ALL = (
 async def bot(patient: Patient) -> AsyncIterator[Finding]:
     settings = patient.settings
     if (token := await patient.bot_token()) is None:
-        yield failed(
-            "bot", "There is no token.", f"Set TELEGRAM_BOT_TOKEN, or open {settings.base_url}/admin."
-        )
+        if patient.hides_secrets:
+            yield patient.unchecked("bot", "A stored token")
+        else:
+            fix = f"Set TELEGRAM_BOT_TOKEN, or open {settings.base_url}/admin."
+            yield failed("bot", "There is no token.", fix)
         return
     async with contextlib.AsyncExitStack() as stack:
         telegram, session = (
@@ -54,6 +56,8 @@ async def _webhook(patient: Patient, webhook: Webhook) -> Finding:
     wanted = TelegramSettings.load().webhook_url
     own = {wanted, *(row.url for row in await patient.rows(OwnWebhook))}
     if webhook.url and webhook.url not in own:
+        if patient.is_unread:
+            return patient.unchecked("webhook", "Whose it is")
         detail = f"Another service gets this bot's messages, at {urlsplit(webhook.url).hostname}."
         return failed("webhook", detail, "Remove that webhook, or give RepoDesk a bot of its own.")
     if wanted is None:
@@ -76,7 +80,7 @@ async def _group(patient: Patient, session: Session, chat_id: int, reads_all: bo
     with contextlib.suppress(Refused):
         if (standing := await standing_in(session, chat_id)).is_present:
             is_for_opencode = chat_id == patient.settings.telegram_chat_id and await uses_opencode(patient)
-            return list(_judge(f"group {chat_id}", standing, reads_all, is_for_opencode))
+            return list(_judge(f"group {chat_id}", standing, reads_all, bool(is_for_opencode)))
     return [
         failed("group rights", f"The bot is not in group {chat_id}.", "Add it there, or unlink the group.")
     ]

@@ -17,7 +17,7 @@ from cli.doctor.findings import Finding, failed, ok, skipped, warning
 from cli.doctor.patient import Patient
 from infra.codex.launch import probe_codex
 from infra.db import keys
-from infra.embedded.programs import programs_folder
+from infra.review.ocr import fetched_ocr, ocr_prefix
 from infra.sandbox.sandbox import Sandbox
 from models.failures import Problem
 from models.providers import Selection
@@ -48,25 +48,30 @@ async def sandbox_and_codex(patient: Patient) -> AsyncIterator[Finding]:
 
 
 async def ocr(_: Patient) -> AsyncIterator[Finding]:
-    fetched = sorted(programs_folder().glob("ocr-*[0-9]/node_modules/*/ocr-*/bin/opencodereview"))
-    if not fetched:
+    if not ocr_prefix().is_dir():
         yield skipped("ocr", "The first review fetches it, from conda-forge and npm.")
-    elif version := await _version(fetched[-1], "version"):
+    elif (program := fetched_ocr()) and (version := await _version(program, "version")):
         yield ok("ocr", version)
     else:
-        yield warning("ocr", "It does not start.", f"Delete {fetched[-1].parents[4]}, to fetch it again.")
+        yield warning("ocr", "It does not start.", f"Delete {ocr_prefix()}, to fetch it again.")
 
 
-async def uses_opencode(patient: Patient) -> bool:
-    chosen, settings = OpenCodeSettings.load().opencode_enabled, patient.settings
-    has_model = settings.openai_model or await patient.rows(Selection)
-    return bool(settings.telegram_chat_id and not has_model) if chosen is None else chosen
+async def uses_opencode(patient: Patient) -> bool | None:
+    """None if that depends on a database that could not be read."""
+    if (chosen := OpenCodeSettings.load().opencode_enabled) is not None:
+        return chosen
+    if patient.settings.openai_model or not patient.settings.telegram_chat_id:
+        return False
+    return None if patient.is_unread else not await patient.rows(Selection)
 
 
 async def opencode(patient: Patient) -> AsyncIterator[Finding]:
     settings = OpenCodeSettings.load()
     program = shutil.which(Path(settings.opencode_path).expanduser())
-    if not (await uses_opencode(patient) and settings.opencode_max_instances):
+    is_on = settings.opencode_max_instances and await uses_opencode(patient)
+    if is_on is None:
+        yield patient.unchecked("opencode", "Whether it is in use")
+    elif not is_on:
         yield skipped("opencode", "It is off on this machine.")
     elif program and (version := await _version(Path(program), "--version")):
         yield ok("opencode", f"Version {version}.")

@@ -8,10 +8,9 @@ from pydantic import SecretStr
 from sqlmodel import SQLModel, select
 
 from activities.bot.tokens import stored_token
-from cli.backups import held_keys
 from cli.doctor.findings import Finding, failed, ok, skipped, warning
 from cli.storage import has_database, reach_database
-from infra.crypto import Vault
+from infra.crypto import Vault, held_keys
 from infra.db.database import Database
 from infra.db.migrate import Schema, schema_of
 from infra.keyfile import KeyFile
@@ -28,6 +27,17 @@ class Patient:
     db: Database | None = None  # None unless it has this release's schema
     vault: Vault = field(default_factory=lambda: Vault(list))
     can_read_secrets: bool = False
+    is_unread: bool = False  # its database may hold rows, and could not be read
+
+    @property
+    def hides_secrets(self) -> bool:
+        """Whether finding no stored token, provider or App proves nothing."""
+        return self.is_unread or not self.can_read_secrets
+
+    def unchecked(self, check: str, what: str) -> Finding:
+        return skipped(
+            check, f"{what} cannot be checked without the {'database' if self.is_unread else 'key'}."
+        )
 
     async def rows(self, table: type[R]) -> list[R]:
         if self.db is None:
@@ -55,6 +65,7 @@ async def admit(stack: contextlib.AsyncExitStack, settings: Settings, findings: 
         try:
             db = await stack.enter_async_context(reach_database(settings))
         except Problem as problem:
+            patient.is_unread = True
             findings.append(failed("postgresql", str(problem), "Start PostgreSQL, or correct DATABASE_URL."))
         else:
             findings += [ok("postgresql", "It answers."), await _migrations(patient, db)]
@@ -70,10 +81,12 @@ async def _migrations(patient: Patient, db: Database) -> Finding:
     try:
         found = await schema_of(db)
     except Problem as problem:
+        patient.is_unread = True
         return failed("migrations", str(problem), "Install that release, or restore an earlier backup.")
     if found is Schema.ABSENT:
         return warning("migrations", "The database is empty.", fix)
     if found is Schema.OLDER:
+        patient.is_unread = True
         return failed("migrations", "The database is from an earlier release.", fix)
     patient.db = db
     return ok("migrations", "Up to date.")
@@ -87,10 +100,12 @@ async def _key(patient: Patient) -> Finding:
         fix = f"Put back {path} or REPODESK_SECRET_KEY. If it is lost for good, run `repodesk key reset`."
         return failed("key", "Stored secrets were encrypted with a key that is not here.", fix)
     patient.can_read_secrets = True
+    if held and not patient.settings.repodesk_secret_key and path.stat().st_mode & 0o077:
+        return failed("key", "Other users can read the key.", f"Run `chmod 600 {path}`.")
+    if patient.is_unread:
+        return patient.unchecked("key", "It")
     if not held:
         return skipped("key", "`repodesk serve` creates it on its first start.")
-    if not patient.settings.repodesk_secret_key and path.stat().st_mode & 0o077:
-        return failed("key", "Other users can read the key.", f"Run `chmod 600 {path}`.")
     if in_use - {patient.vault.key_ids[0]}:
         return warning("key", "Some secrets are still under the old key.", "Run `repodesk key rotate`.")
     return ok("key", "It opens the stored secrets.")

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Collection
 
 from pydantic import SecretStr
 
-from activities.providers.directory import usual_api
+from activities.providers.directory import endpoint_in
 from activities.repositories.causes import explain
 from cli.doctor.findings import Finding, failed, ok, skipped, warning
 from cli.doctor.patient import Patient
@@ -27,7 +27,9 @@ _READS = {"commits": "Contents", "issues": "Issues", "pulls": "Pull requests"}
 
 async def providers(patient: Patient) -> AsyncIterator[Finding]:
     in_use = await _providers_in_use(patient)
-    if not in_use:
+    if patient.hides_secrets:
+        yield patient.unchecked("provider", "Stored providers")
+    elif not in_use:
         fix = f"Set OPENAI_API_KEY and OPENAI_MODEL, or open {patient.settings.base_url}/admin."
         yield warning("provider", "No model is chosen, so the assistant cannot answer.", fix)
     async with ModelClient() as client:
@@ -38,8 +40,7 @@ async def providers(patient: Patient) -> AsyncIterator[Finding]:
 async def _providers_in_use(patient: Patient) -> list[tuple[str, Endpoint, set[str]]]:
     settings, found = patient.settings, []
     if settings.openai_model:
-        url, key = settings.openai_base_url, settings.openai_api_key or SecretStr("")
-        endpoint = Endpoint(base_url=url, api_key=key, api=usual_api(url))
+        endpoint = endpoint_in(settings)
         found.append(("The provider in the OPENAI_ settings", endpoint, {settings.openai_model}))
     selections = await patient.rows(Selection)
     for provider in await patient.sealed_rows(Provider):
@@ -87,6 +88,8 @@ async def github(patient: Patient) -> AsyncIterator[Finding]:
             findings += await _app_rights(as_app(client, app.app_id, SecretStr(keys.private_key)), installed)
     finally:
         await client.close()
+    if patient.hides_secrets:
+        findings.append(patient.unchecked("github", "Stored tokens and the App"))
     for finding in findings or [skipped("github", "No repository is connected.")]:
         yield finding
 

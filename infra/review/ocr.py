@@ -84,16 +84,26 @@ class Ocr:
             raise Problem("Open Code Review gave a plan that cannot be read.") from None
 
 
+def ocr_prefix() -> Path:
+    return programs_folder() / f"ocr-{VERSION}"
+
+
+def fetched_ocr() -> Path | None:
+    return next(ocr_prefix().glob(_PROGRAM), None)
+
+
 async def fetch_ocr(report: Report) -> Path:
     """The program. A prefix that exists is whole, whatever was interrupted."""
-    prefix = programs_folder() / f"ocr-{VERSION}"
+    prefix = ocr_prefix()
     if not prefix.is_dir():
         node = await fetch_programs("Node.js", ["nodejs 22.*"], report)
         async with locked(prefix.with_name(f"{prefix.name}.lock")):
             if not prefix.is_dir():
                 report("Fetching Open Code Review from npm (only this once)")
                 await _install(node, prefix)
-    return next(prefix.glob(_PROGRAM))
+    if (program := fetched_ocr()) is None:
+        raise Problem(f"Open Code Review is missing from {prefix}. Delete that folder, to fetch it again.")
+    return program
 
 
 async def _install(node: Path, prefix: Path) -> None:

@@ -87,6 +87,20 @@ async def test_it_fails_when_no_worker_runs_or_the_database_is_newer(install):
     assert "newer release" in failures(await doctor(install))["migrations"]
 
 
+async def test_what_it_cannot_read_is_skipped_and_not_called_missing(repodesk):
+    only_stored = dict.fromkeys(["TELEGRAM_BOT_TOKEN", "OPENAI_API_KEY", "OPENAI_MODEL", "GITHUB_REPOS"])
+    for cause, fault, unknown in (
+        ("key", {"REPODESK_SECRET_KEY": "not the key that was used"}, set()),
+        ("postgresql", {"DATABASE_URL": f"{repodesk.database_url}_gone"}, {"key", "opencode"}),
+    ):
+        findings = await doctor(repodesk, **only_stored, **fault)
+
+        assert set(failures(findings)) == {cause}
+        for check in {"bot", "provider", "github"} | unknown:
+            (finding,) = [each for each in findings if each["check"] == check]
+            assert finding["status"] == "skipped" and "cannot be checked" in finding["detail"]
+
+
 @pytest.mark.slow
 async def test_it_names_what_the_app_a_stored_token_and_a_stored_provider_lack(install):
     await install.start()
