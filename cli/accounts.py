@@ -16,7 +16,7 @@ from models.operators import Operator
 def add(name: str) -> None:
     new = checked(NewOperator, f"The name should be {NAME_RULE}.", name=name)
     base_url = AddressSettings.load().base_url
-    _show(transact(lambda tx: accounts.add_account(tx, System.COMMAND_LINE, new, base_url)))
+    _show(transact(lambda tx: accounts.add_account(tx, System.COMMAND_LINE, new, base_url), may_install=True))
 
 
 def recover(name: str | None) -> None:
@@ -25,7 +25,7 @@ def recover(name: str | None) -> None:
     async def work(tx: Tx) -> ClaimLink:
         return await accounts.renew_link(tx, System.COMMAND_LINE, await lock_account(tx, name), base_url)
 
-    _show(transact(work))
+    _show(transact(work, may_install=True))
 
 
 def show_all() -> None:

@@ -9,6 +9,7 @@ import tempfile
 import webbrowser
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +23,7 @@ from demo.model import ModelStandIn
 from demo.page import ChatPage
 from demo.telegram import Message, TelegramStandIn
 from infra.embedded.supervision import free_port
+from infra.environment import declared_settings
 from infra.logs import configure_logs
 from infra.settings import ModelSettings, Settings
 from models.failures import Problem
@@ -114,7 +116,8 @@ async def _start(repo: Path | None, *, pace: float) -> AsyncIterator[_Demo]:
             "OPENAI_BASE_URL": scripted.base_url,
             "OPENAI_MODEL": scripted.model,
         }
-        _replace_settings(
+        replace_settings = partial(
+            _replace_settings,
             REPODESK_HOME=home,
             API_PORT=str(free_port()),
             TEMPORAL_UI_PORT=str(free_port()),
@@ -127,7 +130,9 @@ async def _start(repo: Path | None, *, pace: float) -> AsyncIterator[_Demo]:
             GITHUB_REPOS=repository,
             **own_model or scripted_model,
         )
-        service = await stack.enter_async_context(whole_stack(Settings.load()))
+        replace_settings()
+        # The features' own settings are known only once they are imported, while the servers start.
+        service = await stack.enter_async_context(whole_stack(Settings.load(), replace_settings))
         label = own_model["OPENAI_MODEL"] if own_model else "scripted, not AI (set OPENAI_* for a real one)"
         yield _Demo(service, telegram, github, repository, label)
 
@@ -141,7 +146,10 @@ def _own_model() -> dict[str, str]:
         return {}
     if settings.openai_model is None:
         return {}
-    return {
+    in_shell = {
+        name.upper(): value for name, value in os.environ.items() if name.upper().startswith("OPENAI_")
+    }
+    return in_shell | {
         name.upper(): value.get_secret_value() if isinstance(value, SecretStr) else str(value)
         for name, value in settings
         if value is not None
@@ -151,8 +159,9 @@ def _own_model() -> dict[str, str]:
 def _replace_settings(**settings: str) -> None:
     """So that the demo can never reach the real bot, database or repositories."""
     ours = re.compile(r"(TELEGRAM|GITHUB|REPODESK|TEMPORAL|OPENCODE)_.*", re.IGNORECASE)
+    declared = declared_settings()
     for name in list(os.environ):
-        if ours.fullmatch(name) or name.lower() in Settings.model_fields:
+        if ours.fullmatch(name) or name.upper() in declared:
             del os.environ[name]
     os.environ.update(settings)
 

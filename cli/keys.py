@@ -1,7 +1,7 @@
 """`repodesk key`. A generated key is replaced here; one from the environment is replaced by the operator."""
 
 from activities.keys.rotation import check_key, erase_unreadable, reseal_all
-from cli.storage import borrow_database
+from cli.storage import borrow_database, require_database
 from infra.crypto import open_vault
 from infra.db.keys import sole_rotation
 from infra.keyfile import KeyFile
@@ -17,6 +17,7 @@ _NEEDS_BOTH = (
 
 async def rotate() -> str:
     settings = StorageSettings.load()
+    require_database(settings)
     vault, file = open_vault(settings), KeyFile(settings.repodesk_home)
     if settings.repodesk_secret_key and len(set(vault.key_ids)) == 1:
         raise Problem(_NEEDS_BOTH)
@@ -35,6 +36,7 @@ async def rotate() -> str:
 
 async def reset() -> str:
     settings = StorageSettings.load()
+    require_database(settings)
     async with borrow_database(settings) as db, sole_rotation(db):
         erased = await erase_unreadable(db, open_vault(settings))
     advice = " Enter provider keys, GitHub credentials and plugins again." if erased else ""

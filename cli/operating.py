@@ -6,7 +6,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from activities.operators.first import first_operator
-from cli.storage import borrow_database
+from cli.storage import borrow_database, require_database
 from cli.terminal import run
 from infra.db import operators
 from infra.db.database import Tx
@@ -19,11 +19,14 @@ T = TypeVar("T")
 Typed = TypeVar("Typed", bound=Input)
 
 
-def transact(work: Callable[[Tx], Awaitable[T]]) -> T:
+def transact(work: Callable[[Tx], Awaitable[T]], *, may_install: bool = False) -> T:
     """Returns only after the commit, so that whatever is then printed works."""
+    settings = StorageSettings.load()
+    if not may_install:
+        require_database(settings)
 
     async def within() -> T:
-        async with borrow_database(StorageSettings.load()) as db, db.transaction() as tx:
+        async with borrow_database(settings) as db, db.transaction() as tx:
             await first_operator(tx)
             return await work(tx)
 

@@ -6,7 +6,7 @@ import gc
 import importlib
 import os
 import socket
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import TYPE_CHECKING
 
 from cli.storage import Servers, borrow_database, external_servers, start_servers
@@ -54,7 +54,9 @@ def migrate() -> None:
 
 
 @contextlib.asynccontextmanager
-async def whole_stack(settings: Settings) -> AsyncIterator["Service"]:
+async def whole_stack(
+    settings: Settings, when_imported: Callable[[], None] = lambda: None
+) -> AsyncIterator["Service"]:
     """Everything in this process, and the servers as its children. The caller holds the home."""
     async with contextlib.AsyncExitStack() as stack:
         listener = stack.enter_context(_listen(settings))
@@ -62,6 +64,7 @@ async def whole_stack(settings: Settings) -> AsyncIterator["Service"]:
         importing = asyncio.create_task(asyncio.to_thread(_import_product))
         servers = await stack.enter_async_context(start_servers(settings))
         await importing
+        when_imported()
         from cli.service import run_service
 
         yield await stack.enter_async_context(run_service(settings, servers, listener, (), prepare=True))

@@ -58,6 +58,15 @@ def has_database(settings: StorageSettings) -> bool:
     return bool(settings.database_url) or (settings.repodesk_home / "postgres" / "data").exists()
 
 
+def require_database(settings: StorageSettings) -> None:
+    """Run away from its .env, a command would otherwise make a new installation and succeed in that."""
+    if not has_database(settings):
+        raise Problem(
+            f"There is no installation in {settings.repodesk_home}, so nothing was done. "
+            "Run this in the folder that holds RepoDesk's .env, or set REPODESK_HOME or DATABASE_URL."
+        )
+
+
 def running_database(settings: StorageSettings) -> str | None:
     """Its URL, unless it is the embedded one and nothing runs it."""
     own = settings.database_url

@@ -7,12 +7,15 @@ from pathlib import Path
 
 from platformdirs import user_config_path
 
-from infra.environment import ENV_FILE
+from activities.catalog import Catalog
+from infra.environment import ENV_FILE, declared_settings
 from infra.settings import Settings, StorageSettings
 from models.failures import Problem
 
 _NAME = "repodesk.service"
 _MARK = "# Written by `repodesk service install`."
+# They place the default home, the fetched programs and the lock that keeps a bot from running twice.
+_FOLDERS = ("XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME")
 # With KillMode=mixed only RepoDesk gets SIGTERM, so its own servers outlast the requests that it drains.
 _UNIT = """{mark}
 [Unit]
@@ -49,6 +52,7 @@ Your data stays in {home}."""
 def install() -> str:
     settings, unit = Settings.load(), _own_unit()
     passed = {"PATH": os.environ.get("PATH", os.defpath)}
+    passed |= {name: os.environ[name] for name in _FOLDERS if os.environ.get(name)}
     if "REPODESK_HOME" in os.environ:
         passed["REPODESK_HOME"] = str(settings.repodesk_home)
     text = _UNIT.format(
@@ -63,7 +67,8 @@ def install() -> str:
     except OSError as error:
         raise Problem(f"{unit} cannot be written: {error.strerror}.") from None
     said = _INSTALLED.format(unit=unit, user=getpass.getuser())
-    if unseen := sorted({name.upper() for name in Settings.model_fields} & set(os.environ) - set(passed)):
+    Catalog.discover()  # it imports each feature's settings
+    if unseen := sorted(declared_settings().keys() & set(map(str.upper, os.environ)) - set(passed)):
         said += f"\n\nThe service does not see this shell's settings. Put in {ENV_FILE}: {', '.join(unseen)}."
     return said
 

@@ -22,7 +22,7 @@ def create(operator: str | None, label: str, days: int | None) -> None:
             raise Problem("That account is disabled. `repodesk operator enable` ends that.")
         return (await tokens.issue_token(tx, System.COMMAND_LINE, account, new)).token
 
-    say(transact(work))
+    say(transact(work, may_install=True))
 
 
 def show_all(operator: str | None) -> None:

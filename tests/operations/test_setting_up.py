@@ -46,16 +46,31 @@ def test_an_interrupted_init_writes_nothing(folder):
     assert not (folder / ".env").exists()
 
 
+@pytest.mark.parametrize(
+    "command", ["pause", "resume", "key rotate", "key reset --yes", "operator disable admin"]
+)
+def test_a_command_that_is_run_away_from_its_installation_makes_no_new_one(folder, command):
+    done = repodesk(*command.split())
+
+    assert f"There is no installation in {folder / 'home'}" in str(done.exception)
+    assert done.output == "" and not (folder / "home").exists()
+
+
 def test_the_service_is_a_unit_without_secrets_and_removing_it_keeps_the_data(folder, monkeypatch):
     monkeypatch.setenv("TELEGRAM_BOT_TOKEN", "123:hush-hush")
+    monkeypatch.setenv("API_KEY", "hush")
+    monkeypatch.setenv("CODING_MINUTES", "5")
+    monkeypatch.setenv("XDG_DATA_HOME", "/srv/data")
     unit, data = folder.parent / "config/systemd/user/repodesk.service", folder / "home"
     data.mkdir()
 
     said = repodesk("service", "install").output
 
-    assert "loginctl enable-linger" in said and "Put in .env: TELEGRAM_BOT_TOKEN" in said
+    assert "loginctl enable-linger" in said
+    assert "Put in .env: API_KEY, CODING_MINUTES, TELEGRAM_BOT_TOKEN." in said
     values = dict(line.split("=", 1) for line in unit.read_text().splitlines() if "=" in line)
     assert values["WorkingDirectory"].endswith("my 100%% bot") and "hush" not in unit.read_text()
+    assert "XDG_DATA_HOME=/srv/data" in shlex.split(values["Environment"])
     started = subprocess.run([*shlex.split(values["ExecStart"]), "--help"], capture_output=True, text=True)
     assert "Run the bot" in started.stdout
     assert str(data) in repodesk("service", "uninstall").output

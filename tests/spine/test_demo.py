@@ -45,7 +45,7 @@ async def test_the_installed_command_answers_about_any_local_repository(tmp_path
 async def test_the_demo_uses_your_model_and_nothing_else_of_your_settings(install):
     install.model.on("whose model", "Yours.")
 
-    process = await install.run("demo", "--ask", "whose model is this?")
+    process = await install.run("demo", "--ask", "whose model is this?", CODING_MINUTES="many")
 
     assert (process.code, process.stdout) == (0, "Yours.\n")
     assert not install.telegram.calls
