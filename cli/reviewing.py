@@ -6,10 +6,8 @@ import tempfile
 from pathlib import Path
 from textwrap import indent
 
-from pydantic import SecretStr
-
 from activities.coding.workshop import CodingSettings
-from activities.providers.directory import usual_api
+from activities.providers.directory import endpoint_in
 from activities.providers.settings import ProviderSettings
 from activities.review.examination import Earlier, examine
 from activities.review.notices import why_not
@@ -17,7 +15,7 @@ from activities.review.reviewer import Reviewer, Subject
 from activities.review.wording import counted, coverage
 from cli.terminal import note
 from infra.codex.launch import codex_programs
-from infra.codex.provider import forward
+from infra.codex.provider import forward, lacks_responses_api
 from infra.codex.proxy import ModelRequest
 from infra.environment import ENV_FILE
 from infra.llm.client import ModelClient
@@ -27,7 +25,6 @@ from infra.sandbox.jobs import Limits
 from infra.sandbox.sandbox import Sandbox
 from infra.settings import ModelSettings, StorageSettings
 from infra.source.git import git
-from models.completions import Endpoint
 from models.failures import CallFailed, Problem
 from models.frozen import Frozen
 from models.review_findings import Coverage, Fault, Judgement
@@ -81,9 +78,14 @@ async def _examine(subject: Subject) -> Judgement:
         raise Problem(
             "OPENAI_MODEL is not set. A review needs it and OPENAI_API_KEY, in the environment or .env."
         )
-    url = settings.openai_base_url
-    endpoint = Endpoint(base_url=url, api_key=settings.openai_api_key or SecretStr(""), api=usual_api(url))
+    endpoint = endpoint_in(settings)
     codex_programs()
+    async with ModelClient() as client:
+        if await lacks_responses_api(client, endpoint):
+            raise Problem(
+                "A review needs the Responses API, which the provider at OPENAI_BASE_URL does not offer. "
+                "Set it to the address of one that does, which usually ends in /v1."
+            )
     hidden = [StorageSettings.load().repodesk_home, ENV_FILE]
     sandbox = Sandbox(hidden=hidden, tools=CodingSettings.load().coding_tool_paths)
     ocr = await fetch_ocr(note)

@@ -18,7 +18,7 @@ def git(folder, *arguments):
     return subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True).stdout
 
 
-async def review(folder, model, *arguments):
+async def review(folder, model, *arguments, **changed):
     settings = {
         "OPENAI_API_KEY": model.api_key,
         "OPENAI_BASE_URL": model.base_url,
@@ -27,7 +27,7 @@ async def review(folder, model, *arguments):
     process = await asyncio.create_subprocess_exec(
         *(Path(sys.executable).with_name("repodesk"), "review", *arguments),
         cwd=folder,
-        env=clean_environment() | settings,
+        env=clean_environment() | settings | changed,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
     )
@@ -55,4 +55,7 @@ async def test_a_checkout_is_reviewed_as_text_or_json_and_left_as_it_was(tmp_pat
 
         code, printed, noted = await review(tmp_path, model, "mian..HEAD")
         assert (code, printed) == (1, "") and "no commit called mian" in noted
+
+        code, _, noted = await review(tmp_path, model, OPENAI_BASE_URL=f"{model.url}/chat-only")
+        assert code == 1 and "needs the Responses API" in noted
         assert git(tmp_path, "status", "--porcelain") == b""
