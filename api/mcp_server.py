@@ -8,12 +8,13 @@ from activities.access.check import check_access, identify
 from activities.desk import Desk
 from activities.repositories.reach import list_repositories
 from activities.source.tools import SOURCE_TOOLS
-from infra.db import source
+from infra.db import source, workspaces
 from infra.db.database import Tx
 from infra.logs import log
-from models.access import Actor, Denied
+from models.access import Actor, Denied, Role
 from models.failures import Problem
 from models.telegram import Address
+from models.workspaces import DEFAULT_SLUG
 
 if TYPE_CHECKING:
     from mcp.server import Server
@@ -21,15 +22,26 @@ if TYPE_CHECKING:
 _TOOLS = {tool.spec.name: tool for tool in SOURCE_TOOLS}
 
 
-async def serve_stdio(desk: Desk, user_id: int, workspace: str | None) -> None:
+async def serve_stdio(desk: Desk, user_id: int | None, workspace: str | None) -> None:
     from mcp.server.stdio import stdio_server
 
     async with desk.db.transaction() as tx:
-        actor = await _actor(tx, user_id, workspace)
+        actor = await _actor(tx, user_id or await _owner(tx, workspace), workspace)
         names = [repository.full_name for repository in await list_repositories(tx, actor)]
     server = _server(desk, actor, f"Reads these repositories: {', '.join(names) or 'none'}.")
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+async def _owner(tx: Tx, workspace: str | None) -> int:
+    found = await workspaces.by_slug(tx, (workspace or DEFAULT_SLUG).strip().lower())
+    if found is None and workspace:
+        raise Problem("No workspace has that slug.")
+    if not (owners := await workspaces.members(tx, found.id, Role.OWNER) if found else []):
+        raise Problem(
+            "The workspace has no owner. Say whose access applies, with --user and their Telegram id."
+        )
+    return owners[0].user_id
 
 
 async def _actor(tx: Tx, user_id: int, workspace: str | None) -> Actor:

@@ -13,12 +13,11 @@ def serve(user_id: int | None, workspace: str | None) -> None:
     # It never starts the embedded database: an editor would then keep `repodesk serve` from starting.
     if (url := running_database(settings)) is None:
         raise Problem("RepoDesk is not running. Start `repodesk serve` first.")
-    if not (user_id := user_id or next(iter(settings.telegram_allowed_users), None)):
-        raise Problem("Say whose access applies, with --user and their Telegram user id.")
+    user_id = user_id or next(iter(settings.telegram_allowed_users), None)
     run(_serve(settings, url, user_id, workspace), until_stopped=True)
 
 
-async def _serve(settings: Settings, url: str, user_id: int, workspace: str | None) -> None:
+async def _serve(settings: Settings, url: str, user_id: int | None, workspace: str | None) -> None:
     from temporalio.client import Client
 
     from activities.catalog import Catalog

@@ -154,3 +154,18 @@ async def test_nobody_reads_over_mcp_in_a_workspace_that_is_not_theirs(repodesk)
     for arguments in (["--user", STRANGER], ["--workspace", team.slug]):
         refused = await repodesk.run("mcp", *arguments)
         assert refused.code == 1 and re.search("is not a member of (any|that) workspace", refused.output)
+
+
+@pytest.mark.slow
+async def test_with_no_user_in_the_settings_an_editor_reads_as_the_workspaces_owner(repodesk):
+    server = StdioServerParameters(
+        command=str(Path(sys.executable).with_name("repodesk")),
+        args=["mcp", "--directory", str(repodesk.folder)],
+        env=clean_environment() | repodesk.env | {"TELEGRAM_ALLOWED_USERS": ""},
+    )
+    async with Client(server) as editor:
+        assert REPO in editor.instructions
+
+    team = await (await operator(repodesk)).new_workspace()
+    refused = await repodesk.run("mcp", "--workspace", team.slug, TELEGRAM_ALLOWED_USERS=None)
+    assert refused.code == 1 and "has no owner" in refused.output
