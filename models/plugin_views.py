@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from uuid import UUID
 
 from pydantic import BeforeValidator, Field, HttpUrl, model_validator
+from pydantic.config import JsonDict
 
 from models.mcp import HttpServer, OfferedTool, Server, StdioServer
 from models.resources import Change, Input, View
@@ -25,13 +26,16 @@ _Command = Annotated[
     Field(min_length=1, max_length=100),
     BeforeValidator(lambda command: shlex.split(command) if isinstance(command, str) else command),
 ]
+_SECRET: JsonDict = {"writeOnly": True}
 
 
 class ServerInput(Input):
     command: _Command | None = Field(None, description="A program and its arguments, run without a shell.")
-    env: dict[_Variable, _Text] = Field(default_factory=dict, max_length=100)
+    env: dict[_Variable, _Text] = Field(default_factory=dict, max_length=100, json_schema_extra=_SECRET)
     url: HttpUrl | None = Field(None, description="A streamable HTTP endpoint.")
-    headers: dict[_Header, _HeaderValue] = Field(default_factory=dict, max_length=100)
+    headers: dict[_Header, _HeaderValue] = Field(
+        default_factory=dict, max_length=100, json_schema_extra=_SECRET
+    )
 
     @model_validator(mode="after")
     def _one_transport(self) -> Self:

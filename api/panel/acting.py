@@ -58,7 +58,7 @@ async def _offer_choices(visit: Visit, controls: list[Control], carried: Mapping
         elif control.key == "model":
             providers = [carried["provider_id"]] if "provider_id" in carried else visit.names["provider_id"]
             paths = [fill("/providers/{id}/models", {"id": each}) for each in list(providers)[:5]]
-            known = {model["model"] for path in paths for model in await visit.rest.items(path)}
+            known = {model["model"] for path in paths for model in await visit.rest.all_items(path)}
             control.options = [(model, model) for model in sorted(known)]
 
 
@@ -66,7 +66,7 @@ async def submit(visit: Visit, form: Form, typed: FormData) -> Record | None:
     """The result, or None once the form says what is wrong."""
     action, form.version = form.action, str(typed.get("version", form.version))
     try:
-        return await _call(visit, form, forms.take(form.controls, typed))
+        return await _call(visit, form, dict(action.amend(forms.take(form.controls, typed))))
     except Refusal as refusal:
         if refusal.status == 401:
             raise

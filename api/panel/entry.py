@@ -35,6 +35,15 @@ async def sign_in(request: Request, rest: Rest, typed: FormData | None) -> Respo
     return RedirectResponse(within_panel(request.query_params.get("next")), 303)
 
 
+async def sign_out(rest: Rest) -> Response:
+    try:
+        await rest.send("DELETE", "/session")
+    except Refusal as refusal:
+        if refusal.status != 401:  # a session that has expired needs no ending
+            raise
+    return RedirectResponse(f"{HOME}/sign-in", 303)
+
+
 async def claim(request: Request, rest: Rest, typed: FormData | None, token: str) -> Response:
     try:
         async with request.app.state.desk.db.transaction() as tx:

@@ -49,6 +49,11 @@ class Control:
         return self.typed[0] if self.typed else ""
 
     @property
+    def is_withheld(self) -> bool:
+        """It holds secrets that were typed, which a refused form does not send back."""
+        return bool(self.shape.get("writeOnly") and self.text.strip())
+
+    @property
     def hint(self) -> str:
         """The API's description, in a form's terms."""
         text = re.sub(r"\b(Null|Left out)\b", "Empty", self.shape.get("description", "")).replace("`", "")
@@ -57,6 +62,8 @@ class Control:
             return f"Choose one of the {len(self.options)} that were discovered, or type any other id."
         if self.kind is Kind.SECRET and self.shape.get("nullable"):
             return "Optional. If one is stored, empty keeps it."
+        if self.kind is Kind.PAIRS and self.is_withheld:
+            text = "Enter these again: secrets are not kept in a refused form."
         return " ".join(
             filter(None, [text.replace("Leave it out", "Leave it empty"), _FORMATS.get(self.kind)])
         )

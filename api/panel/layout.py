@@ -48,6 +48,7 @@ class Action:
     variant: str = ""  # where the input is one of several types
     source: str = ""  # where its present values are read, if not at `path`
     initial: Callable[[Record], Record] = dict
+    amend: Callable[[Record], Record] = dict  # what was typed, before it is sent
     shows: str = ""  # the fields of the result, which is then shown once
     leaves: str = ""  # where to go next, if the page goes with the thing
     instead: Callable[[Rest, Place, Record], Awaitable[Record]] | None = None  # for more than one call

@@ -12,6 +12,7 @@ ROOT = "/api/admin"
 Record = Mapping[str, Any]  # a JSON object, whose shape the API's schema gives
 Place = Mapping[str, str]  # the values of a path's parameters
 _FORWARDED = ("cookie", "origin", "user-agent")
+_PAGE = 200
 
 
 class Refusal(Exception):
@@ -73,4 +74,13 @@ class Rest:
 
     async def items(self, path: str, **query: str | int) -> list[Record]:
         """The newest that fit one page."""
-        return list((await self.find(path, limit=200, **query)).get("items", ()))
+        return list((await self.find(path, limit=_PAGE, **query)).get("items", ()))
+
+    async def all_items(self, path: str, **query: str | int) -> list[Record]:
+        """Every page, for what is summed, counted or searched."""
+        page = await self.find(path, limit=_PAGE, **query)
+        found = list(page.get("items", ()))
+        while cursor := page.get("next_cursor"):
+            page = await self.get(path, limit=_PAGE, cursor=cursor, **query)
+            found += page["items"]
+        return found

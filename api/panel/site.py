@@ -6,6 +6,7 @@ from urllib.parse import urlencode, urlsplit
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.datastructures import FormData
+from starlette.exceptions import HTTPException
 from starlette.routing import compile_path
 
 from api.panel import acting, blocks, entry
@@ -27,7 +28,10 @@ class Site:
         self._patterns = [(compile_path(page.path)[0], page) for page in self.pages]
 
     async def answer(self, request: Request) -> Response:
-        typed = await request.form() if request.method == "POST" else None
+        try:
+            typed = await request.form() if request.method == "POST" else None
+        except HTTPException as unread:
+            return _trouble(Refusal(unread.status_code, unread.detail))
         rest = Rest(request, str(typed.get("csrf_token", "")) if typed else "")
         try:
             response = await self._route(request, rest, typed)
@@ -45,8 +49,7 @@ class Site:
             case ["claim", token]:
                 return await entry.claim(request, rest, typed, token)
             case ["sign-out"] if typed is not None:
-                await rest.send("DELETE", "/session")
-                return RedirectResponse(f"{HOME}/sign-in", 303)
+                return await entry.sign_out(rest)
             case ["signed-in"]:
                 await rest.get("/session")
                 return Response(status_code=204)
@@ -106,7 +109,8 @@ class Site:
 
 def _sign_in_first(request: Request) -> Response:
     shown = urlsplit(request.headers.get("hx-current-url") or str(request.url))
-    query = {"next": request.query_params.get("back") or shown.path}
+    here = f"{shown.path}?{shown.query}" if shown.query else shown.path
+    query = {"next": request.query_params.get("back") or here}
     address = f"{HOME}/sign-in?{urlencode(query)}" + ("&linked" if "linked" in request.query_params else "")
     if "hx-request" in request.headers:
         return Response(status_code=204, headers={"HX-Redirect": address})

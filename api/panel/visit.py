@@ -83,6 +83,9 @@ class Visit:
     async def items(self, path: str, **query: str | int) -> list[Record]:
         return await self.rest.items(fill(path, self.place), **query)
 
+    async def charges_of(self, subject_id: str) -> list[Record]:
+        return await self.rest.all_items(fill(f"{WORKSPACE}/charges", self.place), subject_id=subject_id)
+
     async def learn_names(self, fields: Iterable[str]) -> None:
         for name in (_NAMED.keys() & set(fields)) - self.names.keys() if self.workspace else ():
             path, key, shown = _NAMED[name]

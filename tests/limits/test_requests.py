@@ -32,7 +32,7 @@ async def test_a_panel_form_has_the_same_limit(repodesk):
     under, over = [await panel.send("POST", "/sign-in", data={"name": "x" * (MIB - n)}) for n in (100, 4)]
 
     assert under.status != 413 and "<form" in under.body
-    assert over.status == 413 and "1 MiB" in str(over.body)
+    assert over.status == 413 and "1 MiB" in over.body and "Open the panel" in over.body
 
 
 async def deliver(repodesk, body):

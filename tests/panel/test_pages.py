@@ -2,6 +2,7 @@ import csv
 import html
 import re
 from collections import Counter
+from urllib.parse import unquote
 
 import pytest
 from playwright.async_api import expect
@@ -207,6 +208,50 @@ async def test_the_export_holds_every_charge_and_no_formula(team, crawled, sessi
 
     assert {row["id"] for row in rows} == {charge["id"] for charge in await team.items("/charges")}
     assert {row["model"] for row in rows} == {'\'=HYPERLINK("x");@SUM(1)'}
+
+
+async def test_a_timeline_sums_every_charge_and_an_effect_finds_its_own_among_hundreds(team, session):
+    sql = team.install.sql
+    (first,) = await sql(
+        "SELECT * FROM charges WHERE subject_id IN (SELECT id FROM runs) AND state = 'unknown'"
+    )
+    await sql(
+        """INSERT INTO charges SELECT (jsonb_populate_record(c, jsonb_build_object(
+            'id', 'ffffffff-ffff-7fff-8fff-' || lpad(n::text, 12, '0'),
+            'effect_id', gen_random_uuid(), 'amount', 1
+        ))).* FROM charges c, generate_series(1, 250) n WHERE id = $1""",
+        first["id"],
+    )
+    try:
+        run = await session.send("GET", f"{HOME}/runs/{first['subject_id']}")
+        effect = await session.send("GET", f"{HOME}/effects/{first['effect_id']}")
+    finally:
+        await sql("DELETE FROM charges WHERE id::text LIKE 'ffffffff-%'")
+
+    assert "Cost: $250." in run.body
+    assert f"charge_id={first['id']}" in effect.body
+
+
+async def test_a_refused_plugin_keeps_what_was_typed_but_not_its_secrets(session):
+    typed = {"name": "Not a name!", "server.command": "notes", "server.env": "TOKEN=hunter2"}
+    typed |= {"server.headers": "Authorization=hunter2", "csrf_token": session.headers["X-CSRF-Token"]}
+
+    refused = await session.send("POST", "/admin/do/install-a-plugin", data=typed)
+
+    assert refused.status == 422 and 'value="notes"' in refused.body
+    assert "hunter2" not in refused.body and "Enter these again" in refused.body
+
+
+async def test_signing_in_again_leads_back_to_the_same_page_and_never_to_signing_out(team):
+    lapsed = Api(team.install, prefix="", headers=(await claimed_operator(team.install)).headers)
+    for _ in range(2):
+        left = await lapsed.send(
+            "POST", "/admin/sign-out", data={"csrf_token": lapsed.headers["X-CSRF-Token"]}
+        )
+        assert left.headers["Location"] == "/admin/sign-in"
+
+    asked = await lapsed.send("GET", f"{HOME}/runs", state="failed")
+    assert unquote(asked.headers["Location"]) == f"/admin/sign-in?next={HOME}/runs?state=failed"
 
 
 async def test_the_panel_refuses_whom_the_api_refuses(team, crawled, session):

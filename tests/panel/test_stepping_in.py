@@ -1,6 +1,6 @@
 """The buttons that change running work, pressed in a browser while that work really runs."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.async_api import expect
@@ -106,6 +106,18 @@ async def test_a_missed_schedule_is_found_from_the_overview_then_run_and_edited(
     await approve(install, owner, await sees(owner, "Change this automation?"))
     after = (await team.get(f"/automations/{schedule}"))["plan"]
     assert after == before | {"when": before["when"] | {"time": "07:30:00"}}
+
+    async def edited(repeat, fields):
+        await tab.click("Edit")
+        await tab.page.get_by_label("Repeat").select_option(repeat)
+        await tab.submit(fields)
+        await approve(install, owner, await sees(owner, "Change this automation?"))
+        return (await team.get(f"/automations/{schedule}"))["plan"]["when"]
+
+    assert (await edited("daily", {"Time": "7:30"}))["repeat"] == "daily"
+    later = f"{datetime.now(UTC) + timedelta(days=30):%Y-%m-%d}"
+    assert (await edited("once", {"Date": later}))["date"] == later
+    assert (await edited("once", {"In minutes": "90"}))["date"] < later
 
     await tab.page.goto(f"{install.url}/admin/workspaces/default/automations/{subscription}")
     await tab.click("Edit")

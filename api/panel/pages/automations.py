@@ -23,6 +23,16 @@ def _as_request(automation: Record) -> Record:
     return {"plan": plan | when | timing}
 
 
+def _without_leftovers(body: Record) -> Record:
+    """The form comes filled with the old weekdays and date, which would overrule a new repeat or delay."""
+    plan = dict(body["plan"])
+    if plan.get("repeat") != "weekly":
+        plan.pop("weekdays", None)
+    if plan.get("in_minutes"):
+        plan.pop("date", None)
+    return {**body, "plan": plan}
+
+
 def _edit(kind: str, *, is_timed: bool) -> Action:
     return Action(
         "PUT",
@@ -32,6 +42,7 @@ def _edit(kind: str, *, is_timed: bool) -> Action:
         about=_ASKS,
         variant=f"{kind.title()}Request",
         initial=_as_request,
+        amend=_without_leftovers,
         when=lambda it: bool(it["plan"]["when"]) == is_timed,
     )
 

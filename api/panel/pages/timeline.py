@@ -43,7 +43,7 @@ def timeline(path: str, steps: str = "", workflow: str = "") -> Custom:
 
     async def load(visit: Visit) -> Record:
         record = await visit.get(path)
-        charges = await visit.items(f"{WORKSPACE}/charges", subject_id=visit.place[parameters_of(path)[-1]])
+        charges = await visit.charges_of(visit.place[parameters_of(path)[-1]])
         by_effect = {charge["effect_id"]: charge for charge in charges}
         moments = [
             Moment(record["created_at"], "Accepted"),

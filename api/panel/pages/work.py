@@ -42,7 +42,7 @@ async def _evidence(visit: Visit) -> Record:
     for what, path in _SUBJECTS.items():
         if await visit.rest.find((url := visit.url(path, subject)).removeprefix("/admin")):
             links.append((what, url))
-    charges = await visit.items(f"{WORKSPACE}/charges", subject_id=effect["subject_id"])
+    charges = await visit.charges_of(effect["subject_id"])
     charge = next((charge for charge in charges if charge["effect_id"] == effect["id"]), None)
     buttons = visit.buttons([VERIFY], charge) if charge else visit.buttons(_RESOLVE, effect)
     return {"effect": effect, "links": links, "charge": charge, "buttons": buttons}
