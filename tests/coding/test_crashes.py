@@ -37,11 +37,14 @@ async def test_sigkill_anywhere_still_gives_one_issue_one_branch_and_one_pull_re
         await install.sql("UPDATE members SET role = 'admin' WHERE user_id = $1", job.seat.user_id)
         await job.start(write("work.txt", "before"), *steps, "Done.")
 
-    for operation in ("git_push", "create_pull", "create_issue"):
-        for fault in (Hold(after=True), Lost())[: 1 if operation == "create_issue" else 2]:
-            held.append(install.github.inject(operation, fault))
-            await start(f"{operation} {fault.after}")
-            await asyncio.wait_for(fault.reached.wait(), 120)
+    async def hold_at(operation, fault):
+        held.append(install.github.inject(operation, fault))
+        await start(f"{operation} {fault.after}")
+        await asyncio.wait_for(fault.reached.wait(), 120)
+
+    for operation in ("git_push", "create_pull"):
+        await hold_at(operation, Hold(after=True))
+        await hold_at(operation, Lost())
     await start("call", Say("Never finished", gate=asyncio.Event()))
     await install.model.until(lambda: any(call.paused for call in jobs["call"].calls))
     await start("check", write("stall.txt", "x"))
@@ -50,6 +53,7 @@ async def test_sigkill_anywhere_still_gives_one_issue_one_branch_and_one_pull_re
     await start("setup")
     await eventually(lambda: running_with(marks["setup"]))
     await set_policy(install, checks=[check])
+    await hold_at("create_issue", Hold(after=True))  # late, or it times out and meets the stalling set-up
     await start("turn", run(stall(marks["turn"])))  # last, because Codex waits only 30 s for a command
     await eventually(lambda: running_with(marks["turn"]))
     await install.idle()

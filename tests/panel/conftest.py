@@ -1,12 +1,12 @@
 import asyncio
-import shutil
 import subprocess
 import tarfile
 
 import pytest
 from platformdirs import user_cache_path
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
+from tests.browser import open_chromium
 from tests.panel.tab import DESKTOP, Tab
 
 AXE_VERSION = "4.10.3"
@@ -26,12 +26,8 @@ async def axe():
 
 @pytest.fixture(scope="package")
 async def chromium():
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
-        )
+    async with open_chromium() as browser:
         yield browser
-        await browser.close()
 
 
 @pytest.fixture

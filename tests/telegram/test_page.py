@@ -1,13 +1,12 @@
 """The demo's chat page in a real browser, with this test speaking as the bot."""
 
-import shutil
-
 import aiohttp
 import pytest
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from demo.page import ChatPage
 from demo.telegram import TelegramStandIn
+from tests.browser import open_chromium
 
 VISITOR, GROUP = 1, -1001
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -16,12 +15,8 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture(scope="module")
 async def browser():
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
-        )
+    async with open_chromium() as browser:
         yield browser
-        await browser.close()
 
 
 @pytest.fixture
