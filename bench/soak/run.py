@@ -38,7 +38,7 @@ class Plan:
 
     count: int = 5000
     seed: int = 1
-    rate: float = 8
+    rate: float = 4  # what five processes and their servers can take on 2 cores, with room to recover
     apart: int = 160
 
 

@@ -14,7 +14,7 @@ from bench.soak.strikes import Blow
 
 async def test_through_every_fault_nothing_is_lost_repeated_or_billed_wrongly(tmp_path, monkeypatch):
     async with open_cluster(tmp_path) as cluster:
-        soak = Soak(cluster, Plan(count=80))
+        soak = Soak(cluster, Plan(count=80, rate=8))
         await soak.play()
         report = await soak.report()
 
