@@ -12,6 +12,26 @@ from models.rows import choice, now
 LONGEST_SILENCE = timedelta(seconds=9)
 # A local activity whose next attempt is further off than this leaves it to a timer, and so to any worker.
 LONGEST_LOCAL_RETRY = timedelta(seconds=1)
+NUDGE_SIGNAL = "nudge"
+
+
+class JobKind(StrEnum):
+    """The workflows' names, as stored in `jobs` and in Temporal's histories."""
+
+    APPROVAL = "approval"
+    CHAT = "chat"
+    DELIVERY = "delivery"
+    GITHUB_REPOSITORY = "github_repository"
+    GITHUB_SIGN_IN = "github_sign_in"
+    GITHUB_SYNC = "github_sync"
+    MEMORY = "memory"
+    OCCURRENCE = "occurrence"
+    OPENCODE_CARD = "opencode_card"
+    OPENCODE_ERRAND = "opencode_errand"
+    OPENCODE_TURN = "opencode_turn"
+    REVIEW = "review"
+    TASK = "task"
+    UPDATE = "update"
 
 
 class Queue(StrEnum):

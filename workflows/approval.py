@@ -8,13 +8,14 @@ from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
 from activities.approvals.steps import ApprovalActivities
+from models.jobs import JobKind
 from models.payloads import Ref
 from workflows.base import Nudgeable, step
 
 _ATTEMPTS = 7
 
 
-@workflow.defn(name="approval")
+@workflow.defn(name=JobKind.APPROVAL)
 class ApprovalWorkflow(Nudgeable):
     @workflow.run
     async def run(self, ref: Ref) -> None:

@@ -10,7 +10,7 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 
 from activities.delivery.sender import DeliveryActivities
-from models.jobs import LONGEST_LOCAL_RETRY, LONGEST_SILENCE
+from models.jobs import LONGEST_LOCAL_RETRY, LONGEST_SILENCE, NUDGE_SIGNAL
 from models.payloads import Ref
 
 A = TypeVar("A")
@@ -87,7 +87,7 @@ class Nudgeable:
     def __init__(self) -> None:
         self.nudged = False
 
-    @workflow.signal
+    @workflow.signal(name=NUDGE_SIGNAL)
     def nudge(self) -> None:
         self.nudged = True
 

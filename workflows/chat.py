@@ -10,6 +10,7 @@ from temporalio import workflow
 from temporalio.exceptions import FailureError
 
 from activities.chat.steps import ChatActivities
+from models.jobs import JobKind
 from models.payloads import NextStep, Ref
 from workflows.base import Nudgeable, deliver, local_step, renew_if_long
 
@@ -17,7 +18,7 @@ _ATTEMPTS = 7
 _UNNUDGED_SECONDS = 30  # the request ahead nudges this one when it ends; the timer is the fallback
 
 
-@workflow.defn(name="chat")
+@workflow.defn(name=JobKind.CHAT)
 class ChatWorkflow(Nudgeable):
     @workflow.run
     async def run(self, ref: Ref) -> None:

@@ -13,6 +13,7 @@ from temporalio.exceptions import ActivityError
 
 from activities.coding.steps import TaskActivities
 from models.coding import Stage, Standing
+from models.jobs import JobKind
 from models.payloads import Ref
 from workflows.base import Nudgeable, renew_if_long, step
 
@@ -28,7 +29,7 @@ _LONGEST_STAGE = timedelta(days=2)  # the sandbox has the real limits; this incl
 _DAY_SECONDS = 86_400
 
 
-@workflow.defn(name="task")
+@workflow.defn(name=JobKind.TASK)
 class TaskWorkflow(Nudgeable):
     @workflow.run
     async def run(self, ref: Ref) -> None:

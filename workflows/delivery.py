@@ -2,11 +2,12 @@
 
 from temporalio import workflow
 
+from models.jobs import JobKind
 from models.payloads import Ref
 from workflows.base import Nudgeable, deliver
 
 
-@workflow.defn(name="delivery")
+@workflow.defn(name=JobKind.DELIVERY)
 class DeliveryWorkflow(Nudgeable):
     @workflow.run
     async def run(self, ref: Ref) -> None:

@@ -8,6 +8,7 @@ from temporalio import workflow
 from activities.github.news import NewsActivities
 from activities.github.sign_in import SignInActivities
 from activities.github.syncing import SyncActivities
+from models.jobs import JobKind
 from models.payloads import Ref
 from workflows.base import Nudgeable, renew_if_long, step
 
@@ -20,7 +21,7 @@ class _Patient(Nudgeable):
             renew_if_long(ref)
 
 
-@workflow.defn(name="github_sign_in")
+@workflow.defn(name=JobKind.GITHUB_SIGN_IN)
 class SignInWorkflow(_Patient):
     """Until a person enters their code on GitHub, declines, or lets it expire."""
 
@@ -29,7 +30,7 @@ class SignInWorkflow(_Patient):
         await self.finish(SignInActivities.advance_github_sign_in, ref)
 
 
-@workflow.defn(name="github_sync")
+@workflow.defn(name=JobKind.GITHUB_SYNC)
 class SyncWorkflow(_Patient):
     """Until GitHub has said which repositories a person reaches."""
 
@@ -38,7 +39,7 @@ class SyncWorkflow(_Patient):
         await self.finish(SyncActivities.sync_github_identity, ref)
 
 
-@workflow.defn(name="github_repository")
+@workflow.defn(name=JobKind.GITHUB_REPOSITORY)
 class RepositoryWorkflow(_Patient):
     """Until a repository's row is current and its events have been heard."""
 

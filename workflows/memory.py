@@ -3,11 +3,12 @@
 from temporalio import workflow
 
 from activities.memory.extraction import MemoryActivities
+from models.jobs import JobKind
 from models.payloads import Ref
 from workflows.base import Nudgeable, step
 
 
-@workflow.defn(name="memory")
+@workflow.defn(name=JobKind.MEMORY)
 class MemoryWorkflow(Nudgeable):
     @workflow.run
     async def run(self, ref: Ref) -> None:

@@ -8,13 +8,14 @@ from temporalio import workflow
 from temporalio.exceptions import FailureError
 
 from activities.automations.steps import OccurrenceActivities
+from models.jobs import JobKind
 from models.payloads import Ref
 from workflows.base import Nudgeable, local_step, renew_if_long
 
 _ATTEMPTS = 7
 
 
-@workflow.defn(name="occurrence")
+@workflow.defn(name=JobKind.OCCURRENCE)
 class OccurrenceWorkflow(Nudgeable):
     @workflow.run
     async def run(self, ref: Ref) -> None:

@@ -12,6 +12,7 @@ from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
 from activities.opencode.steps import OpenCodeActivities as Steps
+from models.jobs import JobKind
 from models.opencode_rows import Onward
 from models.payloads import Ref
 from workflows.base import Nudgeable, deliver, renew_if_long, step
@@ -40,7 +41,7 @@ class _OnItsMachine(Nudgeable):
             await step(give_up, ref)
 
 
-@workflow.defn(name="opencode_turn")
+@workflow.defn(name=JobKind.OPENCODE_TURN)
 class TurnWorkflow(_OnItsMachine):
     """Waits for the burst window and for the turn ahead, sends the prompt once, and delivers the ending."""
 
@@ -52,7 +53,7 @@ class TurnWorkflow(_OnItsMachine):
         await deliver(ref)
 
 
-@workflow.defn(name="opencode_card")
+@workflow.defn(name=JobKind.OPENCODE_CARD)
 class CardWorkflow(_OnItsMachine):
     """Reminds once of a permission request or a question, and takes the decision to OpenCode."""
 
@@ -61,7 +62,7 @@ class CardWorkflow(_OnItsMachine):
         await self.see_through(ref, Steps.advance_opencode_card, Steps.give_up_opencode_card)
 
 
-@workflow.defn(name="opencode_errand")
+@workflow.defn(name=JobKind.OPENCODE_ERRAND)
 class ErrandWorkflow(_OnItsMachine):
     """Carries out a command that needs a machine's folders or processes."""
 

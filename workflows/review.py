@@ -11,6 +11,7 @@ from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
 from activities.review.steps import ReviewActivities
+from models.jobs import JobKind
 from models.payloads import Ref
 from models.reviews import Due, Work
 from workflows.base import Nudgeable, renew_if_long, step
@@ -26,7 +27,7 @@ _HOST_ANSWERS_WITHIN = timedelta(seconds=20)
 _LONGEST_STEP = timedelta(days=2)  # the sandbox has the real limits; this includes waiting for a place
 
 
-@workflow.defn(name="review")
+@workflow.defn(name=JobKind.REVIEW)
 class ReviewWorkflow(Nudgeable):
     @workflow.run
     async def run(self, ref: Ref) -> None:

@@ -3,11 +3,12 @@
 from temporalio import workflow
 
 from activities.intake.inbox import InboxActivities
+from models.jobs import JobKind
 from models.payloads import Ref
 from workflows.base import Nudgeable, local_step
 
 
-@workflow.defn(name="update")
+@workflow.defn(name=JobKind.UPDATE)
 class UpdateWorkflow(Nudgeable):
     @workflow.run
     async def run(self, ref: Ref) -> None:

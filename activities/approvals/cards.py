@@ -14,6 +14,7 @@ from infra.db.database import Tx
 from models.access import Actor
 from models.approvals import LIFETIME, Approval, ApprovalState, canonical, digest_of
 from models.frozen import Frozen
+from models.jobs import JobKind
 from models.rows import columns_of, now
 from models.telegram import Keyboard
 
@@ -61,7 +62,7 @@ async def propose(
     if len(card.details) > _DETAILS_ON_CARD:
         await post(key=f"approval:{approval.id}:details", markdown=card.details)
     await post(key=_card_key(approval), markdown=_text(card), keyboard=_buttons(approval))
-    await desk.jobs.start(tx, "approval", approval.id, actor.workspace_id)
+    await desk.jobs.start(tx, JobKind.APPROVAL, approval.id, actor.workspace_id)
 
 
 async def move(desk: Desk, tx: Tx, approval: Approval, state: ApprovalState) -> None:
@@ -100,7 +101,7 @@ async def _decide(decision: ApprovalState, tapped: Tapped) -> str:
         return standing if approval.state is ApprovalState.EXPIRED else f"Already decided: {standing}"
     approval.decided_by, approval.decided_at = tapped.sender.id, now()
     await move(desk, tx, approval, decision)
-    await desk.jobs.nudge(tx, "approval", approval.id)
+    await desk.jobs.nudge(tx, JobKind.APPROVAL, approval.id)
     return _STANDING[decision]
 
 
@@ -123,7 +124,7 @@ async def _check_again(tapped: Tapped) -> str:
         return _STANDING[approval.state]
     approval.state = ApprovalState.APPROVED
     approval.checks += 1
-    await tapped.desk.jobs.start(tapped.tx, "approval", approval.id, approval.workspace_id)
+    await tapped.desk.jobs.start(tapped.tx, JobKind.APPROVAL, approval.id, approval.workspace_id)
     return "Checking again."
 
 

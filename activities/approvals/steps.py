@@ -25,7 +25,7 @@ _CANNOT_CHECK = "It may have been done, but I cannot check that now. I will not 
 
 
 class ApprovalActivities(Activities):
-    @activity.defn
+    @activity.defn(name="advance_approval")
     @outlasting
     async def advance_approval(self, ref: Ref) -> float | None:
         """Returns the seconds until it is worth looking again, or None once the approval is closed."""
@@ -44,7 +44,7 @@ class ApprovalActivities(Activities):
         await self._close(ref, verdict)
         return None
 
-    @activity.defn
+    @activity.defn(name="give_up_approval")
     async def give_up_approval(self, ref: Ref) -> None:
         await self._close(ref, NotYet(_OUR_FAULT, uncertain=True))
 

@@ -9,6 +9,7 @@ from activities.desk import Desk
 from infra.db import automations
 from infra.db.database import Tx
 from models.automations import Automation, Block, Occurrence, OccurrenceState
+from models.jobs import JobKind
 from models.problems import Conflict
 from models.rows import now
 from models.runs import Run
@@ -28,7 +29,7 @@ async def run(
         raise Conflict("It is running already.")
     if missed:
         missed.state, missed.ended_at, missed.by_hand = OccurrenceState.WAITING, None, True
-        await desk.jobs.start(tx, "occurrence", missed.id, missed.workspace_id)
+        await desk.jobs.start(tx, JobKind.OCCURRENCE, missed.id, missed.workspace_id)
     else:
         await open_occurrence(desk, tx, automation, now(), by_hand=True)
     automation.blocked = None  # so that whoever asked hears of a block that is still there

@@ -9,6 +9,7 @@ from activities.exchange import Observed
 from infra.db import automations
 from infra.db.database import Tx
 from models.automations import Automation, Occurrence, occurrence_id
+from models.jobs import JobKind
 from models.recurrence import LATE
 from models.rows import columns_of, now
 from models.telegram import BotMembership, TopicChanged, TopicEvent
@@ -58,7 +59,7 @@ async def open_occurrence(
     )
     if await tx.insert_new(occurrence) is None:
         return None
-    await desk.jobs.start(tx, "occurrence", occurrence.id, occurrence.workspace_id)
+    await desk.jobs.start(tx, JobKind.OCCURRENCE, occurrence.id, occurrence.workspace_id)
     return occurrence
 
 

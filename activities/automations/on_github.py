@@ -30,5 +30,8 @@ def _news(heard: Heard) -> tuple[Topic, str] | None:
 
 
 LISTENER = Listener(
-    [CheckFinished, ReviewRequested, ReleasePublished, IssueOpened], _hear, automations.watched
+    [CheckFinished, ReviewRequested, ReleasePublished, IssueOpened],
+    _hear,
+    automations.watched,
+    name="automations",
 )

@@ -21,6 +21,7 @@ from infra.temporal.outlasting import outlasting
 from models.automations import Automation, Block, Occurrence, OccurrenceState, Task
 from models.deliveries import DeliveryKind, DeliveryState
 from models.failures import Problem, Refused
+from models.jobs import JobKind
 from models.markdown import link
 from models.payloads import Ref
 from models.rows import now
@@ -41,7 +42,7 @@ _Held = tuple[Tx, Automation | None, Occurrence | None]
 
 
 class OccurrenceActivities(Activities):
-    @activity.defn
+    @activity.defn(name="prepare_occurrence")
     @outlasting
     async def prepare_occurrence(self, ref: Ref) -> float | None:
         """Returns the seconds to wait, or None once its message is in the outbox or it will have none."""
@@ -57,7 +58,7 @@ class OccurrenceActivities(Activities):
             return await self._recap(ref, occurrence, automation)
         return await self._burst(ref, occurrence, automation)
 
-    @activity.defn
+    @activity.defn(name="deliver_occurrence")
     @outlasting
     async def deliver_occurrence(self, ref: Ref) -> float | None:
         """Sends its message and records how that went. Returns the seconds to wait if some of it is left."""
@@ -67,7 +68,7 @@ class OccurrenceActivities(Activities):
             await self.desk.ledger.forget(tx, ref.id)
             return await self._close(tx, automation, occurrence) if occurrence else None
 
-    @activity.defn
+    @activity.defn(name="give_up_occurrence")
     async def give_up_occurrence(self, ref: Ref) -> None:
         async with self._open(ref) as (tx, _, occurrence):
             if occurrence and occurrence.state is not OccurrenceState.SENDING:
@@ -157,4 +158,4 @@ def _has_run_for(occurrence: Occurrence) -> timedelta:
 
 async def run_ended(desk: Desk, tx: Tx, run: Run) -> None:
     if run.final_only:
-        await desk.jobs.nudge(tx, "occurrence", run.id)
+        await desk.jobs.nudge(tx, JobKind.OCCURRENCE, run.id)

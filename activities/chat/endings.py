@@ -10,6 +10,7 @@ from infra.logs import log
 from models.citations import Source, link_citations
 from models.completions import Completion
 from models.deliveries import DeliveryKind
+from models.jobs import JobKind
 from models.rows import columns_of, now
 from models.runs import Run, RunCause, RunState
 from models.telegram import Button
@@ -66,7 +67,7 @@ async def end_run(desk: Desk, tx: Tx, run: Run, state: RunState, cause: str | No
         if feature.run_ended:
             await feature.run_ended(desk, tx, run)
     for waiting_id in await runs.next_in_line(tx, run):
-        await desk.jobs.nudge(tx, "chat", waiting_id)
+        await desk.jobs.nudge(tx, JobKind.CHAT, waiting_id)
 
 
 def _ending_key(run: Run) -> str:

@@ -10,6 +10,7 @@ from activities.desk import Desk
 from activities.exchange import Said, Tapped
 from infra.db import automations, runs
 from infra.db.database import Tx
+from models.jobs import JobKind
 from models.markdown import literal
 from models.rows import columns_of, now
 from models.runs import Run, RunState
@@ -58,7 +59,7 @@ async def start_run(desk: Desk, tx: Tx, run: Run) -> bool:
         return False
     if not run.final_only:
         tx.after_commit(LiveAnswer(desk, stored).open)
-    await desk.jobs.start(tx, "chat", run.id, run.workspace_id)
+    await desk.jobs.start(tx, JobKind.CHAT, run.id, run.workspace_id)
     return True
 
 

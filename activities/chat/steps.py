@@ -34,7 +34,7 @@ from models.runs import Run, RunCause, RunState
 
 
 class ChatActivities(Activities):
-    @activity.defn
+    @activity.defn(name="think")
     @outlasting
     async def think(self, ref: Ref) -> NextStep:
         """Makes one model call, if it is this run's turn, and ends the run unless the model wants tools."""
@@ -64,7 +64,7 @@ class ChatActivities(Activities):
                 await fail(self.desk, tx, run, outcome.cause)
         return NextStep.DELIVER
 
-    @activity.defn
+    @activity.defn(name="read_pieces")
     @outlasting
     async def read_pieces(self, ref: Ref) -> None:
         """Waits for the rest of a paste or an album, then adds what its attachments hold to the question."""
@@ -80,7 +80,7 @@ class ChatActivities(Activities):
                     run.gather_until = None
                     await take_in(self.desk, tx, run, readings)
 
-    @activity.defn
+    @activity.defn(name="use_tools")
     @outlasting
     async def use_tools(self, ref: Ref) -> None:
         """Runs the calls of the model's last turn that have no result yet, then moves to the next step."""
@@ -99,7 +99,7 @@ class ChatActivities(Activities):
                 async with self.desk.db.transaction() as tx:
                     await runs.advance(tx, run)
 
-    @activity.defn
+    @activity.defn(name="give_up")
     async def give_up(self, ref: Ref) -> None:
         async with self._open_run(ref.id) as (tx, run):
             if run:

@@ -7,6 +7,7 @@ from activities.exchange import Said
 from infra.db import deliveries, runs
 from infra.db.database import Tx
 from models.deliveries import DeliveryState
+from models.jobs import JobKind
 from models.runs import Run, RunCause, RunState
 from models.telegram import Address, Stop
 from models.threads import Message
@@ -38,7 +39,7 @@ async def stop_run(desk: Desk, tx: Tx, run: Run) -> bool:
         await tx.notify(run.id)
     elif not await _withdraw_answer(tx, current):
         return False
-    await desk.jobs.nudge(tx, "chat", run.id)
+    await desk.jobs.nudge(tx, JobKind.CHAT, run.id)
     return True
 
 

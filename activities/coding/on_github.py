@@ -165,4 +165,5 @@ LISTENER = Listener(
     [PullChanged, Commented, ReviewCommented, Reviewed, CheckFinished, IssueLabeled, IssueOpened],
     _hear,
     coding.watched,
+    name="coding",
 )

@@ -9,7 +9,7 @@ from infra.db import coding, oversight
 from models.coding import Stage, Task
 from models.coding_policy import CodingPolicy
 from models.coding_views import EntryView, NewPolicy, PolicyChange, PolicyView, TaskDetail, TaskView
-from models.jobs import workflow_id
+from models.jobs import JobKind, workflow_id
 from models.oversight_views import EffectView
 from models.problems import Conflict
 from models.repositories import Repository
@@ -24,7 +24,7 @@ async def show_task(scope: Scope, task_id: UUID) -> TaskDetail:
     task = await scope.get(Task, task_id)
     return TaskDetail(
         **dict(TaskView.of(task)),
-        workflow_id=workflow_id("task", task.id),
+        workflow_id=workflow_id(JobKind.TASK, task.id),
         cost=await spent(scope.tx, task.id),
         steps=[EntryView.of(entry) for entry in await coding.entries(scope.tx, task.id)],
         effects=[EffectView.of(effect) for effect in await oversight.effects_of(scope.tx, task.id)],

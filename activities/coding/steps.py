@@ -42,7 +42,7 @@ class TaskActivities(Activities):
     queue = Queue.CODING
     on_host = True
 
-    @activity.defn
+    @activity.defn(name="look_at_task")
     async def look_at_task(self, ref: Ref) -> Standing:
         async with self.desk.db.transaction() as tx:
             task = await tx.lock(Task, ref.id)
@@ -57,27 +57,27 @@ class TaskActivities(Activities):
                 task.host = await choose_host(self.desk, tx, task.host)
             return Standing(stage=task.stage, host=task.host, pause=2**task.stumbles - 1)
 
-    @activity.defn
+    @activity.defn(name="open_task_issue")
     async def open_task_issue(self, ref: Ref) -> Standing:
         return await self._run(ref, Stage.OPENING, lambda hold, _: open_issue(hold))
 
-    @activity.defn
+    @activity.defn(name="prepare_task")
     async def prepare_task(self, ref: Ref) -> Standing:
         return await self._run(ref, Stage.PREPARING, prepare)
 
-    @activity.defn
+    @activity.defn(name="implement_task")
     async def implement_task(self, ref: Ref) -> Standing:
         return await self._run(ref, Stage.IMPLEMENTING, implement)
 
-    @activity.defn
+    @activity.defn(name="check_task")
     async def check_task(self, ref: Ref) -> Standing:
         return await self._run(ref, Stage.CHECKING, check)
 
-    @activity.defn
+    @activity.defn(name="publish_task")
     async def publish_task(self, ref: Ref) -> Standing:
         return await self._run(ref, Stage.PUBLISHING, publish)
 
-    @activity.defn
+    @activity.defn(name="recover_task")
     async def recover_task(self, ref: Ref) -> Standing:
         """After an attempt that crashed, or that no worker took."""
         async with self.desk.db.transaction() as tx:
@@ -85,7 +85,7 @@ class TaskActivities(Activities):
                 await _stumble(self.desk, tx, task, OUR_FAULT)
         return await self.look_at_task(ref)
 
-    @activity.defn
+    @activity.defn(name="clear_task")
     async def clear_task(self, ref: Ref) -> None:
         await self.desk.shared(Workshop).discard(ref.id)
 

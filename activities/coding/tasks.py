@@ -6,7 +6,7 @@ from activities.providers.usage import spent
 from infra.db import coding, spending
 from infra.db.database import Tx
 from models.coding import Stage, Task, TaskEntry, Voice
-from models.jobs import Queue
+from models.jobs import JobKind, Queue
 from models.markdown import literal
 from models.rows import now
 from models.telegram import Button, Keyboard
@@ -140,4 +140,4 @@ def _choices(task: Task, again: str | None) -> tuple[Button, ...]:
 
 async def _wake(desk: Desk, tx: Tx, task: Task) -> None:
     await tx.notify(task.id)
-    await desk.jobs.start(tx, "task", task.id, task.workspace_id, queue=Queue.CODING)
+    await desk.jobs.start(tx, JobKind.TASK, task.id, task.workspace_id, queue=Queue.CODING)

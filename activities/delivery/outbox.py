@@ -7,6 +7,7 @@ from infra.db.database import Tx
 from infra.temporal.jobs import Jobs
 from models.access import Actor
 from models.deliveries import WITHHELD, Delivery, DeliveryKind
+from models.jobs import JobKind
 from models.rows import columns_of
 from models.telegram import Address, Keyboard
 
@@ -57,4 +58,4 @@ class Outbox:
 
     async def add(self, tx: Tx, delivery: Delivery, *, carried: bool = False) -> None:
         if await tx.insert_new(delivery) and not carried:
-            await self._jobs.start(tx, "delivery", delivery.id, delivery.workspace_id)
+            await self._jobs.start(tx, JobKind.DELIVERY, delivery.id, delivery.workspace_id)

@@ -17,7 +17,7 @@ from models.payloads import Ref
 
 
 class DeliveryActivities(Activities):
-    @activity.defn
+    @activity.defn(name="deliver")
     @outlasting
     async def deliver(self, ref: Ref) -> float | None:
         """Sends this delivery, or those about this subject. Returns the seconds to wait if some are left."""

@@ -38,8 +38,10 @@ class Listener:
     kinds: Sequence[EventKind]
     hear: Callable[[Heard], Awaitable[object]]
     watched: Callable[[Tx], Awaitable[Iterable[tuple[UUID, datetime]]]] | None = None
+    name: str | None = None  # stored with each waiting event, so it never changes; by default the package's
 
 
 def discover_listeners(desk: Desk) -> dict[str, Listener]:
-    """By the name of their feature."""
-    return declarations(activities, "on_github", "LISTENER")
+    """By their stored names."""
+    found = declarations(activities, "on_github", "LISTENER")
+    return {listener.name or package: listener for package, listener in found.items()}

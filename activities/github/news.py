@@ -20,6 +20,7 @@ from infra.logs import describe, log
 from models.failures import NotSent, Refused
 from models.github_events import Act, Event
 from models.github_views import ParkedEventView
+from models.jobs import JobKind
 from models.payloads import Ref
 from models.problems import Conflict
 from models.repositories import News, NewsState, Repository
@@ -48,7 +49,7 @@ async def _is_known_act(tx: Tx, repository: Repository, listener: str, event: Ev
 
 
 async def tend(desk: Desk, tx: Tx, repository: Repository) -> None:
-    await desk.jobs.start(tx, "github_repository", repository.id, repository.workspace_id)
+    await desk.jobs.start(tx, JobKind.GITHUB_REPOSITORY, repository.id, repository.workspace_id)
 
 
 async def list_parked(scope: Scope, paging: Paging) -> Page[ParkedEventView]:
@@ -74,7 +75,7 @@ class NewsActivities(Activities):
         super().__init__(desk)
         self._places = asyncio.Semaphore(_AT_ONCE)
 
-    @activity.defn
+    @activity.defn(name="hear_github_news")
     async def hear_github_news(self, ref: Ref) -> float | None:
         """Returns the seconds until it is worth trying again, or None once nothing is waiting."""
         try:

@@ -19,6 +19,7 @@ from infra.temporal.outlasting import outlasting
 from models.failures import NotSent, Refused, Uncertain
 from models.github import GitHubCause
 from models.github_accounts import GitHubApp, GitHubIdentity, GitHubSignIn, SignInKeys, UserKeys
+from models.jobs import JobKind
 from models.markdown import code, link
 from models.payloads import Ref
 from models.rows import columns_of, now
@@ -39,7 +40,7 @@ async def begin(said: Said, app: GitHubApp) -> None:
     keys = SignInKeys(device_code=device.device_code.get_secret_value())
     sign_in.sealed = desk.vault.seal(keys.model_dump_json(), sign_in.place)
     await tx.insert(sign_in)
-    await desk.jobs.start(tx, "github_sign_in", sign_in.id, sign_in.workspace_id)
+    await desk.jobs.start(tx, JobKind.GITHUB_SIGN_IN, sign_in.id, sign_in.workspace_id)
     await said.reply(
         f"Open {link(device.verification_uri, device.verification_uri)} and enter {code(device.user_code)} "
         f"within {device.expires_in // 60} minutes. Do not share the code.",
@@ -48,7 +49,7 @@ async def begin(said: Said, app: GitHubApp) -> None:
 
 
 class SignInActivities(Activities):
-    @activity.defn
+    @activity.defn(name="advance_github_sign_in")
     @outlasting
     async def advance_github_sign_in(self, ref: Ref) -> float | None:
         """Returns the seconds until GitHub may be asked again, or None once the person has been told."""

@@ -43,7 +43,7 @@ def named(connected: Sequence[Repository]) -> str:
 
 
 class SyncActivities(Activities):
-    @activity.defn
+    @activity.defn(name="sync_github_identity")
     async def sync_github_identity(self, ref: Ref) -> float | None:
         """Returns the seconds until it is worth trying again, or None when done."""
         async with self.desk.db.transaction() as tx:

@@ -13,6 +13,7 @@ from infra.db.database import Tx, is_outage
 from infra.logs import describe, log
 from infra.telegram.updates import parse_update
 from models.inbox import Update, UpdateState
+from models.jobs import JobKind
 from models.payloads import Ref
 from models.telegram import Incoming, RawUpdate, Tap
 
@@ -44,11 +45,11 @@ async def _handle_or_defer(desk: Desk, router: Router, tx: Tx, update: Update, b
         await router.route(tx, _key(update), parse_update(body), may_be_slow=False)
     except Deferred:
         update.state, update.body = UpdateState.DEFERRED, body
-        await desk.jobs.start(tx, "update", update.id, None)
+        await desk.jobs.start(tx, JobKind.UPDATE, update.id, None)
 
 
 class InboxActivities(Activities):
-    @activity.defn
+    @activity.defn(name="handle_update")
     async def handle_update(self, ref: Ref) -> None:
         router = await self.desk.shared(Router).ready()
         async with self.desk.shared(_places), self.desk.db.transaction() as tx:

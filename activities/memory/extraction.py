@@ -20,6 +20,7 @@ from infra.temporal.outlasting import outlasting
 from models.codes import as_code
 from models.effects import Released, Succeeded
 from models.excerpts import one_line
+from models.jobs import JobKind
 from models.notes import Batch, Note, NoteKind, Origin
 from models.payloads import Ref
 from models.providers import Purpose
@@ -43,11 +44,11 @@ async def start_batches(desk: Desk) -> None:
         for batch in await batches.quiet_since(tx, now() - timedelta(seconds=settings.memory_quiet_seconds)):
             # They are claimed either way, so that turning it on later does not pay for the whole past.
             if await batches.claim(tx, batch) and settings.memory_extraction:
-                await desk.jobs.start(tx, "memory", (await tx.insert(batch)).id, batch.workspace_id)
+                await desk.jobs.start(tx, JobKind.MEMORY, (await tx.insert(batch)).id, batch.workspace_id)
 
 
 class MemoryActivities(Activities):
-    @activity.defn
+    @activity.defn(name="extract_memories")
     @outlasting
     async def extract_memories(self, ref: Ref) -> float | None:
         """Returns the seconds to wait if the provider is busy, or None once the batch is closed."""

@@ -7,7 +7,7 @@ from sqlmodel import col
 from activities.access.scopes import Scope, access_deployment
 from activities.opencode import messages
 from infra.db import opencode, oversight, workspaces
-from models.jobs import workflow_id
+from models.jobs import JobKind, workflow_id
 from models.opencode_rows import Binding, OpenCodeGrant, Turn
 from models.opencode_views import GrantView, NewGrant, SessionView, TurnDetail, TurnView
 from models.oversight_views import EffectView
@@ -48,7 +48,7 @@ async def read_turn(scope: Scope, turn_id: UUID) -> TurnDetail:
     turn = await scope.get(Turn, turn_id)
     return TurnDetail(
         **dict(TurnView.of(turn)),
-        workflow_id=workflow_id("opencode_turn", turn.id),
+        workflow_id=workflow_id(JobKind.OPENCODE_TURN, turn.id),
         effects=[EffectView.of(effect) for effect in await oversight.effects_of(scope.tx, turn.id)],
     )
 

@@ -12,6 +12,7 @@ from infra.db.database import Tx
 from models import opencode_cards as texts
 from models.deliveries import DeliveryKind
 from models.failures import Problem
+from models.jobs import JobKind
 from models.markdown import block, literal
 from models.opencode import Permission, Question, Questions, Request, Verdict
 from models.opencode_rows import Binding, Card, CardState
@@ -38,7 +39,7 @@ async def raise_card(desk: Desk, tx: Tx, binding: Binding, request: Request) -> 
     if new := await tx.insert_new(card):
         if not new.automatic:
             await show(desk, tx, new)
-        await desk.jobs.start(tx, "opencode_card", new.id, new.workspace_id)
+        await desk.jobs.start(tx, JobKind.OPENCODE_CARD, new.id, new.workspace_id)
 
 
 async def show(desk: Desk, tx: Tx, card: Card, outcome: str | None = None) -> None:
@@ -66,7 +67,7 @@ async def close(desk: Desk, tx: Tx, card: Card, outcome: str) -> None:
     card.state = CardState.CLOSED
     if card.revision:
         await show(desk, tx, card, outcome)
-    await desk.jobs.nudge(tx, "opencode_card", card.id)
+    await desk.jobs.nudge(tx, JobKind.OPENCODE_CARD, card.id)
 
 
 async def close_all(desk: Desk, tx: Tx, binding: Binding, outcome: str) -> None:
@@ -137,7 +138,7 @@ async def _answer(exchange: Exchange, card: Card, answer: tuple[str, ...]) -> No
 
 async def _hand_over(exchange: Exchange, card: Card, verdict: Verdict | None) -> None:
     card.state, card.verdict, card.user_id = CardState.DECIDED, verdict, exchange.sender.id
-    await exchange.desk.jobs.start(exchange.tx, "opencode_card", card.id, card.workspace_id)
+    await exchange.desk.jobs.start(exchange.tx, JobKind.OPENCODE_CARD, card.id, card.workspace_id)
 
 
 def _present_question(card: Card) -> Question | None:

@@ -12,6 +12,7 @@ from infra.db import deliveries, opencode
 from infra.db.database import Tx
 from models import opencode_cards as cards
 from models.deliveries import DeliveryKind
+from models.jobs import JobKind
 from models.markdown import block, literal
 from models.opencode import Mishap, OpenCodeCause, ToolState, Transcript
 from models.opencode_rows import Binding, Fold, Turn, TurnState
@@ -101,13 +102,13 @@ async def end_turn(desk: Desk, tx: Tx, binding: Binding, turn: Turn, ending: End
 async def drop_turn(desk: Desk, tx: Tx, binding: Binding, turn: Turn, ending: Ending) -> None:
     """Ends a turn from outside its workflow, which may be waiting for a machine that is offline."""
     await end_turn(desk, tx, binding, turn, ending)
-    await desk.jobs.start(tx, "delivery", turn.id, turn.workspace_id)
-    await desk.jobs.nudge(tx, "opencode_turn", turn.id)
+    await desk.jobs.start(tx, JobKind.DELIVERY, turn.id, turn.workspace_id)
+    await desk.jobs.nudge(tx, JobKind.OPENCODE_TURN, turn.id)
 
 
 async def wake_waiting(desk: Desk, tx: Tx, binding_id: UUID) -> None:
     for waiting in await opencode.open_turns(tx, binding_id):
-        await desk.jobs.nudge(tx, "opencode_turn", waiting.id)
+        await desk.jobs.nudge(tx, JobKind.OPENCODE_TURN, waiting.id)
 
 
 async def post_summary(desk: Desk, tx: Tx, turn: Turn) -> None:

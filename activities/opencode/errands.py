@@ -12,6 +12,7 @@ from activities.opencode.host import announce_change
 from infra.db import opencode
 from infra.db.database import Tx
 from models.deliveries import DeliveryKind
+from models.jobs import JobKind
 from models.markdown import literal
 from models.opencode_rows import Binding, Errand, ErrandKind, TurnState
 from models.phrases import cut_line
@@ -42,7 +43,7 @@ async def send_errand(exchange: Exchange, kind: ErrandKind, host: str, argument:
 
 async def start_errand(desk: Desk, tx: Tx, errand: Errand) -> None:
     await tx.insert(errand)
-    await desk.jobs.start(tx, "opencode_errand", errand.id, errand.workspace_id)
+    await desk.jobs.start(tx, JobKind.OPENCODE_ERRAND, errand.id, errand.workspace_id)
 
 
 async def end_errand(
@@ -66,7 +67,7 @@ async def end_errand(
                 await _drop_turns_behind(desk, tx, binding, errand)
             await endings.wake_waiting(desk, tx, binding.id)
         for waiting in await opencode.open_errands(tx, errand.address):
-            await desk.jobs.nudge(tx, "opencode_errand", waiting.id)
+            await desk.jobs.nudge(tx, JobKind.OPENCODE_ERRAND, waiting.id)
         await tx.notify(errand.id)
 
 

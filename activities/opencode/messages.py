@@ -14,6 +14,7 @@ from infra.db.database import Tx
 from models.access import Actor
 from models.deliveries import DeliveryState
 from models.failures import Problem
+from models.jobs import JobKind
 from models.markdown import literal
 from models.opencode_rows import Binding, ErrandKind, HostReport, Turn, TurnInput, TurnState
 from models.pieces import GATHER_WINDOW, length_of, may_continue
@@ -118,7 +119,7 @@ async def _add(said: Said, binding: Binding) -> None:
         turn = await tx.insert(
             Turn(**columns_of(said.actor), binding_id=binding.id, due_at=due_at, reply_to=said.reply_to)
         )
-        await said.desk.jobs.start(tx, "opencode_turn", turn.id, turn.workspace_id)
+        await said.desk.jobs.start(tx, JobKind.OPENCODE_TURN, turn.id, turn.workspace_id)
     turn.due_at = due_at
     quoted = message.replied_to and message.replied_to.quote
     # A piece of a paste keeps the space at its ends.
@@ -203,7 +204,7 @@ async def repeat(desk: Desk, tx: Tx, turn: Turn, actor: Actor) -> None:
                     attachment=each.attachment,
                 )
             )
-        await desk.jobs.start(tx, "opencode_turn", again.id, again.workspace_id)
+        await desk.jobs.start(tx, JobKind.OPENCODE_TURN, again.id, again.workspace_id)
 
 
 async def _lock_tapped(tapped: Tapped) -> tuple[Binding, Turn]:

@@ -28,7 +28,7 @@ _FAULT = "A fault on my side interrupted this. It was logged for the operator."
 
 
 class OpenCodeActivities(Activities):
-    @activity.defn
+    @activity.defn(name="advance_opencode_turn")
     async def advance_opencode_turn(self, ref: Ref) -> Onward | None:
         async with self.desk.db.transaction() as tx:
             found = await opencode.lock_turn(tx, ref.id)
@@ -44,17 +44,17 @@ class OpenCodeActivities(Activities):
             return await _while_open(host, self._run_turn(host, binding, turn))
         return self._on(binding.host)
 
-    @activity.defn
+    @activity.defn(name="give_up_opencode_turn")
     async def give_up_opencode_turn(self, ref: Ref) -> None:
         await self._end_turn(ref, None)
 
-    @activity.defn
+    @activity.defn(name="sum_up_opencode_turn")
     async def sum_up_opencode_turn(self, ref: Ref) -> None:
         async with self.desk.db.transaction() as tx:
             if turn := await tx.get(Turn, ref.id):
                 await endings.post_summary(self.desk, tx, turn)
 
-    @activity.defn
+    @activity.defn(name="advance_opencode_card")
     @outlasting
     async def advance_opencode_card(self, ref: Ref) -> Onward | None:
         async with self.desk.db.transaction() as tx:
@@ -69,14 +69,14 @@ class OpenCodeActivities(Activities):
             return await _while_open(host, replies.send_decision(host, binding, card)) or Onward()
         return self._on(binding.host)
 
-    @activity.defn
+    @activity.defn(name="give_up_opencode_card")
     async def give_up_opencode_card(self, ref: Ref) -> None:
         async with self.desk.db.transaction() as tx:
             card = await tx.lock(Card, ref.id)
             if card and card.state is CardState.DECIDED:
                 await replies.reopen(self.desk, tx, card, _FAULT)
 
-    @activity.defn
+    @activity.defn(name="run_opencode_errand")
     @outlasting
     async def run_opencode_errand(self, ref: Ref) -> Onward | None:
         async with self.desk.db.transaction() as tx:
@@ -89,7 +89,7 @@ class OpenCodeActivities(Activities):
             return await _while_open(host, carry_out(host, errand))
         return self._on(errand.host)
 
-    @activity.defn
+    @activity.defn(name="give_up_opencode_errand")
     async def give_up_opencode_errand(self, ref: Ref) -> None:
         async with self.desk.db.transaction() as tx:
             errand = await tx.get(Errand, ref.id)

@@ -16,6 +16,7 @@ from infra.opencode import wire
 from infra.opencode.client import OpenCodeClient
 from infra.opencode.stream import follow
 from models.failures import CallFailed, Refused, Uncertain
+from models.jobs import JobKind
 from models.markdown import quote
 from models.opencode import OpenCodeCause, Request
 from models.opencode_rows import Binding, Turn, TurnState
@@ -173,7 +174,7 @@ class Watcher:
             await tx.insert(turn)
             text = f"From the terminal:\n\n{quote(cut(prompt.text, 1000))}"
             await self._desk.outbox.post(tx, turn.key("asked"), turn.actor, text, silent=True)
-            await self._desk.jobs.start(tx, "opencode_turn", turn.id, turn.workspace_id)
+            await self._desk.jobs.start(tx, JobKind.OPENCODE_TURN, turn.id, turn.workspace_id)
 
     async def _resume_lost_turn(self) -> None:
         async with self._bound() as (tx, binding):

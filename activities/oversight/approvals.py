@@ -7,6 +7,7 @@ from activities.access.scopes import Scope
 from activities.approvals.cards import move
 from infra.db import oversight
 from models.approvals import Approval, ApprovalState
+from models.jobs import JobKind
 from models.oversight_views import ApprovalDetail, ApprovalView, EffectView
 from models.problems import Conflict
 from models.resources import Page, Paging
@@ -34,6 +35,6 @@ async def reject_approval(scope: Scope, approval_id: UUID) -> ApprovalView:
         raise Conflict(f"That proposal is no longer waiting: it is {approval.state}.")
     approval.decided_at = now()
     await move(scope.desk, scope.tx, approval, ApprovalState.REJECTED)
-    await scope.desk.jobs.nudge(scope.tx, "approval", approval.id)
+    await scope.desk.jobs.nudge(scope.tx, JobKind.APPROVAL, approval.id)
     scope.audit("approval.rejected", approval)
     return ApprovalView.of(approval)

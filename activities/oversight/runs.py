@@ -5,7 +5,7 @@ from uuid import UUID
 from activities.access.scopes import Scope
 from activities.chat.stopping import stop_run
 from infra.db import oversight, runs
-from models.jobs import workflow_id
+from models.jobs import JobKind, workflow_id
 from models.oversight_views import EffectView, RunDetail, RunView, ToolUseView
 from models.problems import Conflict
 from models.resources import Page, Paging
@@ -24,7 +24,7 @@ async def read_run(scope: Scope, run_id: UUID) -> RunDetail:
     run = await scope.get(Run, run_id)
     return RunDetail(
         **dict(RunView.of(run)),
-        workflow_id=workflow_id("chat", run.id),
+        workflow_id=workflow_id(JobKind.CHAT, run.id),
         question=await _group_text(scope, run, run.question_id),
         answer=await _group_text(scope, run, run.answer_id),
         tools=[ToolUseView.of(result) for result in await runs.tool_results(scope.tx, run.id)],

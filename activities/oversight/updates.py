@@ -7,6 +7,7 @@ from sqlmodel import select
 from activities.access.scopes import DeploymentScope
 from infra.db.paging import page
 from models.inbox import Update, UpdateState
+from models.jobs import JobKind
 from models.oversight_views import ParkedUpdateView
 from models.problems import NotFound
 from models.resources import Page, Paging
@@ -21,7 +22,7 @@ async def retry_parked(scope: DeploymentScope, update_id: UUID) -> None:
     """Its first handling was undone as a whole, so nothing happens twice. If it fails, it is parked again."""
     update = await _lock_parked(scope, update_id)
     update.state, update.error = UpdateState.DEFERRED, None
-    await scope.desk.jobs.start(scope.tx, "update", update.id, None)
+    await scope.desk.jobs.start(scope.tx, JobKind.UPDATE, update.id, None)
     scope.audit("update.retried", update)
 
 

@@ -9,6 +9,7 @@ from activities.feature import Command, Feature
 from models.access import Denied
 from models.automations import Occurrence, OccurrenceState
 from models.failures import Problem
+from models.jobs import JobKind
 from models.periods import read_period
 from models.rows import columns_of, now
 
@@ -33,7 +34,7 @@ async def _recap(said: Said) -> None:
         until=period.until,
     )
     await said.tx.insert(occurrence)
-    await said.desk.jobs.start(said.tx, "occurrence", occurrence.id, occurrence.workspace_id)
+    await said.desk.jobs.start(said.tx, JobKind.OCCURRENCE, occurrence.id, occurrence.workspace_id)
 
 
 FEATURE = Feature(order=55, commands=[Command("recap", "What happened lately: /recap 7d", _recap)])

@@ -19,6 +19,7 @@ from models.access import Actor
 from models.failures import Problem, Refused
 from models.github import Account, GitHubCause
 from models.github_accounts import GitHubIdentity, UserKeys
+from models.jobs import JobKind
 from models.repositories import Repository
 from models.rows import now
 from models.telegram import Address
@@ -103,7 +104,7 @@ async def show_to_members(desk: Desk, tx: Tx, workspace_id: UUID, *, but: int | 
 
 
 async def start_sync(desk: Desk, tx: Tx, identity: GitHubIdentity) -> None:
-    await desk.jobs.start(tx, "github_sync", identity.id, None)
+    await desk.jobs.start(tx, JobKind.GITHUB_SYNC, identity.id, None)
 
 
 async def _renew(desk: Desk, known: GitHubIdentity, spent: UserKeys) -> UserKeys | None:

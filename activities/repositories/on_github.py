@@ -15,4 +15,4 @@ async def _refresh_mirror(heard: Heard) -> None:
             mirrors.refresh(found.mirror_key, found.remote)
 
 
-LISTENER = Listener([Pushed], _refresh_mirror)
+LISTENER = Listener([Pushed], _refresh_mirror, name="repositories")

@@ -13,13 +13,13 @@ from models.access import Actor
 from models.automations import Topic
 from models.github import Account
 from models.github_content import PullRequest
-from models.jobs import Queue
+from models.jobs import JobKind, Queue
 from models.repositories import Repository
 from models.review_findings import FindingState
 from models.reviews import Errand, Finding, PullReview, ReviewedPull, ReviewReply, ReviewState, Trigger
 from models.rows import columns_of, now
 
-WORKFLOW = "review"
+WORKFLOW = JobKind.REVIEW
 
 
 @dataclass(frozen=True)

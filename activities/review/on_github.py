@@ -51,4 +51,4 @@ async def _commented(heard: Heard, comment: Comment | ReviewComment) -> None:
             await obey(heard, comment, Order(Verb.DISMISS))
 
 
-LISTENER = Listener([PullChanged, Commented, ReviewCommented], _hear, reviews.watched)
+LISTENER = Listener([PullChanged, Commented, ReviewCommented], _hear, reviews.watched, name="review")

@@ -41,7 +41,7 @@ class ReviewActivities(Activities):
     queue = Queue.CODING
     on_host = True
 
-    @activity.defn
+    @activity.defn(name="look_at_pull")
     async def look_at_pull(self, ref: Ref) -> list[Due]:
         """In the order in which it should be done."""
         async with self.desk.db.transaction() as tx:
@@ -54,23 +54,23 @@ class ReviewActivities(Activities):
             ]
             return [await self._due(tx, row) for row in owed]
 
-    @activity.defn
+    @activity.defn(name="examine_pull")
     async def examine_pull(self, ref: Ref) -> None:
         await self._attempt(PullReview, ref.id, Work.EXAMINE, judge)
 
-    @activity.defn
+    @activity.defn(name="publish_review")
     async def publish_review(self, ref: Ref) -> None:
         await self._attempt(PullReview, ref.id, Work.PUBLISH, publish)
 
-    @activity.defn
+    @activity.defn(name="explain_pull")
     async def explain_pull(self, ref: Ref) -> None:
         await self._attempt(ReviewReply, ref.id, Work.EXPLAIN, explain)
 
-    @activity.defn
+    @activity.defn(name="reply_on_pull")
     async def reply_on_pull(self, ref: Ref) -> None:
         await self._attempt(ReviewReply, ref.id, Work.REPLY, _post_reply)
 
-    @activity.defn
+    @activity.defn(name="summarize_pull")
     async def summarize_pull(self, ref: Ref) -> None:
         """After a dismissal or a failure. But for a notice, it shows only what reviews have published."""
         async with self.desk.db.transaction() as tx:
@@ -81,7 +81,7 @@ class ReviewActivities(Activities):
         except (CallFailed, Problem) as failure:
             await self._put_off_summary(ref.id, for_good=not _may_pass(failure))
 
-    @activity.defn
+    @activity.defn(name="recover_pull")
     async def recover_pull(self, due: Due) -> None:
         """After an attempt that crashed, or that no worker took."""
         if due.work is Work.SUMMARIZE:

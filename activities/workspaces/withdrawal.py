@@ -10,6 +10,7 @@ from activities.desk import Desk
 from infra.db import oversight
 from infra.db.database import Tx
 from models.approvals import ApprovalState
+from models.jobs import JobKind
 from models.workspaces import Group, Member
 
 
@@ -18,4 +19,4 @@ async def withdraw_work(desk: Desk, tx: Tx, of: Member | Group) -> None:
         await stop_run(desk, tx, run)
     for approval in await oversight.lock_pending_approvals(tx, of):
         await move(desk, tx, approval, ApprovalState.REJECTED)
-        await desk.jobs.nudge(tx, "approval", approval.id)
+        await desk.jobs.nudge(tx, JobKind.APPROVAL, approval.id)

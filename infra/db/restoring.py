@@ -13,7 +13,7 @@ from models.coding import CodingHost, Stage, Task
 from models.deliveries import Delivery, DeliveryKind, DeliveryState
 from models.effects import Effect, EffectState
 from models.inbox import Update, UpdateState
-from models.jobs import Job, Queue, workflow_id
+from models.jobs import Job, JobKind, Queue, workflow_id
 from models.opencode_rows import Errand, Turn
 from models.repositories import News, NewsState, RepositoryPoll
 from models.reviews import PullReview, ReviewedPull, ReviewReply
@@ -55,8 +55,8 @@ async def post(tx: Tx, notice: Delivery) -> None:
     """No Temporal is at hand, so the first worker's sweep finds the job and starts it."""
     await tx.insert(notice)
     job = Job(
-        id=workflow_id("delivery", notice.id),
-        workflow="delivery",
+        id=workflow_id(JobKind.DELIVERY, notice.id),
+        workflow=JobKind.DELIVERY,
         subject_id=notice.id,
         workspace_id=notice.workspace_id,
         queue=Queue.CHAT,

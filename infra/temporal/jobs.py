@@ -19,7 +19,7 @@ from infra.db import jobs
 from infra.db.database import Database, Tx
 from infra.logs import log
 from infra.temporal.client import WORKSPACE
-from models.jobs import LONGEST_SILENCE, Job, Queue, workflow_id
+from models.jobs import LONGEST_SILENCE, NUDGE_SIGNAL, Job, Queue, workflow_id
 from models.payloads import Ref
 from models.rows import now
 
@@ -122,7 +122,7 @@ class Jobs:
             await self._signal(job.id)
 
     async def _signal(self, job_id: str) -> None:
-        await self.client.get_workflow_handle(job_id).signal("nudge", rpc_timeout=_RPC_TIMEOUT)
+        await self.client.get_workflow_handle(job_id).signal(NUDGE_SIGNAL, rpc_timeout=_RPC_TIMEOUT)
 
     async def _hasten(self, job_id: str) -> None:
         with contextlib.suppress(RPCError):  # the nudge is on the job's row, so the sweep repeats it
