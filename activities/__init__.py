@@ -1,1 +1,5 @@
 """The product's steps, a package for each feature."""
+
+from models import compat
+
+compat.install()

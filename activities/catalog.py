@@ -8,7 +8,7 @@ from activities.feature import Feature
 from activities.tools.tool import Tool
 from infra.db.database import Tx
 from infra.discovery import declarations
-from models.runs import Run
+from models.chat.runs import Run
 
 
 class Catalog:

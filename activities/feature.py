@@ -7,13 +7,13 @@ from uuid import UUID
 
 from activities.approvals.action import Action
 from activities.desk import Desk
-from activities.exchange import Observed, Said, Tapped
 from activities.tools.tool import Tool
+from activities.update_context import CallbackContext, ChatEventContext, MessageContext
 from infra.db.database import Tx
 from infra.environment import FromEnvironment
+from models.chat.runs import Run
 from models.jobs import Queue
-from models.runs import Run
-from models.telegram import Button
+from models.telegram.types import Button
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,10 @@ class Command:
 
     name: str
     summary: str  # for /help and Telegram's menu; empty keeps it out of both
-    handle: Callable[[Said], Awaitable[object]]
+    handle: Callable[[MessageContext], Awaitable[object]]
     public: bool = False  # strangers may use it
     slow: bool = False  # it calls outside, so it runs in a workflow and holds up no other update
-    applies: Callable[[Said], Awaitable[bool]] | None = None  # where it stands in for a namesake
+    applies: Callable[[MessageContext], Awaitable[bool]] | None = None  # where it stands in for a namesake
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Callback:
     """What a kind of button does. Its handler returns, or raises as a `Problem`, the toast to show."""
 
     name: str
-    handle: Callable[[Tapped], Awaitable[str]]
+    handle: Callable[[CallbackContext], Awaitable[str]]
     slow: bool = False
 
     def button(self, label: str, row_id: UUID, detail: str = "") -> Button:
@@ -41,7 +41,7 @@ class Callback:
 
 
 @dataclass(frozen=True)
-class Chore:
+class PeriodicTask:
     """Runs on every worker of its queue, at the start and then this many seconds after each turn."""
 
     run: Callable[[Desk], Awaitable[object]]
@@ -68,16 +68,16 @@ class Feature:
     # Asked once it has started. A feature that is off keeps its commands out of /help and the menu.
     is_on: Callable[[Desk], bool] | None = None
     activities: Sequence[type[Activities]] = ()
-    chores: Sequence[Chore] = ()
+    chores: Sequence[PeriodicTask] = ()
 
     commands: Sequence[Command] = ()
     callbacks: Sequence[Callback] = ()
     # Offered each message of a member's that is no command, until one returns True.
-    listen: Callable[[Said], Awaitable[bool]] | None = None
+    listen: Callable[[MessageContext], Awaitable[bool]] | None = None
     # Told of each edit, Stop, changed topic, migrated group and change of the bot's membership.
-    observe: Callable[[Observed], Awaitable[object]] | None = None
+    observe: Callable[[ChatEventContext], Awaitable[object]] | None = None
     # Its lines of /status, as Markdown.
-    status: Callable[[Said], Awaitable[Sequence[str]]] | None = None
+    status: Callable[[MessageContext], Awaitable[Sequence[str]]] | None = None
 
     actions: Sequence[Action[Any]] = ()
     tools: Sequence[Tool] = ()

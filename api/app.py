@@ -9,7 +9,8 @@ from fastapi import FastAPI
 
 import api
 from activities.desk import Desk
-from api.guard import Guard
+from api.component_names import with_released_names
+from api.middleware import RequestMiddleware
 from api.problems import MEDIA_TYPE, explain_errors
 
 # Found on import, which overlaps with the start of the embedded servers. `server` imports this module.
@@ -32,14 +33,14 @@ class _App(FastAPI):
                 content = operation["responses"].get("4XX", {}).get("content", {})
                 for media_type in set(content) - {MEDIA_TYPE}:
                     content[MEDIA_TYPE] = content.pop(media_type)
-        return schema
+        return with_released_names(schema)
 
 
 def create_app(desk: Desk) -> FastAPI:
     # The interactive documentation pages would load scripts from a CDN.
     app = _App(title="RepoDesk", version=version("repodesk"), docs_url=None, redoc_url=None)
     app.state.desk = desk
-    app.add_middleware(Guard)
+    app.add_middleware(RequestMiddleware)
     explain_errors(app)
     for prefix, router in _ROUTERS:
         app.include_router(router, prefix=prefix)

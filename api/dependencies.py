@@ -11,11 +11,11 @@ from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBea
 
 from activities.access.scopes import Caller, DeploymentScope, Scope, access_deployment, access_workspace
 from activities.desk import Desk
-from activities.operators.passes import recognize
+from activities.operators.credentials import recognize
 from infra.db.database import Tx
-from models.operators import PassKind
-from models.passes import csrf_token
-from models.problems import Forbidden, Unauthenticated
+from models.failures import Forbidden, Unauthenticated
+from models.operators.secrets import csrf_token
+from models.operators.tables import CredentialKind
 from models.resources import Paging
 
 SESSION_COOKIE = "repodesk_session"
@@ -63,13 +63,13 @@ async def authenticate(
     bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
     cookie: Annotated[str | None, Depends(_cookie)],
 ) -> Caller:
-    kind, secret = (PassKind.TOKEN, bearer.credentials) if bearer else (PassKind.SESSION, cookie)
+    kind, secret = (CredentialKind.TOKEN, bearer.credentials) if bearer else (CredentialKind.SESSION, cookie)
     if not secret:
         raise Unauthenticated("Sign in, or send a token from `repodesk token create` as a bearer token.")
     found = await recognize(tx, kind, secret)
     if found is None:
         raise Unauthenticated(f"This {kind} is unknown, expired or revoked.")
-    if kind is PassKind.SESSION and request.method not in ("GET", "HEAD"):
+    if kind is CredentialKind.SESSION and request.method not in ("GET", "HEAD"):
         check_origin(request, desk)
         await _check_csrf(request, secret)
     return Caller(desk, tx, *found)

@@ -7,8 +7,7 @@ from fastapi.responses import HTMLResponse
 
 from activities.github import registration
 from api.dependencies import CurrentDesk
-from models.failures import Problem
-from models.problems import NotFound
+from models.failures import NotFound, Problem
 
 _PAGE = """<!doctype html><html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width"><title>{title} · RepoDesk</title>

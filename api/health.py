@@ -8,10 +8,10 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from activities.desk import Desk
-from activities.seeing.metrics import render_metrics
+from activities.observability.metrics import render_metrics
 from api.dependencies import CurrentDesk, InDeployment
 from infra.db import workers
-from infra.db.figures import RECENT
+from infra.db.metrics import RECENT
 from models.frozen import Frozen
 from models.jobs import Queue
 

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 from activities.access.check import check_access, identify
 from activities.desk import Desk
-from activities.repositories.reach import list_repositories
+from activities.repositories.access import list_repositories
 from activities.source.tools import SOURCE_TOOLS
 from infra.db import source, workspaces
 from infra.db.database import Tx
 from infra.logs import log
 from models.access import Actor, Denied, Role
 from models.failures import Problem
-from models.telegram import Address
-from models.workspaces import DEFAULT_SLUG
+from models.telegram.types import Address
+from models.workspaces.tables import DEFAULT_SLUG
 
 if TYPE_CHECKING:
     from mcp.server import Server

@@ -12,14 +12,14 @@ from pydantic.alias_generators import to_camel
 from activities.desk import Desk
 from activities.opencode import registration
 from api.dependencies import CurrentDesk
-from api.opencode_admission import AdmittedRoute
+from api.opencode_auth import AuthenticatedRoute
 from infra.db import opencode
 from models.failures import Problem
-from models.opencode_cards import topic_url
-from models.opencode_rows import Binding, Registration
+from models.opencode.tables import Binding, Registration
+from models.opencode.texts import topic_url
 from models.rows import now
 
-router = APIRouter(prefix="/api", tags=["OpenCode registration"], route_class=AdmittedRoute)
+router = APIRouter(prefix="/api", tags=["OpenCode registration"], route_class=AuthenticatedRoute)
 _Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1024, pattern=r"^[^\x00-\x1f]+$")]
 
 

@@ -12,9 +12,18 @@ from starlette.requests import ClientDisconnect
 
 from infra.db.database import is_outage
 from infra.logs import log
-from models.failures import CallFailed, Problem
+from models.failures import (
+    CallFailed,
+    Conflict,
+    Forbidden,
+    Invalid,
+    NotFound,
+    Problem,
+    Stale,
+    TooOften,
+    Unauthenticated,
+)
 from models.frozen import Frozen
-from models.problems import Conflict, Forbidden, Invalid, NotFound, Stale, TooOften, Unauthenticated
 
 MEDIA_TYPE = "application/problem+json"
 _STATUSES = {Unauthenticated: 401, Forbidden: 403, NotFound: 404, Conflict: 409, TooOften: 429}

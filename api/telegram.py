@@ -12,7 +12,7 @@ from api.dependencies import CurrentDesk
 from infra.db.database import is_outage
 from infra.telegram.settings import WEBHOOK_PATH, TelegramSettings
 from models.failures import CallFailed
-from models.telegram import RawUpdate
+from models.telegram.types import RawUpdate
 
 router = APIRouter()
 

@@ -14,7 +14,7 @@ from infra.source.history import blame, history
 from infra.source.languages import language_of
 from infra.source.mirrors import Mirrors
 from infra.source.navigation import definition, outline, references
-from infra.source.overview import repository_map
+from infra.source.repository_map import repository_map
 from infra.source.snapshot import Snapshot
 from infra.source.symbols import Definition
 from tests.source.origin import Origin

@@ -11,14 +11,14 @@ import time
 from pathlib import Path
 
 from bench.serving import Bench, latencies, open_bench, spread, throughput
-from infra.codex.launch import Assignment
+from infra.codex.launch import CodexOptions
 from infra.codex.provider import forward
 from infra.codex.proxy import ModelRequest
 from infra.codex.session import Message, open_session
 from infra.llm.client import ModelClient
 from infra.sandbox.jobs import Mount
 from infra.sandbox.sandbox import Sandbox
-from models.completions import Endpoint
+from models.providers.completions import Endpoint
 from tests.coding.scripts import run, write
 from tests.coding.team import Job
 
@@ -39,7 +39,7 @@ async def codex_alone(bench: Bench) -> float:
 
         with tempfile.TemporaryDirectory() as folder:
             mounts = [Mount(Path(folder, "work"), "/work", writable=True)]
-            assignment = Assignment(model.model, "", mounts, "/work", Path(folder, "session"))
+            assignment = CodexOptions(model.model, "", mounts, "/work", Path(folder, "session"))
             started = time.monotonic()
             async with open_session(Sandbox(), assignment, call) as session:
                 await session.turn(Message("1", "alone"))

@@ -20,9 +20,9 @@ from infra.db.database import Database, open_database
 from infra.db.migrate import migrate
 from infra.embedded.postgres import embedded_postgres
 from models.access import Role
+from models.chat.runs import Run
 from models.rows import new_id, now
-from models.runs import Run
-from models.workspaces import Member, Workspace
+from models.workspaces.tables import Member, Workspace
 
 CHAT, PEOPLE, VOCABULARY = -1001234567890, 40, 50_000
 START = now() - timedelta(days=90)

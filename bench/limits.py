@@ -29,16 +29,16 @@ from infra.github.client import GitHub
 from infra.github.webhooks import read_delivery
 from infra.llm.client import ModelClient
 from infra.opencode.client import OpenCodeClient, open_http
-from infra.source.differences import unified_diff
+from infra.source.diff import unified_diff
 from infra.source.mirrors import Mirrors
 from infra.source.navigation import references
 from infra.telegram.render import render
 from infra.telegram.updates import parse_update
-from models.citations import Source, link_citations
-from models.completions import Endpoint, Prompt
+from models.chat.citations import Source, link_citations
 from models.failures import Problem
-from models.instruction_views import SkillFolder
-from models.parts import RichMode
+from models.instructions.views import SkillFolder
+from models.providers.completions import Endpoint, Prompt
+from models.telegram.parts import RichMode
 from tests.source.origin import Origin
 
 REPEATS = 3

@@ -12,7 +12,7 @@ from openai import AsyncOpenAI
 
 from demo.model import ModelStandIn
 from infra.llm.client import ModelClient
-from models.completions import Endpoint, Prompt, Turn
+from models.providers.completions import Endpoint, Prompt, Turn
 
 TURNS, WORDS, CALLS = 40, 300, 30
 

@@ -19,7 +19,7 @@ from sqlalchemy import select
 from bench.serving import Bench, open_bench, round_trip, spread
 from infra.db import retention, tallies
 from infra.db.database import open_database, table_of
-from models.spending import Charge
+from models.providers.spending import Charge
 from tests.admin.client import PASSWORD, Api, browser, operator
 
 RUNS = int(os.environ.get("BENCH_RUNS", "1000000"))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from infra.review.changes import changed_files, read_lines
 from infra.source.git import git
-from models.review_diff import FileDiff
+from models.review.diff import FileDiff
 
 _BLAMED = re.compile(rb"^([0-9a-f]{40}) (\d+) (\d+)", re.MULTILINE)
 

@@ -16,8 +16,8 @@ from bench.serving import Bench, latencies, open_bench, round_trip, spread
 from infra.db import workspaces
 from infra.db.database import open_database
 from infra.db.schema import schema
-from models.automations import Automation, Plan, Task
-from models.recurrence import Recurrence, Repeat
+from models.automations.recurrence import Recurrence, Repeat
+from models.automations.tables import Automation, Plan, Task
 from models.rows import now
 
 _FIRST_OWNER = 10_000

@@ -1,1 +1,5 @@
 """The `repodesk` command: it wires the processes together."""
+
+from models import compat
+
+compat.install()

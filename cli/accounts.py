@@ -2,28 +2,32 @@
 
 from sqlmodel import select
 
-from activities.access.audit import System
+from activities.access.audit import SystemActor
 from activities.operators import accounts
 from activities.workspaces.grants import hand_over
-from cli.operating import checked, lock_account, transact
+from cli.admin import checked, lock_account, transact
 from cli.terminal import note, say
 from infra.db.database import Tx
 from infra.settings import AddressSettings
-from models.operator_views import NAME_RULE, ClaimLink, NewOperator
-from models.operators import Operator
+from models.operators.tables import Operator
+from models.operators.views import NAME_RULE, ClaimLink, NewOperator
 
 
 def add(name: str) -> None:
     new = checked(NewOperator, f"The name should be {NAME_RULE}.", name=name)
     base_url = AddressSettings.load().base_url
-    _show(transact(lambda tx: accounts.add_account(tx, System.COMMAND_LINE, new, base_url), may_install=True))
+    _show(
+        transact(
+            lambda tx: accounts.add_account(tx, SystemActor.COMMAND_LINE, new, base_url), may_install=True
+        )
+    )
 
 
 def recover(name: str | None) -> None:
     base_url = AddressSettings.load().base_url
 
     async def work(tx: Tx) -> ClaimLink:
-        return await accounts.renew_link(tx, System.COMMAND_LINE, await lock_account(tx, name), base_url)
+        return await accounts.renew_link(tx, SystemActor.COMMAND_LINE, await lock_account(tx, name), base_url)
 
     _show(transact(work, may_install=True))
 
@@ -42,7 +46,7 @@ def set_disabled(name: str, disabled: bool) -> None:
     async def work(tx: Tx) -> None:
         operator = await lock_account(tx, name)
         operator.advance(operator.version)
-        await accounts.set_disabled(tx, System.COMMAND_LINE, operator, disabled)
+        await accounts.set_disabled(tx, SystemActor.COMMAND_LINE, operator, disabled)
 
     transact(work)
     say("Disabled." if disabled else "Enabled.")
@@ -50,7 +54,7 @@ def set_disabled(name: str, disabled: bool) -> None:
 
 def give(name: str, workspace: str) -> None:
     async def work(tx: Tx) -> None:
-        await hand_over(tx, System.COMMAND_LINE, await lock_account(tx, name), workspace)
+        await hand_over(tx, SystemActor.COMMAND_LINE, await lock_account(tx, name), workspace)
 
     transact(work)
     say("Given.")

@@ -6,8 +6,8 @@ from pathlib import Path
 import asyncpg
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from activities.keeping.restoring import settle_restored
 from activities.keys.rotation import erase_unreadable
+from activities.restore.reconcile import settle_restored
 from cli.storage import has_database, reach_database
 from infra.backup.archive import KEY, Manifest, reading
 from infra.backup.tables import has_tables, load_tables, write_backup

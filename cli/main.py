@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cli import commands
-from cli.listing import BySubject
+from cli.help import BySubject
 from infra.discovery import modules_of
 from models.failures import Problem
 

@@ -73,7 +73,7 @@ async def run_service(
         serving = serve_api(desk, listener, alone=prepare) if listener else contextlib.nullcontext()
         username = await stack.enter_async_context(serving)
         for queue in chosen:  # last, because their first turns would slow the start
-            stack.push_async_callback(_start_chores(desk, queue).close)
+            stack.push_async_callback(_start_periodic_tasks(desk, queue).close)
         yield Service(desk, advice, _addresses(settings) if listener else [], username)
 
 
@@ -103,7 +103,7 @@ async def _work(desk: Desk, queue: Queue) -> AsyncIterator[None]:
         await stack.enter_async_context(worker(desk.jobs.task_queue(queue), WORKFLOWS, _methods(groups)))
         if on_host := _methods([group for group in groups if group.on_host]):
             await stack.enter_async_context(worker(desk.host_queue(queue), [], on_host))
-        await _report_in(desk, queue)
+        await _send_heartbeat(desk, queue)
         yield
 
 
@@ -115,9 +115,9 @@ def _methods(groups: Sequence[Activities]) -> list[Callable[..., Any]]:
     ]
 
 
-def _start_chores(desk: Desk, queue: Queue) -> Background:
+def _start_periodic_tasks(desk: Desk, queue: Queue) -> Background:
     chores = Background()
-    chores.repeat(partial(_report_in, desk, queue), every=5)
+    chores.repeat(partial(_send_heartbeat, desk, queue), every=5)
     if queue is Queue.CHAT:
         chores.repeat(desk.jobs.sweep, every=1)
         chores.repeat(desk.ledger.mark_abandoned, every=60)
@@ -128,7 +128,7 @@ def _start_chores(desk: Desk, queue: Queue) -> Background:
     return chores
 
 
-async def _report_in(desk: Desk, queue: Queue) -> None:
+async def _send_heartbeat(desk: Desk, queue: Queue) -> None:
     async with desk.db.transaction() as tx:
         await workers.report(tx, f"{os.getpid()}@{socket.gethostname()}", queue)
 

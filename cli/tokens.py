@@ -2,15 +2,15 @@
 
 from uuid import UUID
 
-from activities.access.audit import System
-from activities.operators import passes, tokens
-from cli.operating import checked, lock_account, transact
+from activities.access.audit import SystemActor
+from activities.operators import credentials, tokens
+from cli.admin import checked, lock_account, transact
 from cli.terminal import say
 from infra.db import operators
 from infra.db.database import Tx
 from models.failures import Problem
-from models.operator_views import NewToken
-from models.operators import Pass, PassKind
+from models.operators.tables import CredentialKind, OperatorCredential
+from models.operators.views import NewToken
 
 
 def create(operator: str | None, label: str, days: int | None) -> None:
@@ -20,14 +20,16 @@ def create(operator: str | None, label: str, days: int | None) -> None:
         account = await lock_account(tx, operator)
         if account.disabled:
             raise Problem("That account is disabled. `repodesk operator enable` ends that.")
-        return (await tokens.issue_token(tx, System.COMMAND_LINE, account, new)).token
+        return (await tokens.issue_token(tx, SystemActor.COMMAND_LINE, account, new)).token
 
     say(transact(work, may_install=True))
 
 
 def show_all(operator: str | None) -> None:
-    async def work(tx: Tx) -> list[Pass]:
-        return await tx.all(operators.passes_of((await lock_account(tx, operator)).id, PassKind.TOKEN))
+    async def work(tx: Tx) -> list[OperatorCredential]:
+        return await tx.all(
+            operators.credentials_of((await lock_account(tx, operator)).id, CredentialKind.TOKEN)
+        )
 
     for row in sorted(transact(work), key=lambda row: row.id):
         used = f"used {row.used_at:%Y-%m-%d}" if row.used_at else "never used"
@@ -38,15 +40,15 @@ def revoke(id_or_token: str) -> None:
     async def work(tx: Tx) -> None:
         if (row := await _find(tx, id_or_token)) is None:
             raise Problem("There is no such token. `repodesk token list` shows them.")
-        await tokens.revoke(tx, System.COMMAND_LINE, row)
+        await tokens.revoke(tx, SystemActor.COMMAND_LINE, row)
 
     transact(work)
     say("Revoked.")
 
 
-async def _find(tx: Tx, id_or_token: str) -> Pass | None:
+async def _find(tx: Tx, id_or_token: str) -> OperatorCredential | None:
     try:
-        return await tx.get(Pass, UUID(id_or_token.strip()))
+        return await tx.get(OperatorCredential, UUID(id_or_token.strip()))
     except ValueError:
-        found = await passes.recognize(tx, PassKind.TOKEN, id_or_token)
+        found = await credentials.recognize(tx, CredentialKind.TOKEN, id_or_token)
         return found[1] if found else None

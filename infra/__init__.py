@@ -1,1 +1,5 @@
 """One package for each outside thing."""
+
+from models import compat
+
+compat.install()

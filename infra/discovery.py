@@ -8,8 +8,9 @@ from types import ModuleType
 from typing import Any
 
 
-def modules_of(package: ModuleType) -> Iterator[ModuleType]:
-    for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+def modules_of(package: ModuleType, *, nested: bool = False) -> Iterator[ModuleType]:
+    find = pkgutil.walk_packages if nested else pkgutil.iter_modules
+    for module in find(package.__path__, f"{package.__name__}."):
         yield importlib.import_module(module.name)
 
 

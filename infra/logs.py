@@ -10,7 +10,7 @@ from pathlib import Path
 import structlog
 from structlog.typing import EventDict, WrappedLogger
 
-from models.log_events import EVENTS, UNCATALOGUED, Value, safe
+from models.observability.log_events import EVENTS, UNCATALOGUED, Value, safe
 
 log: structlog.stdlib.BoundLogger = structlog.get_logger()
 # Time, level, event and fields of what is not in PostgreSQL yet. A flood drops the oldest.

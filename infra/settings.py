@@ -9,8 +9,8 @@ from platformdirs import user_data_path
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from infra.environment import AnyCase, FromEnvironment, Listed, Url
-from models.completions import ModelApi
-from models.github_names import repository_name
+from models.github.types import repository_name
+from models.providers.completions import ModelApi
 
 OPENAI_URL = "https://api.openai.com/v1"
 

@@ -1,1 +1,5 @@
 """Tables, frozen payloads and pure rules."""
+
+from models import compat
+
+compat.install()

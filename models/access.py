@@ -5,7 +5,7 @@ from uuid import UUID
 
 from models.failures import Refused
 from models.frozen import Frozen
-from models.telegram import Address
+from models.telegram.types import Address
 
 
 class Role(StrEnum):

@@ -1,4 +1,4 @@
-"""The three ways an outside call can fail. Which one it was decides whether it may be repeated."""
+"""Exceptions: the three ways an outside call can fail, and the problems that a person is told about."""
 
 
 class CallFailed(Exception):
@@ -27,3 +27,39 @@ class Uncertain(CallFailed):
 
 class Problem(Exception):
     """Something a person can put right. Its text is shown to them as it is, without a traceback."""
+
+
+class Invalid(Problem):
+    def __init__(self, field: str, text: str) -> None:
+        super().__init__(text)
+        self.field = field
+
+
+class Unauthenticated(Problem):
+    pass
+
+
+class Forbidden(Problem):
+    pass
+
+
+class NotFound(Problem):
+    """Also what belongs to someone else, so that its existence is not given away."""
+
+    def __init__(self, text: str = "There is no such thing here, or it is not yours to see.") -> None:
+        super().__init__(text)
+
+
+class Conflict(Problem):
+    """The request is sound, but not as things stand."""
+
+
+class Stale(Conflict):
+    def __init__(self) -> None:
+        super().__init__("This was changed after you read it. Read it again, then repeat your change.")
+
+
+class TooOften(Problem):
+    def __init__(self, text: str, retry_after: int) -> None:
+        super().__init__(text)
+        self.retry_after = retry_after

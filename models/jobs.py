@@ -1,4 +1,4 @@
-"""A job is the promise, kept in PostgreSQL, that a workflow runs to its end."""
+"""Jobs, which record that a workflow must run to its end, and the heartbeats of the workers that run them."""
 
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -56,3 +56,11 @@ class Job(SQLModel, table=True):
     created_at: datetime = Field(default_factory=now)
     check_at: datetime = Field(index=True)
     nudges: int = 0  # since the last check
+
+
+class WorkerHeartbeat(SQLModel, table=True):
+    __tablename__ = "workers"
+
+    process: str = Field(primary_key=True)  # pid@host
+    queue: Queue = choice(Queue, primary_key=True)
+    seen_at: datetime

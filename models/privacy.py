@@ -6,7 +6,7 @@ from uuid import UUID
 from pydantic import Field
 
 from models.rows import Row, big, document
-from models.workspaces import Section
+from models.workspaces.tables import Section
 
 USUAL_DAYS = 30
 LEDGER_DAYS = 90

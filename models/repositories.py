@@ -7,8 +7,8 @@ from uuid import UUID
 from sqlalchemy import Index, UniqueConstraint, text
 from sqlmodel import Field
 
-from models.github import GitHubCause, RepositoryInfo
-from models.github_events import Event, PollState
+from models.github.events import Event, PollState
+from models.github.types import GitHubCause, RepositoryInfo
 from models.resources import Versioned
 from models.rows import Row, TenantRow, big, choice, document, now, parent, sequence
 
@@ -58,13 +58,13 @@ class RepositoryPoll(TenantRow, table=True):
     due_at: datetime = Field(default_factory=now)
 
 
-class NewsState(StrEnum):
+class QueuedEventState(StrEnum):
     WAITING = "waiting"
     HEARD = "heard"
     PARKED = "parked"
 
 
-class News(TenantRow, table=True):
+class QueuedEvent(TenantRow, table=True):
     """One event for one listener. Once it is heard, only its key is kept."""
 
     __tablename__ = "github_news"
@@ -80,7 +80,7 @@ class News(TenantRow, table=True):
     key: str
     position: int | None = sequence()
     event: Event | None = document(Event)
-    state: NewsState = choice(NewsState, default=NewsState.WAITING)
+    state: QueuedEventState = choice(QueuedEventState, default=QueuedEventState.WAITING)
     error: str | None = None  # the kind of error that parked it, never its text
 
 

@@ -8,8 +8,8 @@ from pydantic import ConfigDict, Field
 from sqlalchemy.orm import class_mapper
 from sqlmodel import SQLModel
 
+from models.failures import Invalid, Stale
 from models.frozen import Frozen
-from models.problems import Invalid, Stale
 
 T = TypeVar("T")
 U = TypeVar("U")

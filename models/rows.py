@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from sqlmodel import Field, SQLModel
 
 from models.access import Actor
-from models.telegram import Address
+from models.telegram.types import Address
 
 # Stable names let a migration alter a constraint on any installation.
 SQLModel.metadata.naming_convention = {

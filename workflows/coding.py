@@ -12,7 +12,7 @@ from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
 from activities.coding.steps import TaskActivities
-from models.coding import Stage, Standing
+from models.coding.tables import Stage, TaskStatus
 from models.jobs import JobKind
 from models.payloads import Ref
 from workflows.base import Nudgeable, renew_if_long, step
@@ -48,11 +48,11 @@ class TaskWorkflow(Nudgeable):
                     start_within=_HOST_ANSWERS_WITHIN,
                 )
 
-    async def _wait(self, ref: Ref) -> Standing:
+    async def _wait(self, ref: Ref) -> TaskStatus:
         await self.nap(_DAY_SECONDS)
         return await step(TaskActivities.look_at_task, ref)
 
-    async def _work(self, ref: Ref, standing: Standing) -> Standing:
+    async def _work(self, ref: Ref, standing: TaskStatus) -> TaskStatus:
         if standing.pause:
             await self.nap(standing.pause)
         try:

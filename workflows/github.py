@@ -5,9 +5,9 @@ from typing import Any
 
 from temporalio import workflow
 
-from activities.github.news import NewsActivities
+from activities.github.events import GitHubEventActivities
 from activities.github.sign_in import SignInActivities
-from activities.github.syncing import SyncActivities
+from activities.github.sync import SyncActivities
 from models.jobs import JobKind
 from models.payloads import Ref
 from workflows.base import Nudgeable, renew_if_long, step
@@ -45,4 +45,4 @@ class RepositoryWorkflow(_Patient):
 
     @workflow.run
     async def run(self, ref: Ref) -> None:
-        await self.finish(NewsActivities.hear_github_news, ref)
+        await self.finish(GitHubEventActivities.hear_github_news, ref)

@@ -13,7 +13,7 @@ from temporalio.exceptions import ActivityError
 
 from activities.opencode.steps import OpenCodeActivities as Steps
 from models.jobs import JobKind
-from models.opencode_rows import Onward
+from models.opencode.tables import StepSchedule
 from models.payloads import Ref
 from workflows.base import Nudgeable, deliver, renew_if_long, step
 
@@ -25,7 +25,7 @@ class _OnItsMachine(Nudgeable):
     async def see_through(
         self,
         ref: Ref,
-        advance: Callable[[Any, Ref], Awaitable[Onward | None]],
+        advance: Callable[[Any, Ref], Awaitable[StepSchedule | None]],
         give_up: Callable[[Any, Ref], Awaitable[None]],
     ) -> None:
         queue = None
@@ -63,7 +63,7 @@ class CardWorkflow(_OnItsMachine):
 
 
 @workflow.defn(name=JobKind.OPENCODE_ERRAND)
-class ErrandWorkflow(_OnItsMachine):
+class HostCommandWorkflow(_OnItsMachine):
     """Carries out a command that needs a machine's folders or processes."""
 
     @workflow.run

@@ -13,7 +13,7 @@ from temporalio.exceptions import ActivityError
 from activities.review.steps import ReviewActivities
 from models.jobs import JobKind
 from models.payloads import Ref
-from models.reviews import Due, Work
+from models.review.tables import Due, Work
 from workflows.base import Nudgeable, renew_if_long, step
 
 _STEPS = {

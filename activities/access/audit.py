@@ -7,18 +7,18 @@ from pydantic_core import to_jsonable_python
 
 from infra.db.database import Tx
 from models.access import Actor
-from models.audit import AuditEntry
-from models.operators import Operator
+from models.operators.tables import Operator
+from models.oversight.audit import AuditEntry
 from models.rows import Row
 
 
-class System(StrEnum):
+class SystemActor(StrEnum):
     COMMAND_LINE = "command line"
     SETTINGS = "settings"
     GITHUB = "GitHub"
 
 
-Author = Operator | Actor | System
+Author = Operator | Actor | SystemActor
 
 
 def audit(
@@ -43,6 +43,6 @@ def audit(
             entry.actor, entry.operator_id = f"operator {by.name}", by.id
         case Actor():
             entry.actor, entry.user_id, entry.workspace_id = "Telegram user", by.user_id, by.workspace_id
-        case System():
+        case SystemActor():
             entry.actor = by.value
     tx.add(entry)

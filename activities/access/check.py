@@ -3,8 +3,8 @@
 from infra.db import workspaces
 from infra.db.database import Tx
 from models.access import AccessCause, Actor, Denied, Role
-from models.telegram import Address
-from models.workspaces import Member
+from models.telegram.types import Address
+from models.workspaces.tables import Member
 
 
 async def identify(tx: Tx, user_id: int, address: Address) -> Member | None:
@@ -16,7 +16,9 @@ async def identify(tx: Tx, user_id: int, address: Address) -> Member | None:
 
 async def check_access(tx: Tx, actor: Actor, *, even_if_paused: bool = False) -> Role:
     """Raises `Denied` unless the actor is still a member, in a chat that the workspace may speak in."""
-    standing = await workspaces.standing(tx, actor.workspace_id, actor.user_id, actor.address.chat_id)
+    standing = await workspaces.membership_status(
+        tx, actor.workspace_id, actor.user_id, actor.address.chat_id
+    )
     if standing is None:
         raise Denied(AccessCause.NOT_A_MEMBER)
     if not (actor.address.is_private or standing.in_linked_group):

@@ -1,11 +1,11 @@
 """The default workspace follows the settings: whoever is taken out of them loses access at the next start."""
 
-from activities.access.audit import System, audit
+from activities.access.audit import SystemActor, audit
 from activities.desk import Desk
-from activities.exchange import Said
 from activities.feature import Feature
+from activities.update_context import MessageContext
 from infra.db import repositories, workspaces
-from infra.db.moves import current_id
+from infra.db.chat_migrations import current_id
 
 
 async def _mirror_settings(desk: Desk) -> str | None:
@@ -14,10 +14,12 @@ async def _mirror_settings(desk: Desk) -> str | None:
         workspace = await workspaces.lock_default(tx)
         added, removed = await workspaces.mirror_members(tx, workspace.id, settings.telegram_allowed_users)
         if added or removed:
-            audit(tx, System.SETTINGS, "members.mirrored", None, workspace.id, added=added, removed=removed)
+            audit(
+                tx, SystemActor.SETTINGS, "members.mirrored", None, workspace.id, added=added, removed=removed
+            )
         chat_id = await current_id(tx, settings.telegram_chat_id)
         if await workspaces.mirror_group(tx, workspace.id, chat_id):
-            audit(tx, System.SETTINGS, "group.mirrored", None, workspace.id, chat_id=chat_id)
+            audit(tx, SystemActor.SETTINGS, "group.mirrored", None, workspace.id, chat_id=chat_id)
         await repositories.mirror_settings(tx, workspace.id, settings.github_repos)
         group = await workspaces.group(tx, chat_id) if chat_id else None
         if group and group.workspace_id != workspace.id:
@@ -30,7 +32,7 @@ async def _mirror_settings(desk: Desk) -> str | None:
     )
 
 
-async def _keep_name(said: Said) -> bool:
+async def _keep_name(said: MessageContext) -> bool:
     """It writes only when the name has changed."""
     if said.member and (said.member.name, said.member.username) != (said.sender.name, said.sender.username):
         await workspaces.rename(said.tx, said.sender)

@@ -13,11 +13,11 @@ from activities.desk import Desk
 from infra.db import operators
 from infra.db.database import Tx
 from infra.db.paging import page
-from models.operators import Operator, Pass
-from models.problems import Forbidden, NotFound
+from models.failures import Forbidden, NotFound
+from models.operators.tables import Operator, OperatorCredential
 from models.resources import Page, Paging, Versioned
 from models.rows import Row, TenantRow
-from models.workspaces import Workspace
+from models.workspaces.tables import Workspace
 
 R = TypeVar("R", bound=TenantRow)
 
@@ -29,7 +29,7 @@ class Caller:
     desk: Desk
     tx: Tx
     operator: Operator
-    proof: Pass
+    proof: OperatorCredential
 
     def audit(self, action: str, subject: Row | None = None, /, **detail: object) -> None:
         audit(self.tx, self.operator, action, subject, **detail)

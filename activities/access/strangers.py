@@ -1,12 +1,12 @@
 """Someone without access gets one fixed line, which holds nothing of any workspace."""
 
-from activities.exchange import Exchange
+from activities.update_context import UpdateContext
 from infra.db import workspaces
-from models.invitations import Knock
-from models.workspaces import DEFAULT_SLUG
+from models.workspaces.invitations import AccessRequest
+from models.workspaces.tables import DEFAULT_SLUG
 
 
-async def turn_away(exchange: Exchange) -> None:
+async def refuse_stranger(exchange: UpdateContext) -> None:
     """The admins of the group's workspace can then admit them, or in private those of the default one."""
     tx, address, sender = exchange.tx, exchange.address, exchange.sender
     if address.is_private:
@@ -22,7 +22,7 @@ async def turn_away(exchange: Exchange) -> None:
             f"admit your user id `{sender.id}` in `TELEGRAM_ALLOWED_USERS`."
         )
         return
-    knock = Knock(
+    knock = AccessRequest(
         workspace_id=workspace_id,
         user_id=sender.id,
         name=sender.name,

@@ -7,8 +7,8 @@ from uuid import UUID
 
 from activities.approvals.action import Action, Card
 from activities.desk import Desk
-from activities.exchange import Said, Tapped
 from activities.feature import Callback
+from activities.update_context import CallbackContext, MessageContext
 from infra.db import approvals
 from infra.db.database import Tx
 from models.access import Actor
@@ -16,7 +16,7 @@ from models.approvals import LIFETIME, Approval, ApprovalState, canonical, diges
 from models.frozen import Frozen
 from models.jobs import JobKind
 from models.rows import columns_of, now
-from models.telegram import Keyboard
+from models.telegram.types import Keyboard
 
 P = TypeVar("P", bound=Frozen)
 
@@ -83,12 +83,12 @@ async def expire_if_late(desk: Desk, tx: Tx, approval: Approval) -> None:
         await move(desk, tx, approval, ApprovalState.EXPIRED)
 
 
-async def status(said: Said) -> Sequence[str]:
+async def status(said: MessageContext) -> Sequence[str]:
     unsettled = await approvals.unsettled_for(said.tx, said.actor)
     return [f"{_card(said.desk, approval).question} {_STANDING[approval.state]}" for approval in unsettled]
 
 
-async def _decide(decision: ApprovalState, tapped: Tapped) -> str:
+async def _decide(decision: ApprovalState, tapped: CallbackContext) -> str:
     desk, tx = tapped.desk, tapped.tx
     approval = tapped.row_id and await tx.lock(Approval, tapped.row_id)
     if not approval or approval.address != tapped.address:
@@ -105,7 +105,7 @@ async def _decide(decision: ApprovalState, tapped: Tapped) -> str:
     return _STANDING[decision]
 
 
-def _refusal(tapped: Tapped, approval: Approval) -> str | None:
+def _refusal(tapped: CallbackContext, approval: Approval) -> str | None:
     if tapped.desk.catalog.actions[approval.action].by_admin:
         if not (tapped.by_admin and tapped.actor.workspace_id == approval.workspace_id):
             return "Only an admin of the workspace can decide this."
@@ -116,7 +116,7 @@ def _refusal(tapped: Tapped, approval: Approval) -> str | None:
     return None
 
 
-async def _check_again(tapped: Tapped) -> str:
+async def _check_again(tapped: CallbackContext) -> str:
     approval = tapped.row_id and await tapped.tx.lock(Approval, tapped.row_id)
     if not approval or approval.address != tapped.address:
         return "This proposal is no longer kept."

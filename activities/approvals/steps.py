@@ -10,13 +10,13 @@ from activities.approvals.cards import CHECK_AGAIN, expire_if_late, move
 from activities.feature import Activities
 from infra.db import effects
 from infra.db.database import Tx
-from infra.temporal.outlasting import outlasting
+from infra.temporal.shielding import shielded
 from models.access import AccessCause, Denied
 from models.approvals import Approval, ApprovalState
 from models.failures import Problem
-from models.markdown import literal
 from models.payloads import Ref
 from models.rows import now
+from models.text.markdown import literal
 
 _TRY_FOR = timedelta(minutes=10)
 _LOOK_FOR = timedelta(seconds=10)  # for a write that may have happened
@@ -26,7 +26,7 @@ _CANNOT_CHECK = "It may have been done, but I cannot check that now. I will not 
 
 class ApprovalActivities(Activities):
     @activity.defn(name="advance_approval")
-    @outlasting
+    @shielded
     async def advance_approval(self, ref: Ref) -> float | None:
         """Returns the seconds until it is worth looking again, or None once the approval is closed."""
         async with self.desk.db.transaction() as tx:

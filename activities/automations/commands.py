@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from activities.automations import control, wording
-from activities.automations.blocks import block_to_show
-from activities.automations.notices import RUN_MISSED
-from activities.exchange import Exchange, Said, Tapped
+from activities.automations import control, texts
+from activities.automations.blockers import block_to_show
+from activities.automations.skipped import RUN_MISSED
 from activities.feature import Callback
+from activities.update_context import CallbackContext, MessageContext, UpdateContext
 from infra.db import automations, deliveries
 from infra.db.database import Tx
 from models.access import Actor
-from models.automations import Automation, Block, OccurrenceState
-from models.codes import as_code, split_word
+from models.automations.tables import Automation, Block, OccurrenceState
 from models.failures import Problem
-from models.markdown import code, literal
-from models.telegram import Button, Keyboard
+from models.telegram.types import Button, Keyboard
+from models.text.markdown import code, literal
+from models.text.short_codes import as_code, split_word
 
 _PAGE = 8  # fit one message, which a tap can then rewrite
 _VERBS = {
@@ -31,12 +31,12 @@ _USAGE = "Use /automations, or add run, pause, resume or delete and a code from 
 _GONE = "That automation is no longer there."
 
 
-async def command(said: Said) -> None:
+async def command(said: MessageContext) -> None:
     verb, name = split_word(said.argument)
     if verb in _VERBS:
         found = await find(said.tx, said.actor, name)
         outcome = await _act(said, verb, await said.tx.lock(Automation, found.id))
-        await said.reply(f"{outcome} {literal(wording.summary(found.plan))}")
+        await said.reply(f"{outcome} {literal(texts.summary(found.plan))}")
     elif verb in {"", "list"}:
         listed = await automations.visible(said.tx, said.actor)
         for start in range(0, len(listed) or 1, _PAGE):
@@ -54,13 +54,13 @@ async def find(tx: Tx, actor: Actor, typed: str) -> Automation:
     return matches[0]
 
 
-async def _act(exchange: Exchange, verb: str, automation: Automation | None) -> str:
+async def _act(exchange: UpdateContext, verb: str, automation: Automation | None) -> str:
     change, outcome = _VERBS[verb]
     await change(exchange.desk, exchange.tx, exchange.actor, _permitted(exchange, automation))
     return outcome
 
 
-def _permitted(exchange: Exchange, automation: Automation | None) -> Automation:
+def _permitted(exchange: UpdateContext, automation: Automation | None) -> Automation:
     actor = exchange.actor
     if automation is None or automation.workspace_id != actor.workspace_id:
         raise Problem(f"{_GONE} Or it is in another workspace of yours.")
@@ -70,19 +70,19 @@ def _permitted(exchange: Exchange, automation: Automation | None) -> Automation:
     return automation
 
 
-async def _page(exchange: Exchange, listed: Sequence[Automation], start: int) -> tuple[str, Keyboard]:
+async def _page(exchange: UpdateContext, listed: Sequence[Automation], start: int) -> tuple[str, Keyboard]:
     entries, keyboard = [], []
     for automation in listed[start : start + _PAGE]:
         block = await block_to_show(exchange.tx, automation)
-        words = f"{wording.summary(automation.plan)}{_elsewhere(exchange, automation)}."
+        words = f"{texts.summary(automation.plan)}{_elsewhere(exchange, automation)}."
         entries.append(
-            f"{code(automation.code)} {literal(words)}\n{literal(wording.standing(automation, block))}"
+            f"{code(automation.code)} {literal(words)}\n{literal(texts.status_text(automation, block))}"
         )
         keyboard.append(_buttons(automation, block, start))
     return "\n\n".join(entries) or ("No more automations." if start else _NONE), tuple(keyboard)
 
 
-def _elsewhere(exchange: Exchange, automation: Automation) -> str:
+def _elsewhere(exchange: UpdateContext, automation: Automation) -> str:
     if automation.address == exchange.address:
         return ""
     return ", in another topic" if automation.chat_id == exchange.address.chat_id else ", in a group"
@@ -97,7 +97,7 @@ def _buttons(automation: Automation, block: Block | None, start: int) -> tuple[B
     )
 
 
-async def _tap(tapped: Tapped) -> str:
+async def _tap(tapped: CallbackContext) -> str:
     tx = tapped.tx
     verb, _, start = tapped.argument.partition(":")[2].partition(":")
     if tapped.row_id is None or verb not in _VERBS or not start.isdecimal():
@@ -112,7 +112,7 @@ async def _tap(tapped: Tapped) -> str:
     return outcome
 
 
-async def _run_missed(tapped: Tapped) -> str:
+async def _run_missed(tapped: CallbackContext) -> str:
     if tapped.row_id is None:
         return _GONE
     automation, missed = await automations.lock_occurrence(tapped.tx, tapped.row_id)

@@ -1,18 +1,18 @@
 """Running, pausing, resuming and deleting a locked automation, the same from Telegram and the admin API."""
 
 from activities.access.audit import Author, audit
-from activities.automations.blocks import block_on
-from activities.automations.firing import open_occurrence
-from activities.automations.wording import WHY
-from activities.chat.stopping import stop_run
+from activities.automations.blockers import block_on
+from activities.automations.scheduler import open_occurrence
+from activities.automations.texts import WHY
+from activities.chat.cancel import stop_run
 from activities.desk import Desk
 from infra.db import automations
 from infra.db.database import Tx
-from models.automations import Automation, Block, Occurrence, OccurrenceState
+from models.automations.tables import Automation, Block, Occurrence, OccurrenceState
+from models.chat.runs import Run
+from models.failures import Conflict
 from models.jobs import JobKind
-from models.problems import Conflict
 from models.rows import now
-from models.runs import Run
 
 
 async def run(

@@ -8,27 +8,26 @@ from uuid import UUID
 
 from activities.access.audit import audit
 from activities.approvals.action import Action, Card, Done, NotYet, Verdict
-from activities.automations import wording
-from activities.automations.blocks import is_enabled
+from activities.automations import texts
+from activities.automations.blockers import is_enabled
 from activities.automations.timezones import zone_for
 from activities.desk import Desk
-from activities.repositories.causes import Unavailable
-from activities.repositories.reach import access_repository, choose, list_repositories
+from activities.repositories.access import access_repository, choose, list_repositories
+from activities.repositories.errors import Unavailable
 from infra.db import automations
 from infra.db.database import Tx
 from models.access import Actor
 from models.approvals import Approval
-from models.automation_views import ScheduleRequest, SubscriptionRequest
-from models.automations import MOST_EACH, Automation, Plan, Task, Topic
-from models.failures import Problem
+from models.automations.recurrence import LATE, local
+from models.automations.tables import MOST_EACH, Automation, Plan, Task, Topic
+from models.automations.timezones import zones_called
+from models.automations.views import ScheduleRequest, SubscriptionRequest
+from models.failures import Invalid, Problem
 from models.frozen import Frozen
-from models.markdown import block, literal
-from models.prices import dollars
-from models.problems import Invalid
-from models.recurrence import LATE, local
+from models.providers.prices import dollars
 from models.rows import columns_of, now
-from models.telegram import Address
-from models.zones import zones_called
+from models.telegram.types import Address
+from models.text.markdown import block, literal
 
 _FIRST_RECAP = timedelta(days=1)  # how far back one looks that has no earlier time
 _NO_ZONE = (
@@ -69,7 +68,7 @@ async def draft(
     if old is None:
         await _check_room(tx, there, plan)
         return Proposal(plan=plan, made_at=moment, privately=privately)
-    was = wording.summary(old.plan)
+    was = texts.summary(old.plan)
     return Proposal(
         plan=plan, made_at=moment, privately=privately, replaces=old.id, version=old.version, was=was
     )
@@ -113,7 +112,7 @@ def _describe(proposal: Proposal) -> Card:
     plan = proposal.plan
     here = "where it posts now" if proposal.replaces else "here"
     facts = {
-        "What": wording.what(plan),
+        "What": texts.what(plan),
         "When": plan.when.in_words if plan.when else "as they happen, several at once in one message",
         "Where": "in your private chat with me" if proposal.privately else here,
         "Budget": _budget(plan),

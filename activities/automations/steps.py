@@ -6,26 +6,26 @@ from datetime import timedelta
 
 from temporalio import activity
 
-from activities.automations import starting
-from activities.automations.blocks import BY_CAUSE
-from activities.automations.notices import end_blocked
+from activities.automations import start
+from activities.automations.blockers import BY_CAUSE
+from activities.automations.skipped import end_blocked
 from activities.delivery.sender import Sender
 from activities.desk import Desk
 from activities.feature import Activities
-from activities.recaps.writing import write_recap
-from activities.repositories.causes import Unavailable
-from activities.repositories.reach import access_repository
+from activities.recaps.compose import write_recap
+from activities.repositories.access import access_repository
+from activities.repositories.errors import Unavailable
 from infra.db import automations
 from infra.db.database import Tx
-from infra.temporal.outlasting import outlasting
-from models.automations import Automation, Block, Occurrence, OccurrenceState, Task
-from models.deliveries import DeliveryKind, DeliveryState
+from infra.temporal.shielding import shielded
+from models.automations.tables import Automation, Block, Occurrence, OccurrenceState, Task
+from models.chat.runs import Run, RunCause, RunState
+from models.delivery.tables import DeliveryKind, DeliveryState
 from models.failures import Problem, Refused
 from models.jobs import JobKind
-from models.markdown import link
 from models.payloads import Ref
 from models.rows import now
-from models.runs import Run, RunCause, RunState
+from models.text.markdown import link
 
 _UNNUDGED_SECONDS = 30.0  # a run nudges its occurrence when it ends; the timer is the fallback
 _PAUSE_SECONDS = 5.0
@@ -43,12 +43,12 @@ _Held = tuple[Tx, Automation | None, Occurrence | None]
 
 class OccurrenceActivities(Activities):
     @activity.defn(name="prepare_occurrence")
-    @outlasting
+    @shielded
     async def prepare_occurrence(self, ref: Ref) -> float | None:
         """Returns the seconds to wait, or None once its message is in the outbox or it will have none."""
         async with self._open(ref) as (tx, automation, occurrence):
             waiting = occurrence if occurrence and occurrence.state is OccurrenceState.WAITING else None
-            if waiting and automation and (pause := await starting.start(self.desk, tx, automation, waiting)):
+            if waiting and automation and (pause := await start.start(self.desk, tx, automation, waiting)):
                 return pause
             if occurrence is None or occurrence.state is not OccurrenceState.RUNNING:
                 return None
@@ -59,7 +59,7 @@ class OccurrenceActivities(Activities):
         return await self._burst(ref, occurrence, automation)
 
     @activity.defn(name="deliver_occurrence")
-    @outlasting
+    @shielded
     async def deliver_occurrence(self, ref: Ref) -> float | None:
         """Sends its message and records how that went. Returns the seconds to wait if some of it is left."""
         if (pause := await self.desk.shared(Sender).deliver(ref.id)) is not None:
@@ -101,7 +101,7 @@ class OccurrenceActivities(Activities):
                 occurrence.end(OccurrenceState.SILENT, now())
                 _move_on(automation, occurrence)
             else:
-                await starting.post(self.desk, tx, occurrence, recap.text, DeliveryKind.ANSWER)
+                await start.post(self.desk, tx, occurrence, recap.text, DeliveryKind.ANSWER)
         return None
 
     async def _burst(self, ref: Ref, began: Occurrence, planned: Automation | None) -> float | None:
@@ -117,7 +117,7 @@ class OccurrenceActivities(Activities):
                 more = burst.events - len(burst.lines)
                 lines = [f"- {line}" for line in burst.lines] + [f"- and {more} more"] * bool(more)
                 heading = f"**{link(found.info.full_name, found.info.html_url)}**\n"
-                await starting.post(self.desk, tx, burst, "\n".join([heading, *lines]))
+                await start.post(self.desk, tx, burst, "\n".join([heading, *lines]))
             elif burst and automation and not found and automation.plan.task is Task.EVENTS:
                 await end_blocked(self.desk, tx, automation, burst, Block.REPOSITORY_LOST)
             elif burst:  # its plan was replaced, or its run erased

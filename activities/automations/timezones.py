@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 
 from activities.access.audit import audit
-from activities.exchange import Exchange, Said, Tapped
 from activities.feature import Callback
+from activities.update_context import CallbackContext, MessageContext, UpdateContext
 from infra.db import automations, workspaces
 from infra.db.database import Tx
 from models.access import Actor
-from models.codes import split_word
+from models.automations.recurrence import local
+from models.automations.timezones import GroupZone, zones_called
 from models.failures import Problem
-from models.markdown import literal
-from models.recurrence import local
 from models.rows import now
-from models.telegram import Button
-from models.workspaces import Workspace
-from models.zones import GroupZone, zones_called
+from models.telegram.types import Button
+from models.text.markdown import literal
+from models.text.short_codes import split_word
+from models.workspaces.tables import Workspace
 
 _UNSET = "UTC"  # what a workspace has until an operator chooses
 _MOST_BUTTONS = 12
@@ -34,7 +34,7 @@ async def zone_for(tx: Tx, actor: Actor) -> str | None:
     return None if zone == _UNSET else zone
 
 
-async def command(said: Said) -> None:
+async def command(said: MessageContext) -> None:
     whose, rest = split_word(said.argument)
     name = rest if whose in {"me", "group"} else said.argument
     if not name:
@@ -54,14 +54,14 @@ async def command(said: Said) -> None:
         await said.reply("That can mean more than one time zone. Which is it?", keyboard)
 
 
-async def _choose(tapped: Tapped) -> str:
+async def _choose(tapped: CallbackContext) -> str:
     whose, _, zone = tapped.argument.partition(":")
     outcome = await _set(tapped, zones_called(zone)[0], for_group=whose == "group")
     await tapped.reply(literal(outcome))
     return "Set."
 
 
-async def _set(exchange: Exchange, zone: str, *, for_group: bool) -> str:
+async def _set(exchange: UpdateContext, zone: str, *, for_group: bool) -> str:
     assert exchange.member
     if for_group:
         await _set_for_group(exchange, zone)
@@ -71,7 +71,7 @@ async def _set(exchange: Exchange, zone: str, *, for_group: bool) -> str:
     return f"{whose} time zone is now {_with_time(zone)}. Existing automations keep theirs."
 
 
-async def _set_for_group(exchange: Exchange, zone: str) -> None:
+async def _set_for_group(exchange: UpdateContext, zone: str) -> None:
     tx = exchange.tx
     if (group := await workspaces.group(tx, exchange.address.chat_id)) is None:
         raise Problem("Send that in the group.")
@@ -87,7 +87,7 @@ def _with_time(zone: str) -> str:
     return f"{zone}, where it is {local(now(), zone)}"
 
 
-async def settings_lines(exchange: Exchange) -> Sequence[str]:
+async def settings_lines(exchange: UpdateContext) -> Sequence[str]:
     group = await automations.group_zone(exchange.tx, exchange.address.chat_id)
     return [f"This group's time zone: {literal(group.zone)} (/timezone)"] if group else []
 

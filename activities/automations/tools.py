@@ -3,17 +3,17 @@
 from pydantic import Field
 
 from activities.approvals.cards import propose
-from activities.automations import wording
-from activities.automations.blocks import block_to_show
+from activities.automations import texts
+from activities.automations.blockers import block_to_show
 from activities.automations.commands import find
 from activities.automations.proposals import AUTOMATE, draft
 from activities.automations.timezones import zone_for
 from activities.tools.tool import ToolUse, tool
 from infra.db import automations
-from models.automation_views import ScheduleRequest, SubscriptionRequest
+from models.automations.recurrence import local
+from models.automations.views import ScheduleRequest, SubscriptionRequest
 from models.failures import Problem
 from models.frozen import Frozen
-from models.recurrence import local
 from models.resources import Input
 from models.rows import now
 
@@ -23,31 +23,31 @@ class Placement(Input):
     replaces: str | None = Field(None, description="The code of the one to change; give all its fields again")
 
 
-class WantedSchedule(Placement, ScheduleRequest):
+class ScheduleArguments(Placement, ScheduleRequest):
     pass
 
 
-class WantedSubscription(Placement, SubscriptionRequest):
+class SubscriptionArguments(Placement, SubscriptionRequest):
     pass
 
 
-class Nothing(Frozen):
+class NoArguments(Frozen):
     pass
 
 
 @tool
-async def propose_automation(use: ToolUse, wanted: WantedSchedule) -> str:
+async def propose_automation(use: ToolUse, wanted: ScheduleArguments) -> str:
     """Proposes a recap, prompt, skill or reminder at a later or recurring time. Never guess a time zone."""
     return await _propose(use, wanted)
 
 
 @tool
-async def propose_subscription(use: ToolUse, wanted: WantedSubscription) -> str:
+async def propose_subscription(use: ToolUse, wanted: SubscriptionArguments) -> str:
     """Proposes to post a repository's events as they happen."""
     return await _propose(use, wanted)
 
 
-async def _propose(use: ToolUse, wanted: WantedSchedule | WantedSubscription) -> str:
+async def _propose(use: ToolUse, wanted: ScheduleArguments | SubscriptionArguments) -> str:
     actor = use.run.actor
     if use.run.final_only:
         raise Problem("This request comes from an automation, which cannot make others. Do what it asks now.")
@@ -59,19 +59,17 @@ async def _propose(use: ToolUse, wanted: WantedSchedule | WantedSubscription) ->
         await propose(
             use.desk, tx, use.key, actor, AUTOMATE, proposal, subject_id=use.run.id, reply_to=use.run.reply_to
         )
-    return (
-        f"The person has a card to approve: {wording.summary(proposal.plan)}. Until then, nothing is set up."
-    )
+    return f"The person has a card to approve: {texts.summary(proposal.plan)}. Until then, nothing is set up."
 
 
 @tool
-async def list_automations(use: ToolUse, _: Nothing) -> str:
+async def list_automations(use: ToolUse, _: NoArguments) -> str:
     """Today's date and the local time, and the automations here with their codes."""
     async with use.desk.db.transaction() as tx:
         zone = await zone_for(tx, use.run.actor)
         lines = [f"It is {local(now(), zone or 'UTC')}. Time zone: {zone or 'not set'}."]
         for each in await automations.visible(tx, use.run.actor):
-            standing = wording.standing(each, await block_to_show(tx, each))
+            standing = texts.status_text(each, await block_to_show(tx, each))
             lines.append(f"{each.code}: {each.plan.model_dump_json(exclude_defaults=True)} {standing}")
     return "\n".join([*lines, "People run, pause, resume and delete them with /automations."])
 

@@ -3,8 +3,8 @@
 import asyncio
 
 from infra.telegram.client import Telegram
-from models.bot import BotCause
 from models.failures import NotSent
+from models.telegram.bot import BotCause
 
 
 class Bot:

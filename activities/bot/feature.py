@@ -1,6 +1,6 @@
 """With no settings at all, RepoDesk starts without a bot. Half of a quick set-up stops it."""
 
-from activities.bot.tokens import follow_token, take_up_token
+from activities.bot.tokens import follow_token, load_token
 from activities.desk import Desk
 from activities.feature import Feature
 from infra.settings import Settings
@@ -11,7 +11,7 @@ async def _find_token(desk: Desk) -> str | None:
     settings = desk.settings
     if settings.telegram_bot_token:
         return None
-    await take_up_token(desk)
+    await load_token(desk)
     desk.background.repeat(lambda: follow_token(desk), every=0.1)
     if desk.bot.token:
         return None

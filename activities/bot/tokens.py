@@ -9,9 +9,8 @@ from infra.crypto import Vault
 from infra.db import workspaces
 from infra.db.database import Database
 from infra.telegram.client import Telegram
-from models.bot import BOT_ROW_ID, BotEntry, BotView, StoredBot
-from models.failures import CallFailed, Refused
-from models.problems import Conflict, Invalid
+from models.failures import CallFailed, Conflict, Invalid, Refused
+from models.telegram.bot import BOT_ROW_ID, BotEntry, BotView, StoredBot
 
 _PLACE = "bot token"  # also the topic on which a change is announced
 
@@ -22,7 +21,7 @@ async def stored_token(db: Database, vault: Vault) -> str | None:
     return vault.open(stored.sealed_token, _PLACE) if stored else None
 
 
-async def take_up_token(desk: Desk) -> None:
+async def load_token(desk: Desk) -> None:
     token = await stored_token(desk.db, desk.vault)
     if token and token != desk.bot.token:
         desk.bot.adopt(token)
@@ -32,7 +31,7 @@ async def take_up_token(desk: Desk) -> None:
 async def follow_token(desk: Desk) -> None:
     """Returns when the token may have changed again."""
     with desk.db.notifications.watch(_PLACE) as changed:
-        await take_up_token(desk)
+        await load_token(desk)
         await changed.wait()
 
 
@@ -61,7 +60,7 @@ async def enter_token(scope: DeploymentScope, entry: BotEntry) -> BotView:
     scope.audit("bot.entered", bot, username=username)
     await tx.notify(_PLACE)
     await tx.commit()
-    await take_up_token(desk)  # so that this operator's next request finds it
+    await load_token(desk)  # so that this operator's next request finds it
     return _view(bot)
 
 

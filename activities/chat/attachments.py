@@ -5,21 +5,21 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from uuid import UUID
 
-from activities.attachments.reading import FILE_CHARACTERS, Unavailable, read_attachment
-from activities.chat.endings import fail
-from activities.chat.notices import Notice, notice_for
+from activities.attachments.read import FILE_CHARACTERS, Unavailable, read_attachment
+from activities.chat.outcome import fail
 from activities.chat.questions import add_context
+from activities.chat.texts import Notice, notice_for
 from activities.desk import Desk
 from infra.db import pieces
 from infra.db.database import Tx
 from infra.documents import Document
-from models.completions import Image, Transcript, Turn
+from models.chat.pieces import Piece, words_of
+from models.chat.runs import Run
+from models.chat.threads import Message
 from models.failures import Problem
-from models.markdown import block, literal, quote
-from models.pieces import Piece, words_of
-from models.runs import Run
-from models.telegram import Attachment, TelegramCause
-from models.threads import Message
+from models.providers.completions import Image, Transcript, Turn
+from models.telegram.types import Attachment, TelegramCause
+from models.text.markdown import block, literal, quote
 
 Reading = Image | Document | Transcript | Problem
 
@@ -51,7 +51,7 @@ async def read_attachments(
     return dict(zip(unread, await asyncio.gather(*map(read, unread, unread.values())), strict=True))
 
 
-async def take_in(desk: Desk, tx: Tx, run: Run, readings: dict[UUID, Reading]) -> None:
+async def store_attachments(desk: Desk, tx: Tx, run: Run, readings: dict[UUID, Reading]) -> None:
     """Adds what was read to the question. Ends the run if it cannot go on."""
     question = await tx.get_one(Message, run.question_id)
     everything = await pieces.of_question(tx, question.id)

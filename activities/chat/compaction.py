@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from activities.chat.past import Past, ending_of
+from activities.chat.history import ThreadHistory, ending_of
 from activities.desk import Desk
 from activities.providers.calls import ModelCall, ask_model
 from infra.db import notes
 from infra.logs import log
-from models.completions import Turn
+from models.chat.runs import Round, Run
 from models.effects import Succeeded
-from models.excerpts import clip
-from models.notes import Note, NoteKind, Origin
+from models.memory.tables import Note, NoteKind, NoteOrigin
+from models.providers.completions import Turn
 from models.rows import columns_of
-from models.runs import Round, Run
+from models.text.shorten import clip
 
 _INSTRUCTIONS = Path(__file__).with_name("summary.md").read_text(encoding="utf-8")
 _MOST_CALLS = 4  # only a summary that lost a source has more to catch up on, and search still finds the rest
@@ -24,7 +24,7 @@ _LONGEST_SUMMARY = 8000
 _OUTPUT_TOKENS = 4000
 
 
-async def compact(desk: Desk, past: Past, count: int, call: ModelCall, limit: int) -> Past:
+async def compact(desk: Desk, past: ThreadHistory, count: int, call: ModelCall, limit: int) -> ThreadHistory:
     """Folds the first `count` rounds, or as many of them as the model managed."""
     length = min(_LONGEST_SUMMARY, limit // 3)
     for part in list(_parts(past.rounds[:count], room=limit * 3 // 2))[-_MOST_CALLS:]:
@@ -53,7 +53,9 @@ def _parts(rounds: Sequence[Round], room: int) -> Iterator[list[tuple[Round, str
     yield part
 
 
-def _summarizing(call: ModelCall, past: Past, part: Sequence[tuple[Round, str]], length: int) -> ModelCall:
+def _summarizing(
+    call: ModelCall, past: ThreadHistory, part: Sequence[tuple[Round, str]], length: int
+) -> ModelCall:
     so_far = past.summary.text if past.summary else "None yet."
     material = "\n\n".join([f"Summary so far:\n{so_far}", "Messages:", *(text for _, text in part)])
     # The key follows the content, so a reply is never stored against messages that it did not see.
@@ -69,7 +71,9 @@ def _summarizing(call: ModelCall, past: Past, part: Sequence[tuple[Round, str]],
     )
 
 
-async def _stage(desk: Desk, past: Past, part: Sequence[tuple[Round, str]], text: str) -> Note | None:
+async def _stage(
+    desk: Desk, past: ThreadHistory, part: Sequence[tuple[Round, str]], text: str
+) -> Note | None:
     sources = [message for each, _ in part for message in each.messages]
     async with desk.db.transaction() as tx:
         run = await tx.lock(Run, past.run.id)
@@ -82,7 +86,7 @@ async def _stage(desk: Desk, past: Past, part: Sequence[tuple[Round, str]], text
         summary = Note(
             **columns_of(run.actor),
             kind=NoteKind.SUMMARY,
-            origin=Origin.RECORDED,
+            origin=NoteOrigin.RECORDED,
             text=text,
             lineage_id=lineage_id,
             thread_id=run.thread_id,

@@ -1,17 +1,17 @@
 """The assistant's declarations. It listens last, so it gets what no other feature took."""
 
-from activities.chat import questions, requests, stopping
-from activities.chat.endings import RETRY
+from activities.chat import cancel, questions, requests
+from activities.chat.outcome import RETRY
 from activities.chat.steps import ChatActivities
-from activities.exchange import Observed
-from activities.feature import Callback, Chore, Command, Feature
-from models.telegram import Edited, Stop
+from activities.feature import Callback, Command, Feature, PeriodicTask
+from activities.update_context import ChatEventContext
+from models.telegram.types import Edited, Stop
 
 
-async def _observe(observed: Observed) -> None:
+async def _observe(observed: ChatEventContext) -> None:
     match observed.event:
         case Stop() as stop:
-            await stopping.stop_draft(observed.desk, observed.tx, stop)
+            await cancel.stop_draft(observed.desk, observed.tx, stop)
         case Edited(message=message):
             await questions.apply_edit(observed.desk, observed.tx, message)
 
@@ -19,10 +19,10 @@ async def _observe(observed: Observed) -> None:
 FEATURE = Feature(
     order=90,
     activities=[ChatActivities],
-    chores=[Chore(questions.forget_loose, every=600)],
+    chores=[PeriodicTask(questions.forget_loose, every=600)],
     commands=[
         Command("ask", "Ask a question", requests.ask),
-        Command("cancel", "Stop your running request", stopping.cancel),
+        Command("cancel", "Stop your running request", cancel.cancel),
     ],
     callbacks=[Callback(RETRY, requests.retry)],
     listen=requests.listen,

@@ -6,28 +6,28 @@ from dataclasses import dataclass
 from pathlib import Path
 from uuid import UUID
 
-from activities.chat.past import Past, with_distinct_ids, with_results
+from activities.chat.history import ThreadHistory, with_distinct_ids, with_results
 from activities.desk import Desk
-from activities.repositories.reach import listed_for_run
+from activities.repositories.access import listed_for_run
 from infra.db import notes, runs, threads
 from infra.db.database import Tx
-from models.citations import Source
-from models.completions import Completion, ToolSpec, Turn
-from models.runs import Round, Run, ToolResult
+from models.chat.citations import Source
+from models.chat.runs import Round, Run, ToolResult
+from models.providers.completions import Completion, ToolSpec, Turn
 
 _SYSTEM = Path(__file__).with_name("system.md").read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True)
-class Context:
+class PromptContext:
     turns: tuple[Turn, ...]
     tools: tuple[ToolSpec, ...]
     sources: tuple[Source, ...]  # all that an answer may cite
-    past: Past
+    past: ThreadHistory
     question_at: int  # the turns before this one are those of `past`
 
 
-async def gather_context(desk: Desk, tx: Tx, run: Run) -> Context:
+async def gather_context(desk: Desk, tx: Tx, run: Run) -> PromptContext:
     thread, question, summary, any_note = await threads.opening(tx, run)
     earlier = _without_retried(await threads.rounds_before(tx, run, thread, summary), run)
     rounds = [each for each in earlier if each.run.thread_id == thread.id]
@@ -35,7 +35,7 @@ async def gather_context(desk: Desk, tx: Tx, run: Run) -> Context:
     if run.step:
         run.repositories = tuple(sorted({*run.repositories, *reachable}))
     results = await _results(tx, run, rounds, reachable)
-    past = Past(
+    past = ThreadHistory(
         run=run,
         thread=thread,
         system=await _system(desk, tx, run),
@@ -48,7 +48,7 @@ async def gather_context(desk: Desk, tx: Tx, run: Run) -> Context:
     before = past.turns()
     steps = with_results(await _calls(desk, tx, run), results[run.id])
     tools = await desk.catalog.tools_for(desk, tx, run, with_repositories=bool(reachable))
-    return Context(
+    return PromptContext(
         turns=tuple(with_distinct_ids([*before, past.asked(question), *steps])),
         tools=tuple(tool.spec for tool in tools.values()),
         sources=_citable([results[each.run.id] for each in rounds] + [results[run.id]]),

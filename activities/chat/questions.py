@@ -3,27 +3,27 @@
 from datetime import timedelta
 
 from activities.desk import Desk
-from activities.exchange import Said
 from activities.intake.routing import Router
+from activities.update_context import MessageContext
 from infra.db import deliveries, pieces
 from infra.db.database import Tx
-from models.markdown import block
-from models.pieces import GATHER_WINDOW, PIECE_LIMIT, Piece, length_of, may_continue, words_of
+from models.chat.pieces import GATHER_WINDOW, PIECE_LIMIT, Piece, length_of, may_continue, words_of
+from models.chat.runs import Run
+from models.chat.threads import Message
 from models.rows import columns_of, now
-from models.runs import Run
-from models.telegram import Incoming
-from models.threads import Message
+from models.telegram.types import Incoming
+from models.text.markdown import block
 
 _REPLIED_TO_CHARACTERS = 8000
 _LOOSE_FOR = timedelta(minutes=1)
 _TOO_MANY = f"That is more than {PIECE_LIMIT} messages at once, so I left out the rest. A file can hold more."
 
 
-def own_words(said: Said) -> str:
+def own_words(said: MessageContext) -> str:
     return "" if said.message.forwarded else said.argument
 
 
-async def context_of(said: Said) -> str:
+async def context_of(said: MessageContext) -> str:
     """Other people's words that came with the message."""
     return "\n\n".join(filter(None, [await _replied_to(said), _forwarded(said)]))
 
@@ -32,7 +32,7 @@ def add_context(question: Message, text: str) -> None:
     question.context = "\n\n".join(filter(None, [question.context, text]))
 
 
-async def open_pieces(said: Said, run: Run) -> None:
+async def open_pieces(said: MessageContext, run: Run) -> None:
     """Marks the run as one that has more to wait for or to read, if it is."""
     message = said.message
     borrowed = message.replied_to and message.replied_to.attachment
@@ -48,7 +48,7 @@ async def open_pieces(said: Said, run: Run) -> None:
     await said.tx.insert(_piece(said, run))
 
 
-async def join(said: Said) -> bool:
+async def join(said: MessageContext) -> bool:
     """Whether the message was the next piece of a question that is still being gathered."""
     run = await pieces.lock_gathering_run(said.tx, said.actor)
     earlier = await pieces.of_question(said.tx, run.question_id) if run else []
@@ -71,7 +71,7 @@ async def join(said: Said) -> bool:
     return True
 
 
-async def keep_loose(said: Said) -> None:
+async def keep_loose(said: MessageContext) -> None:
     """An album of files has its caption on the last one, which may yet address the bot."""
     if said.message.album_id:
         await said.tx.insert(_piece(said, None))
@@ -97,7 +97,7 @@ def _set_window(run: Run, latest: Incoming) -> None:
     run.gather_until = now() + GATHER_WINDOW if may_continue(latest) else now()
 
 
-def _piece(said: Said, run: Run | None) -> Piece:
+def _piece(said: MessageContext, run: Run | None) -> Piece:
     message = said.message
     words = own_words(said) if run else ""
     return Piece(
@@ -113,11 +113,11 @@ def _piece(said: Said, run: Run | None) -> Piece:
     )
 
 
-def _forwarded(said: Said) -> str:
+def _forwarded(said: MessageContext) -> str:
     return f"A forwarded message:\n{block(said.argument)}" if said.message.forwarded and said.argument else ""
 
 
-async def _replied_to(said: Said) -> str:
+async def _replied_to(said: MessageContext) -> str:
     if (target := said.message.replied_to) is None:
         return ""
     text, ours = target.text, target.author_id == said.desk.telegram.bot_id

@@ -2,31 +2,31 @@
 
 from collections.abc import Sequence
 
-from activities.attachments.reading import refusal_for
+from activities.attachments.read import refusal_for
 from activities.chat import questions
-from activities.chat.live import LiveAnswer
+from activities.chat.streaming import StreamingAnswer
 from activities.chat.threads import thread_for
 from activities.desk import Desk
-from activities.exchange import Said, Tapped
+from activities.update_context import CallbackContext, MessageContext
 from infra.db import automations, runs
 from infra.db.database import Tx
+from models.chat.runs import Run, RunState
+from models.chat.threads import Message, Speaker
 from models.jobs import JobKind
-from models.markdown import literal
 from models.rows import columns_of, now
-from models.runs import Run, RunState
-from models.threads import Message, Speaker
+from models.text.markdown import literal
 
 _PREVIEW_LENGTH = 60
 
 
-async def listen(said: Said) -> bool:
+async def listen(said: MessageContext) -> bool:
     if await questions.join(said):
         return True
     await (ask(said) if said.addressed else questions.keep_loose(said))
     return said.addressed
 
 
-async def ask(said: Said) -> None:
+async def ask(said: MessageContext) -> None:
     message = said.message
     if message.attachment and not message.album_id and (refusal := refusal_for(message.attachment)):
         await said.reply(refusal)
@@ -58,12 +58,12 @@ async def start_run(desk: Desk, tx: Tx, run: Run) -> bool:
     if (stored := await tx.insert_new(run)) is None:
         return False
     if not run.final_only:
-        tx.after_commit(LiveAnswer(desk, stored).open)
+        tx.after_commit(StreamingAnswer(desk, stored).open)
     await desk.jobs.start(tx, JobKind.CHAT, run.id, run.workspace_id)
     return True
 
 
-async def retry(tapped: Tapped) -> str:
+async def retry(tapped: CallbackContext) -> str:
     failed = await tapped.tx.get(Run, tapped.row_id) if tapped.row_id else None
     if not failed or failed.state is not RunState.FAILED or failed.address != tapped.address:
         return "That request is no longer kept. Please ask again."
@@ -84,7 +84,7 @@ async def retry(tapped: Tapped) -> str:
     return "Trying again."
 
 
-async def status(said: Said) -> Sequence[str]:
+async def status(said: MessageContext) -> Sequence[str]:
     lines = []
     for run in await runs.open_for(said.tx, said.sender.id, said.address):
         question = " ".join((await said.tx.get_one(Message, run.question_id)).content.split())

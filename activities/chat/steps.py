@@ -12,30 +12,30 @@ from uuid import UUID
 from temporalio import activity
 
 from activities.access.check import check_access
-from activities.chat.attachments import read_attachments, take_in, with_images
-from activities.chat.endings import answer, fail
-from activities.chat.live import LiveAnswer, live_answer
-from activities.chat.prompt import Context, gather_context
-from activities.chat.window import ask_within_window
+from activities.chat.attachments import read_attachments, store_attachments, with_images
+from activities.chat.context_window import ask_within_window
+from activities.chat.outcome import answer, fail
+from activities.chat.prompt import PromptContext, gather_context
+from activities.chat.streaming import StreamingAnswer, streaming_answer
 from activities.feature import Activities
-from activities.instructions.repositories import add_guidance
+from activities.instructions.agents_md import add_guidance
 from activities.providers.calls import ModelCall
 from activities.tools.calls import call_tools
 from infra.db import runs
 from infra.db.database import Tx, is_outage
 from infra.interruptions import unless, wait_at_most
-from infra.temporal.outlasting import outlasting
-from models.completions import Completion
+from infra.temporal.shielding import shielded
+from models.chat.runs import Run, RunCause, RunState
 from models.effects import Outcome, Succeeded
 from models.failures import Refused
 from models.payloads import NextStep, Ref
+from models.providers.completions import Completion
 from models.rows import now
-from models.runs import Run, RunCause, RunState
 
 
 class ChatActivities(Activities):
     @activity.defn(name="think")
-    @outlasting
+    @shielded
     async def think(self, ref: Ref) -> NextStep:
         """Makes one model call, if it is this run's turn, and ends the run unless the model wants tools."""
         async with contextlib.AsyncExitStack() as stack:
@@ -49,7 +49,7 @@ class ChatActivities(Activities):
                     return NextStep.READ_PIECES
                 if not await self._begin(tx, run):
                     return NextStep.DELIVER
-                live = await stack.enter_async_context(live_answer(self.desk, run))
+                live = await stack.enter_async_context(streaming_answer(self.desk, run))
                 context = await gather_context(self.desk, tx, run)
                 if run.has_pieces:
                     context = replace(context, turns=await with_images(tx, run, context.turns))
@@ -65,23 +65,23 @@ class ChatActivities(Activities):
         return NextStep.DELIVER
 
     @activity.defn(name="read_pieces")
-    @outlasting
+    @shielded
     async def read_pieces(self, ref: Ref) -> None:
         """Waits for the rest of a paste or an album, then adds what its attachments hold to the question."""
         # An interruption is a Stop or the deadline, which the next step will find too.
         with self.desk.db.notifications.watch(ref.id) as changed, contextlib.suppress(Refused):
             if (run := await self._gathered(ref.id, changed)) is None:
                 return
-            async with live_answer(self.desk, run):
+            async with streaming_answer(self.desk, run):
                 reading = read_attachments(self.desk, run, admit=partial(_check_wanted, run))
                 readings = await unless(self._interruption(run, changed), reading)
             async with self._open_run(ref.id) as (tx, run):
                 if run and run.gather_until:
                     run.gather_until = None
-                    await take_in(self.desk, tx, run, readings)
+                    await store_attachments(self.desk, tx, run, readings)
 
     @activity.defn(name="use_tools")
-    @outlasting
+    @shielded
     async def use_tools(self, ref: Ref) -> None:
         """Runs the calls of the model's last turn that have no result yet, then moves to the next step."""
         with self.desk.db.notifications.watch(ref.id) as changed:
@@ -93,7 +93,7 @@ class ChatActivities(Activities):
                 done = await runs.finished_calls(tx, run)
             calls = [(n, call) for n, call in enumerate(asked[0].turn.tool_calls) if n not in done]
             with contextlib.suppress(Refused):  # stopped or out of time, which `think` will find too
-                async with live_answer(self.desk, run):
+                async with streaming_answer(self.desk, run):
                     await unless(self._interruption(run, changed), call_tools(self.desk, run, tools, calls))
                 await add_guidance(self.desk, run)
                 async with self.desk.db.transaction() as tx:
@@ -145,7 +145,7 @@ class ChatActivities(Activities):
         return any(not completion.turn.tool_calls for completion in recorded)
 
     async def _ask(
-        self, run: Run, context: Context, changed: asyncio.Event, live: LiveAnswer
+        self, run: Run, context: PromptContext, changed: asyncio.Event, live: StreamingAnswer
     ) -> Outcome[Completion]:
         call = ModelCall(
             key=run.call_key(run.step),

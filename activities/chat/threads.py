@@ -2,19 +2,19 @@
 
 from datetime import timedelta
 
-from activities.exchange import Said
+from activities.update_context import MessageContext
 from activities.workspaces.options import Switch
 from infra.db import threads
+from models.chat.runs import Run
+from models.chat.threads import Thread
 from models.rows import columns_of, now
-from models.runs import Run
-from models.telegram import RepliedTo
-from models.threads import Thread
+from models.telegram.types import RepliedTo
 
 DIGEST = Switch("digest", "Follow-ups see my recent threads")
 FOLLOW_UP_WITHIN = timedelta(minutes=3)
 
 
-async def thread_for(said: Said) -> Thread:
+async def thread_for(said: MessageContext) -> Thread:
     """A private topic is one thread. Elsewhere a reply joins what it answers, and the rest begin anew."""
     in_private_topic = said.address.is_private and bool(said.address.topic_id)
     joined = await (threads.latest_at(said.tx, said.actor) if in_private_topic else _answered(said))
@@ -22,12 +22,12 @@ async def thread_for(said: Said) -> Thread:
     return joined or await said.tx.insert(Thread(**columns_of(said.actor), with_digest=with_digest))
 
 
-async def run_replied_to(said: Said, target: RepliedTo) -> Run | None:
+async def run_replied_to(said: MessageContext, target: RepliedTo) -> Run | None:
     from_bot = target.author_id == said.desk.telegram.bot_id
     return await threads.run_of_message(said.tx, said.actor, target.message_id, from_bot=from_bot)
 
 
-async def _answered(said: Said) -> Thread | None:
+async def _answered(said: MessageContext) -> Thread | None:
     if said.message.replied_to:
         run = await run_replied_to(said, said.message.replied_to)
     elif not said.addressed:  # the classifier took it for a reply, which may have taken a while

@@ -1,18 +1,18 @@
 """RepoDesk runs the checks itself, on exactly the stored patch. What Codex says of them is not evidence."""
 
 from activities.coding import tasks
-from activities.coding.hold import Hold
+from activities.coding.attempt import TaskAttempt
 from activities.coding.prompts import prompt
 from infra.db import coding
 from infra.sandbox.folder import WorkFolder
-from models.coding import CheckResult, Voice
-from models.markdown import block
+from models.coding.tables import CheckResult, Voice
 from models.rows import now
+from models.text.markdown import block
 
 _OUTPUT_FOR_CODEX = 6000
 
 
-async def check(hold: Hold, folder: WorkFolder) -> None:
+async def check(hold: TaskAttempt, folder: WorkFolder) -> None:
     results, failures = [], []
     if hold.rules.checks:
         async with hold.editing() as (tx, task):

@@ -1,9 +1,9 @@
 """Coding's declarations."""
 
-from activities.coding import conversation, policies, proposals, publish, tasks
+from activities.coding import commands, conversation, proposals, publish, tasks
+from activities.coding.host import CodingHost, CodingSettings
 from activities.coding.steps import TaskActivities
-from activities.coding.workshop import CodingSettings, Workshop
-from activities.feature import Callback, Chore, Command, Feature
+from activities.feature import Callback, Command, Feature, PeriodicTask
 from models.jobs import Queue
 
 FEATURE = Feature(
@@ -11,12 +11,14 @@ FEATURE = Feature(
     settings=[CodingSettings],
     activities=[TaskActivities],
     chores=[
-        Chore(lambda desk: desk.shared(Workshop).report(), every=10, queue=Queue.CODING),
-        Chore(lambda desk: desk.shared(Workshop).tidy(), every=60, queue=Queue.CODING),
+        PeriodicTask(lambda desk: desk.shared(CodingHost).report(), every=10, queue=Queue.CODING),
+        PeriodicTask(lambda desk: desk.shared(CodingHost).tidy(), every=60, queue=Queue.CODING),
     ],
     commands=[
-        Command("task", "Have Codex make a change and open a pull request", proposals.order, slow=True),
-        Command("policy", "How tasks are set up and checked", policies.command),
+        Command(
+            "task", "Have Codex make a change and open a pull request", proposals.task_command, slow=True
+        ),
+        Command("policy", "How tasks are set up and checked", commands.command),
         Command("cancel", "", conversation.cancel_by_reply, applies=conversation.is_about_task),
     ],
     callbacks=[

@@ -5,12 +5,12 @@ from activities.desk import Desk
 from infra.db import coding
 from infra.db.database import Tx
 from models.access import Actor
-from models.coding import Stage, Task
+from models.coding.tables import Stage, Task
 from models.failures import Problem
-from models.github_content import PullRequest
-from models.phrases import cut, cut_line
+from models.github.content import PullRequest
 from models.repositories import Repository
 from models.rows import columns_of
+from models.text.shorten import cut, cut_line
 
 
 async def start_fix(

@@ -6,34 +6,43 @@ from functools import partial
 from typing import NoReturn
 
 from activities.coding import tasks
-from activities.coding.authority import reach_for
-from activities.coding.hold import Hold
+from activities.coding.attempt import TaskAttempt
+from activities.coding.authorization import access_for_task
 from activities.coding.metering import call_for_codex
 from activities.coding.prompts import journal, prompt
 from activities.coding.runner import started
-from activities.providers.metering import Spending
+from activities.providers.metering import MeteredCall
 from activities.providers.selection import selected
-from infra.codex.launch import Assignment
+from infra.codex.launch import CodexOptions
 from infra.codex.proxy import ModelRequest
-from infra.codex.session import Answer, Heard, Interrupted, Message, Question, Session, Step, open_session
+from infra.codex.session import (
+    Answer,
+    Interrupted,
+    Message,
+    MessageAccepted,
+    Question,
+    Session,
+    Step,
+    open_session,
+)
 from infra.db import coding
 from infra.db.database import Tx
 from infra.interruptions import unless
 from infra.sandbox.folder import WORK, WorkFolder
-from models.coding import Stage, Task, TaskEntry, Voice
+from models.coding.tables import Stage, Task, TaskEntry, Voice
 from models.effects import EffectCause
 from models.failures import CallFailed, NotSent, Problem, Uncertain
-from models.github import Scope
-from models.markdown import literal, quote
-from models.phrases import cut, cut_line
-from models.providers import Purpose
+from models.github.types import Scope
+from models.providers.tables import Purpose
+from models.text.markdown import literal, quote
+from models.text.shorten import cut, cut_line
 
 _MOST_OPTIONS = 6
 _OFFER_AGAIN_SECONDS = 0.25
 
 
-async def implement(hold: Hold, folder: WorkFolder) -> None:
-    reach = await reach_for(hold.desk, hold.task, Scope.METADATA)
+async def implement(hold: TaskAttempt, folder: WorkFolder) -> None:
+    reach = await access_for_task(hold.desk, hold.task, Scope.METADATA)
     async with hold.editing() as (tx, task):
         base, patch = str(task.base_commit), await coding.patch(tx, task.id)
     if not task.turn_open:  # what the checks left behind is not Codex's work
@@ -53,7 +62,7 @@ async def implement(hold: Hold, folder: WorkFolder) -> None:
         await _conclude(hold, tx, task, outcome)
 
 
-async def _take_patch(hold: Hold, folder: WorkFolder, base: str) -> bytes:
+async def _take_patch(hold: TaskAttempt, folder: WorkFolder, base: str) -> bytes:
     try:
         return await folder.take_patch(base)
     except Problem as problem:  # Codex can put it right, if the person retries
@@ -62,17 +71,17 @@ async def _take_patch(hold: Hold, folder: WorkFolder, base: str) -> bytes:
         raise
 
 
-async def _keep_unfinished(hold: Hold, patch: bytes) -> None:
+async def _keep_unfinished(hold: TaskAttempt, patch: bytes) -> None:
     async with hold.editing() as (tx, task):
         await coding.save_patch(tx, task, patch)
 
 
-async def _turn(hold: Hold, folder: WorkFolder, repository: str) -> Answer | Question | Interrupted:
+async def _turn(hold: TaskAttempt, folder: WorkFolder, repository: str) -> Answer | Question | Interrupted:
     async with hold.editing() as (tx, task):
         terms = (await selected(hold.desk, tx, task.workspace_id, Purpose.CODEX, task.id)).terms
     commands = {"setup": hold.rules.setup, "checks": hold.rules.checks}
     listed = {name: "; ".join(f"`{line}`" for line in lines) or "none" for name, lines in commands.items()}
-    assignment = Assignment(
+    assignment = CodexOptions(
         model=terms.model,
         thinking=terms.thinking,
         instructions=prompt("instructions", repository=repository, **listed),
@@ -90,7 +99,7 @@ async def _turn(hold: Hold, folder: WorkFolder, repository: str) -> Answer | Que
         return await unless(_steer(hold, session, int(opening.id)), turn)
 
 
-async def _call_model(hold: Hold, request: ModelRequest) -> bytes:
+async def _call_model(hold: TaskAttempt, request: ModelRequest) -> bytes:
     """`call_open` outlives a crash, and then the turn goes on only when a person says so."""
 
     async def admit(tx: Tx) -> None:
@@ -99,7 +108,7 @@ async def _call_model(hold: Hold, request: ModelRequest) -> bytes:
 
     task = hold.task
     number = task.calls + 1
-    spending = Spending(
+    spending = MeteredCall(
         key=f"task:{task.id}:call:{number}",
         actor=task.actor,
         subject_id=task.id,
@@ -115,13 +124,13 @@ async def _call_model(hold: Hold, request: ModelRequest) -> bytes:
     return events
 
 
-async def _close_call(hold: Hold) -> None:
+async def _close_call(hold: TaskAttempt) -> None:
     async with hold.editing() as (_, task):
         task.call_open = False
     await hold.step()
 
 
-async def _opening(hold: Hold, session: Session) -> Message:
+async def _opening(hold: TaskAttempt, session: Session) -> Message:
     """A message's id is the number of the last entry in it, so the session knows how far it has heard."""
     async with hold.editing() as (tx, task):
         task.heard = max(
@@ -136,7 +145,7 @@ async def _opening(hold: Hold, session: Session) -> Message:
     return Message(str(max(task.heard, task.last_input)), "\n\n".join([*parts, journal(new)]).strip())
 
 
-async def _steer(hold: Hold, session: Session, offered: int) -> NoReturn:
+async def _steer(hold: TaskAttempt, session: Session, offered: int) -> NoReturn:
     with hold.desk.db.notifications.watch(hold.task.id) as changed:
         while True:
             changed.clear()
@@ -150,7 +159,7 @@ async def _steer(hold: Hold, session: Session, offered: int) -> NoReturn:
                 await asyncio.sleep(_OFFER_AGAIN_SECONDS)
 
 
-async def _listen(hold: Hold, session: Session, news: Heard | Step) -> None:
+async def _listen(hold: TaskAttempt, session: Session, news: MessageAccepted | Step) -> None:
     if isinstance(news, Step):
         await hold.step(news.text)
     elif news.message_id.isdecimal():
@@ -163,7 +172,7 @@ def _inputs(entries: list[TaskEntry], after: int) -> list[TaskEntry]:
     return [entry for entry in entries if entry.number > after and entry.voice is not Voice.CODEX]
 
 
-async def _conclude(hold: Hold, tx: Tx, task: Task, outcome: Answer | Question | Interrupted) -> None:
+async def _conclude(hold: TaskAttempt, tx: Tx, task: Task, outcome: Answer | Question | Interrupted) -> None:
     if isinstance(outcome, Answer):
         said = cut(outcome.text.strip(), 20_000)
         await tasks.note(tx, task, f"answer:{task.moves}", Voice.CODEX, said)
@@ -178,7 +187,7 @@ async def _conclude(hold: Hold, tx: Tx, task: Task, outcome: Answer | Question |
     return await hold.move_on(tx)
 
 
-async def _ask(hold: Hold, tx: Tx, task: Task, question: str, options: tuple[str, ...]) -> None:
+async def _ask(hold: TaskAttempt, tx: Tx, task: Task, question: str, options: tuple[str, ...]) -> None:
     keyboard = tuple(
         (tasks.button(cut_line(option, 60), tasks.ANSWER, task, task.entries, number),)
         for number, option in enumerate(options)

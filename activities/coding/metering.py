@@ -4,22 +4,22 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from activities.chat.notices import notice_for
-from activities.coding.outcomes import value_of
+from activities.chat.texts import notice_for
+from activities.coding.writes import value_of
 from activities.desk import Desk
-from activities.providers.metering import Permit, Spending, metered
+from activities.providers.metering import MeteredCall, Reservation, metered
 from activities.providers.selection import selected
 from infra.codex.provider import forward, lacks_responses_api
 from infra.codex.proxy import ModelRequest
 from models.access import Actor
-from models.budgets import Size
-from models.completions import Billed
 from models.effects import EffectCause, Outcome
 from models.failures import Problem, Refused, Uncertain
-from models.providers import ProviderCause, Purpose
+from models.providers.budgets import InputSize
+from models.providers.completions import Billed
+from models.providers.tables import ProviderCause, Purpose
 
 
-class Relayed(Billed):
+class RecordedReply(Billed):
     """A reply as the ledger has it: with its events only if it is to be played back."""
 
     events: str = ""
@@ -27,12 +27,12 @@ class Relayed(Billed):
 
 
 async def call_for_codex(
-    desk: Desk, spending: Spending, request: ModelRequest, *, keep: bool = False
+    desk: Desk, spending: MeteredCall, request: ModelRequest, *, keep: bool = False
 ) -> bytes:
     """With `keep`, a repeat under the same key gets the same reply for free, until the ledger forgets it."""
     events, question = b"", request.question if keep else ""
 
-    async def call(permit: Permit) -> Relayed:
+    async def call(permit: Reservation) -> RecordedReply:
         nonlocal events
         if permit.terms.model != request.model:
             raise Refused(ProviderCause.ENDPOINT_CHANGED)
@@ -40,7 +40,7 @@ async def call_for_codex(
             desk.models, permit.endpoint, request, permit.max_output_tokens, permit.progress
         )
         events = reply.events
-        return Relayed(usage=reply.usage, events=events.decode() if keep else "", question=question)
+        return RecordedReply(usage=reply.usage, events=events.decode() if keep else "", question=question)
 
     relayed = value_of(await _stoppable(desk, spending, request.size, call))
     if relayed.question != question:  # the reply that was paid for answers something else
@@ -49,12 +49,15 @@ async def call_for_codex(
 
 
 async def _stoppable(
-    desk: Desk, spending: Spending, size: Size, call: Callable[[Permit], Awaitable[Relayed]]
-) -> Outcome[Relayed]:
+    desk: Desk,
+    spending: MeteredCall,
+    size: InputSize,
+    call: Callable[[Reservation], Awaitable[RecordedReply]],
+) -> Outcome[RecordedReply]:
     """A stream that we cut ourselves is billed by estimate, as after Stop, and leaves nobody a doubt."""
     streaming, cancelled = asyncio.Event(), asyncio.Event()
 
-    async def stream(permit: Permit) -> Relayed:
+    async def stream(permit: Reservation) -> RecordedReply:
         streaming.set()
         try:
             return await call(permit)
@@ -66,7 +69,7 @@ async def _stoppable(
         raise Refused(EffectCause.INTERRUPTED)
 
     paying = asyncio.ensure_future(
-        metered(desk, replace(spending, interruption=once_cancelled), size, Relayed, stream)
+        metered(desk, replace(spending, interruption=once_cancelled), size, RecordedReply, stream)
     )
     try:
         return await asyncio.shield(paying)

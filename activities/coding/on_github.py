@@ -4,21 +4,19 @@ from activities.approvals.cards import propose
 from activities.coding import proposals, tasks
 from activities.coding.prompts import prompt
 from activities.coding.pulls import end_with_pull
-from activities.github.authors import acknowledge, may_write, member_has, own_name, stand_in_for
-from activities.github.listener import Heard, Listener
-from activities.github.showing import place_of
-from activities.repositories.causes import Unavailable
+from activities.github.authors import acknowledge, acting_member, may_write, member_has, own_name
+from activities.github.formatting import place_of
+from activities.github.listener import GitHubEventContext, Listener
+from activities.repositories.access import open_without_user_check
+from activities.repositories.errors import Unavailable
 from activities.repositories.identities import member_behind
-from activities.repositories.reach import reach
 from infra.db import coding
 from infra.github.issues import get_issue
 from infra.github.pulls import get_pull
-from models.coding import Task, Voice
-from models.coding_mentions import addressed_words
+from models.coding.tables import Task, Voice
 from models.failures import Problem
-from models.github import Account, Permission, is_marked
-from models.github_content import CheckRun, Comment, Writing
-from models.github_events import (
+from models.github.content import AuthoredContent, CheckRun, Comment
+from models.github.events import (
     CheckFinished,
     Commented,
     IssueLabeled,
@@ -28,12 +26,14 @@ from models.github_events import (
     ReviewCommented,
     Reviewed,
 )
-from models.markdown import block, code, link, literal, quote
-from models.phrases import cut
-from models.review_commands import Verb, order_in
+from models.github.mentions import addressed_words
+from models.github.types import Account, Permission, is_marked
+from models.review.commands import Verb, parse_command
+from models.text.markdown import block, code, link, literal, quote
+from models.text.shorten import cut
 
 
-async def _hear(heard: Heard) -> None:
+async def _hear(heard: GitHubEventContext) -> None:
     match heard.event:
         case PullChanged(action=PullAction.CLOSED, pull=pull):
             await _closed(heard, pull.number)
@@ -53,15 +53,15 @@ async def _hear(heard: Heard) -> None:
                 await _asked_for(heard, issue.number, issue.user, "")
 
 
-async def _closed(heard: Heard, number: int) -> None:
+async def _closed(heard: GitHubEventContext, number: int) -> None:
     if task := await _task_of_pull(heard, number):
-        found = await reach(heard.desk, heard.repository)
+        found = await open_without_user_check(heard.desk, heard.repository)
         pull = await get_pull(found.session, found.info.full_name, number)  # it may be open again
         if pull.state == "closed" and (task := await _lock_open(heard, task)):
             await end_with_pull(heard.desk, heard.tx, task, merged=pull.is_merged)
 
 
-async def _commented(heard: Heard, comment: Comment) -> None:
+async def _commented(heard: GitHubEventContext, comment: Comment) -> None:
     if await _task_of_pull(heard, comment.number):
         await _relay(heard, comment.number, comment)
     elif (words := addressed_words(comment.body, await own_name(heard.tx, heard.repository))) is not None:
@@ -72,14 +72,14 @@ async def _commented(heard: Heard, comment: Comment) -> None:
             acknowledge(heard, comment)
 
 
-async def _relay(heard: Heard, number: int, writing: Writing, place: str = "") -> None:
+async def _relay(heard: GitHubEventContext, number: int, writing: AuthoredContent, place: str = "") -> None:
     if writing.body.strip() and (task := await _task_of_pull(heard, number)) and not task.fix_of:
-        order = order_in(writing.body, await own_name(heard.tx, heard.repository))
+        order = parse_command(writing.body, await own_name(heard.tx, heard.repository))
         if order is None or order.verb is Verb.FIX:  # the other commands are the reviewer's
             await _give(heard, task, writing, place)
 
 
-async def _give(heard: Heard, task: Task, writing: Writing, place: str) -> None:
+async def _give(heard: GitHubEventContext, task: Task, writing: AuthoredContent, place: str) -> None:
     desk, tx, login = heard.desk, heard.tx, writing.user.login
     if not await _is_entitled(heard, writing.user):
         return
@@ -94,7 +94,7 @@ async def _give(heard: Heard, task: Task, writing: Writing, place: str) -> None:
         acknowledge(heard, writing)
 
 
-async def _check_failed(heard: Heard, check: CheckRun, branch: str) -> None:
+async def _check_failed(heard: GitHubEventContext, check: CheckRun, branch: str) -> None:
     desk, tx = heard.desk, heard.tx
     open_tasks = await coding.open_in_repository(tx, heard.repository.id)
     task = next((task for task in open_tasks if task.branch == branch), None)
@@ -114,19 +114,19 @@ async def _check_failed(heard: Heard, check: CheckRun, branch: str) -> None:
     await tasks.take_up(desk, tx, task)
 
 
-async def _asked_for(heard: Heard, number: int, by: Account, words: str) -> bool:
+async def _asked_for(heard: GitHubEventContext, number: int, by: Account, words: str) -> bool:
     """Where the asker is not known as a member, the workspace's most senior one decides."""
     desk, tx, repository = heard.desk, heard.tx, heard.repository
     if not await _is_entitled(heard, by):
         return False
-    found = await reach(desk, repository)
+    found = await open_without_user_check(desk, repository)
     if (await get_issue(found.session, found.info.full_name, number)).is_pull:
         return False
     asker = None if repository.is_shared else await member_behind(tx, repository, by)
-    if (actor := asker or await stand_in_for(tx, repository)) is None:
+    if (actor := asker or await acting_member(tx, repository)) is None:
         return False
     body = cut(f"{by.login} asks for this on GitHub. {words}".strip(), proposals.LONGEST_TEXT)
-    wanted = proposals.Wanted(repo=repository.full_name, title=f"#{number}", body=body, issue=number)
+    wanted = proposals.TaskArguments(repo=repository.full_name, title=f"#{number}", body=body, issue=number)
     try:
         new, rules = await proposals.draft(desk, actor, wanted)
         if asker and rules.start_directly:
@@ -141,7 +141,7 @@ async def _asked_for(heard: Heard, number: int, by: Account, words: str) -> bool
     return True
 
 
-async def _is_entitled(heard: Heard, account: Account) -> bool:
+async def _is_entitled(heard: GitHubEventContext, account: Account) -> bool:
     """With the App, a member who may write. A shared token knows no members, so GitHub's word is enough."""
     if account.is_bot:
         return False
@@ -151,12 +151,12 @@ async def _is_entitled(heard: Heard, account: Account) -> bool:
     return member is not None and await member_has(heard, member, Permission.WRITE)
 
 
-async def _task_of_pull(heard: Heard, number: int) -> Task | None:
+async def _task_of_pull(heard: GitHubEventContext, number: int) -> Task | None:
     open_tasks = await coding.open_in_repository(heard.tx, heard.repository.id)
     return next((task for task in open_tasks if task.pull and task.pull.number == number), None)
 
 
-async def _lock_open(heard: Heard, task: Task) -> Task | None:
+async def _lock_open(heard: GitHubEventContext, task: Task) -> Task | None:
     current = await heard.tx.lock(Task, task.id)
     return current if current and not current.ended_at else None
 

@@ -3,23 +3,23 @@
 import contextlib
 
 from activities.coding import tasks
-from activities.coding.authority import reach_for
-from activities.coding.hold import Hold
+from activities.coding.attempt import TaskAttempt
+from activities.coding.authorization import access_for_task
+from activities.coding.host import CodingHost
 from activities.coding.prompts import prompt
 from activities.coding.pulls import end_if_closed
-from activities.coding.workshop import Workshop
-from activities.repositories.reach import Reach
+from activities.repositories.access import RepositoryAccess
 from infra.db import coding
 from infra.github.repositories import get_branch_head
 from infra.sandbox.egress import PROXY_ENV
 from infra.sandbox.folder import WorkFolder
 from infra.source.git import GitFailed
-from models.coding import Task, Voice
+from models.coding.tables import Task, Voice
 from models.failures import Problem
-from models.github import Scope
-from models.markdown import block, code
-from models.phrases import cut
+from models.github.types import Scope
 from models.rows import new_id
+from models.text.markdown import block, code
+from models.text.shorten import cut
 
 _LACKS_CONTENT = (
     "This repository has submodules or Git LFS files, which I do not fetch. Set-up, Codex and the checks "
@@ -31,8 +31,8 @@ class SetUpFailed(Exception):
     """Its text is Markdown."""
 
 
-async def prepare(hold: Hold, folder: WorkFolder) -> None:
-    reach = await reach_for(hold.desk, hold.task, Scope.READ)
+async def prepare(hold: TaskAttempt, folder: WorkFolder) -> None:
+    reach = await access_for_task(hold.desk, hold.task, Scope.READ)
     if await end_if_closed(hold, reach):
         return
     await folder.start_over()
@@ -63,7 +63,7 @@ async def prepare(hold: Hold, folder: WorkFolder) -> None:
         await hold.move_on(tx)
 
 
-async def _starting_point(task: Task, reach: Reach) -> str:
+async def _starting_point(task: Task, reach: RepositoryAccess) -> str:
     """The task's branch as it is now, so that commits which people pushed there are kept."""
     if task.fix_of:
         return task.fix_of
@@ -74,8 +74,8 @@ async def _starting_point(task: Task, reach: Reach) -> str:
     return task.base_commit or f"refs/heads/{task.base_branch}"
 
 
-async def _set_up(hold: Hold, folder: WorkFolder) -> None:
-    egress = hold.desk.shared(Workshop).egress()
+async def _set_up(hold: TaskAttempt, folder: WorkFolder) -> None:
+    egress = hold.desk.shared(CodingHost).egress()
     for command in hold.rules.setup:
         await hold.step(f"$ {command}")
         done = await folder.run(command, egress.door, PROXY_ENV)

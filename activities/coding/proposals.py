@@ -9,39 +9,39 @@ from pydantic import Field, StringConstraints
 from activities.approvals.action import Action, Card, Done, Verdict
 from activities.approvals.cards import propose
 from activities.coding import tasks
-from activities.coding.authority import reach_as_writer
+from activities.coding.authorization import access_as_writer
+from activities.coding.host import require_host
 from activities.coding.metering import require_model
-from activities.coding.wording import commands_text
-from activities.coding.workshop import require_host
+from activities.coding.texts import commands_text
 from activities.desk import Desk
-from activities.exchange import Said
-from activities.repositories.causes import explain
-from activities.repositories.naming import named_repository
-from activities.repositories.reach import Reach
+from activities.repositories.access import RepositoryAccess
+from activities.repositories.arguments import named_repository
+from activities.repositories.errors import explain
 from activities.tools.tool import ToolUse, tool
+from activities.update_context import MessageContext
 from infra.db import coding
 from infra.db.database import Tx
 from infra.github.issues import get_issue
 from infra.github.repositories import get_repository
 from models.access import Actor
 from models.approvals import Approval
-from models.coding import Stage, Task, branch_name, is_direct_request
-from models.coding_commands import TELLING_FILES, Commands, propose_commands
-from models.coding_policy import CodingPolicy, Rules
+from models.chat.threads import Message
+from models.coding.detection import TELLING_FILES, Commands, propose_commands
+from models.coding.policy import CodingPolicy, Rules
+from models.coding.tables import Stage, Task, branch_name, is_direct_request
 from models.failures import CallFailed, Problem
 from models.frozen import Frozen
-from models.github import Published
-from models.markdown import code, link, literal, quote
-from models.phrases import cut, cut_line
+from models.github.types import Published
 from models.rows import columns_of
-from models.threads import Message
+from models.text.markdown import code, link, literal, quote
+from models.text.shorten import cut, cut_line
 
 LONGEST_TEXT = 12_000
 _LARGEST_TELLING_FILE = 256 * 1024
 _ISSUE = re.compile(r"(?:#|issues/)(\d{1,9})\b[/:]?")
 
 
-class Wanted(Frozen):
+class TaskArguments(Frozen):
     repo: str = Field(description="owner/name")
     title: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=256)]
     body: str = Field("", max_length=LONGEST_TEXT, description="The requirements, complete, in Markdown")
@@ -65,7 +65,7 @@ class NewTask(Frozen):
 
 
 @tool
-async def propose_task(use: ToolUse, wanted: Wanted) -> str:
+async def propose_task(use: ToolUse, wanted: TaskArguments) -> str:
     """Proposes that Codex change a repository's code and open a draft pull request. Use it when the person
     asks for a change. A new issue is opened for it, unless you name one."""
     run = use.run
@@ -85,7 +85,7 @@ async def propose_task(use: ToolUse, wanted: Wanted) -> str:
     return "The person now sees the proposal with Approve and Reject. Nothing has started yet."
 
 
-async def order(said: Said) -> None:
+async def task_command(said: MessageContext) -> None:
     """/task [owner/name] [#issue] what to change"""
     repository, text = await named_repository(said)
     repo, issue = repository.full_name if repository else "", None
@@ -95,7 +95,9 @@ async def order(said: Said) -> None:
         raise Problem(
             "Say what to change, as in: /task fix the rounding in the cart. Or name an issue: /task #12."
         )
-    wanted = Wanted(repo=repo, title=_title(text) or f"#{issue}", body=cut(text, LONGEST_TEXT), issue=issue)
+    wanted = TaskArguments(
+        repo=repo, title=_title(text) or f"#{issue}", body=cut(text, LONGEST_TEXT), issue=issue
+    )
     new, rules = await draft(said.desk, said.actor, wanted, reply_to=said.reply_to)
     if rules.start_directly and not said.message.forwarded:
         await start(said.desk, said.tx, said.key, said.actor, new)
@@ -104,10 +106,10 @@ async def order(said: Said) -> None:
 
 
 async def draft(
-    desk: Desk, actor: Actor, wanted: Wanted, *, words: str = "", reply_to: int | None = None
+    desk: Desk, actor: Actor, wanted: TaskArguments, *, words: str = "", reply_to: int | None = None
 ) -> tuple[NewTask, Rules]:
     """Raises `Problem`, with the fix, if the task could not run."""
-    reach = await reach_as_writer(desk, actor, wanted.repo)
+    reach = await access_as_writer(desk, actor, wanted.repo)
     host = await require_host(desk)
     await require_model(desk, actor)
     async with desk.db.transaction() as tx:
@@ -174,7 +176,7 @@ def _requirements(new: NewTask) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-async def _commands_from_files(desk: Desk, reach: Reach) -> Commands:
+async def _commands_from_files(desk: Desk, reach: RepositoryAccess) -> Commands:
     head = await desk.mirrors.head(reach.mirror_key, reach.remote)
     tree = (await desk.mirrors.snapshot(reach.mirror_key, reach.remote, head)).tree
     telling = [
@@ -208,7 +210,7 @@ def _describe(new: NewTask) -> Card:
 
 
 async def _start_approved(desk: Desk, approval: Approval, new: NewTask) -> Verdict:
-    await reach_as_writer(desk, approval.actor, new.repository_id)
+    await access_as_writer(desk, approval.actor, new.repository_id)
     return Done(None, lambda tx: start(desk, tx, f"approval:{approval.id}", approval.actor, new))
 
 

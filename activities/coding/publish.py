@@ -5,26 +5,26 @@ from uuid import UUID
 
 from activities.approvals.action import Action, Card, Done, Verdict
 from activities.approvals.cards import propose
-from activities.coding import pulls, tasks, wording
-from activities.coding.authority import reach_for
-from activities.coding.hold import Hold
+from activities.coding import pulls, tasks, texts
+from activities.coding.attempt import TaskAttempt
+from activities.coding.authorization import access_for_task
 from activities.coding.writes import write_until_there
 from activities.desk import Desk
-from activities.repositories.reach import Reach
+from activities.repositories.access import RepositoryAccess
 from infra.db import coding
 from infra.db.database import Tx
 from infra.github.repositories import get_branch_head
 from infra.sandbox.folder import WorkFolder
 from infra.sandbox.origin import Author, Origin, PushCause
 from models.approvals import Approval
-from models.coding import Result, Stage, Task
-from models.coding_patch import Change, concerns, diffstat, is_protected
+from models.coding.patch import Change, concerns, diffstat, is_protected
+from models.coding.tables import Result, Stage, Task
 from models.effects import EffectKind
 from models.failures import Problem, Refused
 from models.frozen import Frozen
-from models.github import Scope
-from models.markdown import block, code, literal, quote
-from models.phrases import cut
+from models.github.types import Scope
+from models.text.markdown import block, code, literal, quote
+from models.text.shorten import cut
 
 _DIFF_ON_CARD = 8000
 _PATHS_ON_CARD = 100
@@ -44,8 +44,8 @@ class GuardedChange(Frozen):
     diff: str
 
 
-async def publish(hold: Hold, folder: WorkFolder) -> None:
-    reach = await reach_for(hold.desk, hold.task, Scope.READ)
+async def publish(hold: TaskAttempt, folder: WorkFolder) -> None:
+    reach = await access_for_task(hold.desk, hold.task, Scope.READ)
     if await pulls.end_if_closed(hold, reach):
         return
     if hold.task.next_stage() is not Stage.PUBLISHING:  # a reply came first, and may change everything
@@ -54,7 +54,7 @@ async def publish(hold: Hold, folder: WorkFolder) -> None:
         return
     checks = hold.task.checks or ()
     if hold.task.fix_of and hold.task.has_patch and (not checks or any(check.failure for check in checks)):
-        await _drop_fix(hold, f"the checks did not pass.\n\n{wording.checks_text(checks)}")
+        await _drop_fix(hold, f"the checks did not pass.\n\n{texts.checks_text(checks)}")
         return
     if hold.task.has_patch and not await _push_patch(hold, reach, folder):
         return
@@ -64,7 +64,7 @@ async def publish(hold: Hold, folder: WorkFolder) -> None:
         await _tell_nothing_changed(hold)
 
 
-async def _push_patch(hold: Hold, reach: Reach, folder: WorkFolder) -> bool:
+async def _push_patch(hold: TaskAttempt, reach: RepositoryAccess, folder: WorkFolder) -> bool:
     """False if the task went another way: to an approval, or back onto newer commits."""
     async with hold.editing() as (tx, task):
         base, patch, origin = str(task.base_commit), await coding.patch(tx, task.id), folder.origin
@@ -79,7 +79,7 @@ async def _push_patch(hold: Hold, reach: Reach, folder: WorkFolder) -> bool:
     login = await reach.session.login()
     author = Author(login, f"{login}@users.noreply.github.com")
     commit = await origin.commit(
-        base, tree, wording.commit_message(task), author, task.checked_at or task.moved_at
+        base, tree, texts.commit_message(task), author, task.checked_at or task.moved_at
     )
     result = Result(commit=commit, summary=task.summary, changes=tuple(changes), checks=task.checks or ())
     try:
@@ -102,9 +102,9 @@ async def _push_patch(hold: Hold, reach: Reach, folder: WorkFolder) -> bool:
     return True
 
 
-async def _push(hold: Hold, origin: Origin, base: str, result: Result) -> None:
+async def _push(hold: TaskAttempt, origin: Origin, base: str, result: Result) -> None:
     workflows = any(change.path.startswith(".github/workflows/") for change in result.changes)
-    reach = await reach_for(hold.desk, hold.task, Scope.PUSH_WORKFLOWS if workflows else Scope.PUSH)
+    reach = await access_for_task(hold.desk, hold.task, Scope.PUSH_WORKFLOWS if workflows else Scope.PUSH)
     async with hold.editing() as (_, task):
         task.push_begun = True
     read_head = partial(get_branch_head, reach.session, reach.info.full_name, task.branch)
@@ -127,20 +127,20 @@ async def _push(hold: Hold, origin: Origin, base: str, result: Result) -> None:
     await write_until_there(hold, f"push:{pushed.commit}", EffectKind.GIT_PUSH, Pushed, push, find)
 
 
-async def _tell(hold: Hold, result: Result) -> None:
+async def _tell(hold: TaskAttempt, result: Result) -> None:
     first = hold.task.pull is None
     pull = hold.task.pull or await pulls.open_pull(hold, result)
     if not first:
-        await pulls.comment(hold, pull, result.commit, wording.github_report(result))
+        await pulls.comment(hold, pull, result.commit, texts.github_report(result))
     async with hold.editing() as (tx, task):
         task.pull, task.result_told = pull, True
-        await _rest(hold, tx, task, wording.report(task, result, first=first))
+        await _rest(hold, tx, task, texts.report(task, result, first=first))
 
 
-async def _tell_nothing_changed(hold: Hold) -> None:
+async def _tell_nothing_changed(hold: TaskAttempt) -> None:
     summary = cut(hold.task.summary, 2500) or "It gave no reason."
     if hold.task.pull:
-        text = f"Codex changed nothing.\n\n{wording.quoted_on_github(summary)}"
+        text = f"Codex changed nothing.\n\n{texts.quoted_on_github(summary)}"
         await pulls.comment(hold, hold.task.pull, f"unchanged-{hold.task.entries}", text)
     async with hold.editing() as (tx, task):
         outcome = "there is no new commit" if task.pull else "I opened no pull request"
@@ -149,7 +149,7 @@ async def _tell_nothing_changed(hold: Hold) -> None:
         await _rest(hold, tx, task, news if task.fix_of else f"{news}\n\nReply to this if it should go on.")
 
 
-async def _drop_fix(hold: Hold, why: str) -> None:
+async def _drop_fix(hold: TaskAttempt, why: str) -> None:
     assert hold.task.pull
     text = f"The fix was not pushed, because {why}"
     await pulls.comment(hold, hold.task.pull, "dropped", text)
@@ -157,12 +157,14 @@ async def _drop_fix(hold: Hold, why: str) -> None:
         await _rest(hold, tx, task, f"{literal(task.title)}\n\n{text}")
 
 
-async def _rest(hold: Hold, tx: Tx, task: Task, news: str) -> None:
+async def _rest(hold: TaskAttempt, tx: Tx, task: Task, news: str) -> None:
     stage = task.next_stage() if task.last_input > task.heard else Stage.DELIVERED
     await tasks.move(hold.desk, tx, task, Stage.FINISHED if task.fix_of else stage, news)
 
 
-async def _ask_approval(hold: Hold, reach: Reach, origin: Origin, tree: str, changes: list[Change]) -> None:
+async def _ask_approval(
+    hold: TaskAttempt, reach: RepositoryAccess, origin: Origin, tree: str, changes: list[Change]
+) -> None:
     rules = hold.rules
     guarded = [c.path for c in changes if c.link or is_protected(c.path, rules.protected_paths)]
     shown = guarded[:_PATHS_ON_CARD]

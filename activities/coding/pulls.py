@@ -2,26 +2,25 @@
 
 from functools import partial
 
-from activities.coding import tasks, wording
-from activities.coding.authority import reach_for
-from activities.coding.hold import Hold
-from activities.coding.outcomes import value_of
-from activities.coding.writes import write_once, write_until_there
+from activities.coding import tasks, texts
+from activities.coding.attempt import TaskAttempt
+from activities.coding.authorization import access_for_task
+from activities.coding.writes import value_of, write_once, write_until_there
 from activities.desk import Desk
-from activities.repositories.causes import explain
-from activities.repositories.reach import Reach
+from activities.repositories.access import RepositoryAccess
+from activities.repositories.errors import explain
 from infra.db.database import Tx
 from infra.github.comments import create_comment, find_comment
 from infra.github.issues import create_issue, find_issue
 from infra.github.pulls import create_pull, find_pull, get_pull
-from models.coding import Result, Stage, Task
+from models.coding.tables import Result, Stage, Task
 from models.effects import EffectKind, Outcome, Rejected, Released, Succeeded
 from models.failures import Refused
-from models.github import GitHubCause, Published, Scope, marker
-from models.markdown import link, literal
+from models.github.types import GitHubCause, Published, Scope, marker
+from models.text.markdown import link, literal
 
 
-async def open_issue(hold: Hold) -> None:
+async def open_issue(hold: TaskAttempt) -> None:
     """The work does not depend on the issue, so one that GitHub refuses or loses does not stop it."""
     outcome = await _issue(hold)
     if isinstance(outcome, Released):
@@ -36,21 +35,21 @@ async def open_issue(hold: Hold) -> None:
         await hold.move_on(tx)
 
 
-async def _issue(hold: Hold) -> Outcome[Published]:
+async def _issue(hold: TaskAttempt) -> Outcome[Published]:
     task = hold.task
-    reach = await reach_for(hold.desk, task, Scope.WRITE_ISSUES)
+    reach = await access_for_task(hold.desk, task, Scope.WRITE_ISSUES)
     name, mark = reach.info.full_name, marker(task.id)
     create = partial(create_issue, reach.session, name, task.title, f"{task.body}\n\n{mark}")
     find = partial(find_issue, reach.session, name, mark, task.created_at)
     return await write_once(hold, "issue", EffectKind.GITHUB_ISSUE, Published, create, find)
 
 
-async def open_pull(hold: Hold, result: Result) -> Published:
+async def open_pull(hold: TaskAttempt, result: Result) -> Published:
     task = hold.task
-    reach = await reach_for(hold.desk, task, Scope.WRITE_PULLS)
+    reach = await access_for_task(hold.desk, task, Scope.WRITE_PULLS)
     name = reach.info.full_name
     closes = [f"Closes #{task.issue_number}."] if task.issue_number else []
-    body = "\n\n".join([*closes, wording.github_report(result), marker(task.id)])
+    body = "\n\n".join([*closes, texts.github_report(result), marker(task.id)])
     create = partial(
         create_pull, reach.session, name, head=task.branch, base=task.base_branch, title=task.title, body=body
     )
@@ -69,17 +68,17 @@ async def open_pull(hold: Hold, result: Result) -> Published:
     return await write_until_there(hold, "pull", EffectKind.PULL_REQUEST, Published, ready, find)
 
 
-async def comment(hold: Hold, pull: Published, name: str, text: str) -> None:
+async def comment(hold: TaskAttempt, pull: Published, name: str, text: str) -> None:
     """The chat is told the same, so a comment that GitHub refuses or loses is not made again."""
     task = hold.task
-    reach = await reach_for(hold.desk, task, Scope.COMMENT)
+    reach = await access_for_task(hold.desk, task, Scope.COMMENT)
     where, mark = (reach.session, reach.info.full_name, pull.number), marker(f"{task.id.hex}:{name}")
     create = partial(create_comment, *where, f"{text}\n\n{mark}")
     find = partial(find_comment, *where, mark)
     await write_once(hold, f"comment:{name}", EffectKind.GITHUB_COMMENT, Published, create, find)
 
 
-async def end_if_closed(hold: Hold, reach: Reach) -> bool:
+async def end_if_closed(hold: TaskAttempt, reach: RepositoryAccess) -> bool:
     """Does not rely on having heard of it."""
     if hold.task.pull is None:
         return False

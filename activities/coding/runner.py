@@ -7,8 +7,8 @@ crash left open is written off, and nobody has to find out what became of it.
 import contextlib
 from collections.abc import AsyncIterator
 
-from activities.coding.hold import Hold
-from activities.coding.outcomes import value_of
+from activities.coding.attempt import TaskAttempt
+from activities.coding.writes import value_of
 from infra.codex.session import Session
 from infra.db import coding
 from models.effects import EffectKind, Intent
@@ -16,28 +16,28 @@ from models.failures import CallFailed, Problem, Refused
 from models.frozen import Frozen
 
 
-class Started(Frozen):
+class RunnerStart(Frozen):
     pass
 
 
 @contextlib.asynccontextmanager
 async def started(
-    hold: Hold, codex: contextlib.AbstractAsyncContextManager[Session]
+    hold: TaskAttempt, codex: contextlib.AbstractAsyncContextManager[Session]
 ) -> AsyncIterator[Session]:
     async with hold.editing() as (tx, task):
         await coding.write_off_starts(tx, task.id)
         key = f"task:{task.id}:start:{await coding.count_starts(tx, task.id) + 1}"
-    intent = Intent(key, EffectKind.RUNNER_START, Started, task.workspace_id, task.id)
+    intent = Intent(key, EffectKind.RUNNER_START, RunnerStart, task.workspace_id, task.id)
     came_up: Session | Exception | None = None
 
-    async def start() -> Started:
+    async def start() -> RunnerStart:
         nonlocal came_up
         try:
             came_up = await stack.enter_async_context(codex)
         except (CallFailed, Problem) as failure:  # it is gone again, which leaves nothing in doubt
             came_up = failure
             raise Refused("runner_not_started") from None
-        return Started()
+        return RunnerStart()
 
     async with contextlib.AsyncExitStack() as stack:
         outcome = await hold.desk.ledger.perform(intent, start, admit=hold.admit)

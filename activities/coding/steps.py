@@ -7,31 +7,31 @@ from datetime import timedelta
 from temporalio import activity
 
 from activities.coding import tasks
+from activities.coding.attempt import AttemptSuperseded, TaskAttempt
 from activities.coding.checks import check
-from activities.coding.hold import Hold, Lost
+from activities.coding.host import CodingHost, choose_host
 from activities.coding.implement import implement
-from activities.coding.notices import OUR_FAULT, why_paused
 from activities.coding.prepare import SetUpFailed, prepare
 from activities.coding.publish import publish
 from activities.coding.pulls import open_issue
-from activities.coding.workshop import Workshop, choose_host
+from activities.coding.texts import OUR_FAULT, why_paused
 from activities.delivery.progress import progress_card
 from activities.desk import Desk
 from activities.feature import Activities
-from activities.repositories.causes import Unavailable
+from activities.repositories.errors import Unavailable
 from infra.db.database import Tx
 from infra.interruptions import unless
 from infra.sandbox.folder import WorkFolder
 from infra.source.git import Cause
 from models.access import AccessCause
-from models.coding import Stage, Standing, Task
+from models.coding.tables import Stage, Task, TaskStatus
 from models.failures import CallFailed, NotSent, Problem
 from models.jobs import Queue
-from models.markdown import literal
 from models.payloads import Ref
 from models.rows import now
+from models.text.markdown import literal
 
-Work = Callable[[Hold, WorkFolder], Awaitable[None]]
+Work = Callable[[TaskAttempt, WorkFolder], Awaitable[None]]
 
 _MOST_STUMBLES = 5
 _PATIENCE = timedelta(days=30)  # for a task that has no pull request to end it
@@ -43,11 +43,11 @@ class TaskActivities(Activities):
     on_host = True
 
     @activity.defn(name="look_at_task")
-    async def look_at_task(self, ref: Ref) -> Standing:
+    async def look_at_task(self, ref: Ref) -> TaskStatus:
         async with self.desk.db.transaction() as tx:
             task = await tx.lock(Task, ref.id)
             if task is None:
-                return Standing(stage=Stage.STOPPED)
+                return TaskStatus(stage=Stage.STOPPED)
             if task.stage.is_waiting and task.pull is None and task.moved_at < now() - _PATIENCE:
                 news = (
                     f"Nobody replied for {_PATIENCE.days} days, so this task is over: {literal(task.title)}"
@@ -55,30 +55,30 @@ class TaskActivities(Activities):
                 await tasks.move(self.desk, tx, task, Stage.STOPPED, news)
             if task.stage.is_working:
                 task.host = await choose_host(self.desk, tx, task.host)
-            return Standing(stage=task.stage, host=task.host, pause=2**task.stumbles - 1)
+            return TaskStatus(stage=task.stage, host=task.host, pause=2**task.stumbles - 1)
 
     @activity.defn(name="open_task_issue")
-    async def open_task_issue(self, ref: Ref) -> Standing:
+    async def open_task_issue(self, ref: Ref) -> TaskStatus:
         return await self._run(ref, Stage.OPENING, lambda hold, _: open_issue(hold))
 
     @activity.defn(name="prepare_task")
-    async def prepare_task(self, ref: Ref) -> Standing:
+    async def prepare_task(self, ref: Ref) -> TaskStatus:
         return await self._run(ref, Stage.PREPARING, prepare)
 
     @activity.defn(name="implement_task")
-    async def implement_task(self, ref: Ref) -> Standing:
+    async def implement_task(self, ref: Ref) -> TaskStatus:
         return await self._run(ref, Stage.IMPLEMENTING, implement)
 
     @activity.defn(name="check_task")
-    async def check_task(self, ref: Ref) -> Standing:
+    async def check_task(self, ref: Ref) -> TaskStatus:
         return await self._run(ref, Stage.CHECKING, check)
 
     @activity.defn(name="publish_task")
-    async def publish_task(self, ref: Ref) -> Standing:
+    async def publish_task(self, ref: Ref) -> TaskStatus:
         return await self._run(ref, Stage.PUBLISHING, publish)
 
     @activity.defn(name="recover_task")
-    async def recover_task(self, ref: Ref) -> Standing:
+    async def recover_task(self, ref: Ref) -> TaskStatus:
         """After an attempt that crashed, or that no worker took."""
         async with self.desk.db.transaction() as tx:
             if (task := await tx.lock(Task, ref.id)) and task.stage.is_working:
@@ -87,11 +87,11 @@ class TaskActivities(Activities):
 
     @activity.defn(name="clear_task")
     async def clear_task(self, ref: Ref) -> None:
-        await self.desk.shared(Workshop).discard(ref.id)
+        await self.desk.shared(CodingHost).discard(ref.id)
 
-    async def _run(self, ref: Ref, stage: Stage, work: Work) -> Standing:
-        if hold := await Hold.take(self.desk, ref.id, stage):
-            with contextlib.suppress(Lost):
+    async def _run(self, ref: Ref, stage: Stage, work: Work) -> TaskStatus:
+        if hold := await TaskAttempt.take(self.desk, ref.id, stage):
+            with contextlib.suppress(AttemptSuperseded):
                 try:
                     await unless(hold.watch(), self._in_folder(hold, work))
                 except (CallFailed, Problem, SetUpFailed) as failure:
@@ -99,10 +99,10 @@ class TaskActivities(Activities):
                         await _set_back(self.desk, tx, task, failure)
         return await self.look_at_task(ref)
 
-    async def _in_folder(self, hold: Hold, work: Work) -> None:
+    async def _in_folder(self, hold: TaskAttempt, work: Work) -> None:
         task = hold.task
         async with (
-            self.desk.shared(Workshop).folder(task.id) as folder,
+            self.desk.shared(CodingHost).folder(task.id) as folder,
             progress_card(self.desk, task.actor, tasks.card_key(task)) as card,
         ):
             if task.stage in {Stage.IMPLEMENTING, Stage.CHECKING} and not folder.is_prepared(task.prepared):

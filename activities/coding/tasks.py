@@ -1,15 +1,15 @@
 """Every change to where a task stands. The caller has locked its row; card and workflow follow."""
 
-from activities.coding import wording
+from activities.coding import texts
 from activities.desk import Desk
 from activities.providers.usage import spent
 from infra.db import coding, spending
 from infra.db.database import Tx
-from models.coding import Stage, Task, TaskEntry, Voice
+from models.coding.tables import Stage, Task, TaskEntry, Voice
 from models.jobs import JobKind, Queue
-from models.markdown import literal
 from models.rows import now
-from models.telegram import Button, Keyboard
+from models.telegram.types import Button, Keyboard
+from models.text.markdown import literal
 
 CANCEL, RETRY, ANSWER = "task_cancel", "task_retry", "task_answer"
 
@@ -20,7 +20,7 @@ async def begin(desk: Desk, tx: Tx, task: Task, request: str) -> None:
         tx,
         card_key(task),
         task.actor,
-        wording.card(task, await spent(tx, task.id)),
+        texts.card(task, await spent(tx, task.id)),
         keyboard=card_buttons(task),
         reply_to=task.reply_to,
         subject_id=task.id,
@@ -88,7 +88,7 @@ async def move(desk: Desk, tx: Tx, task: Task, stage: Stage, news: str = "", key
             tx,
             f"{card_key(task)}:{task.moves}",
             task.actor,
-            wording.card(task, await spent(tx, task.id)),
+            texts.card(task, await spent(tx, task.id)),
             keyboard=card_buttons(task),
             revises=card_key(task),
             subject_id=task.id,

@@ -3,10 +3,9 @@
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from activities.coding.hold import Hold
-from activities.coding.outcomes import value_of
-from models.effects import EffectKind, Intent, Outcome, Unknown
-from models.failures import Refused
+from activities.coding.attempt import TaskAttempt
+from models.effects import EffectKind, Intent, Outcome, Rejected, Released, Succeeded, Unknown
+from models.failures import NotSent, Refused, Uncertain
 from models.frozen import Frozen
 
 T = TypeVar("T", bound=Frozen)
@@ -16,7 +15,7 @@ _ATTEMPTS = 3
 
 
 async def write_once(
-    hold: Hold,
+    hold: TaskAttempt,
     name: str,
     kind: EffectKind,
     result: type[T],
@@ -31,7 +30,7 @@ async def write_once(
 
 
 async def write_until_there(
-    hold: Hold,
+    hold: TaskAttempt,
     name: str,
     kind: EffectKind,
     result: type[T],
@@ -58,3 +57,14 @@ async def write_until_there(
         if not isinstance(outcome, Unknown):
             break
     return value_of(outcome)
+
+
+def value_of(outcome: Outcome[T]) -> T:
+    match outcome:
+        case Succeeded(value):
+            return value
+        case Released(cause, retry_after):
+            raise NotSent(cause, retry_after)
+        case Rejected(cause):
+            raise Refused(cause)
+    raise Uncertain(outcome.cause)

@@ -1,8 +1,8 @@
 """/start, /help and /status are put together from what the features declare."""
 
-from activities.exchange import Said
 from activities.feature import Command, Feature
-from models.markdown import literal
+from activities.update_context import MessageContext
+from models.text.markdown import literal
 
 _WELCOME = (
     "I answer questions about your team's repositories, with links to the code, "
@@ -11,16 +11,16 @@ _WELCOME = (
 )
 
 
-async def _start(said: Said) -> None:
+async def _start(said: MessageContext) -> None:
     await said.reply(f"{_WELCOME}\n\n/repos shows what I can read, and /help the rest.")
 
 
-async def _help(said: Said) -> None:
+async def _help(said: MessageContext) -> None:
     commands = "\n".join(literal(f"/{name} – {summary}") for name, summary in said.desk.catalog.menu)
     await said.reply(f"{_WELCOME} In a group, mention me or reply to me.\n\n{commands}")
 
 
-async def _status(said: Said) -> None:
+async def _status(said: MessageContext) -> None:
     lines = [
         line
         for feature in said.desk.catalog.features

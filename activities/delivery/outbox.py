@@ -6,10 +6,10 @@ from infra.crypto import Vault
 from infra.db.database import Tx
 from infra.temporal.jobs import Jobs
 from models.access import Actor
-from models.deliveries import WITHHELD, Delivery, DeliveryKind
+from models.delivery.tables import WITHHELD, Delivery, DeliveryKind
 from models.jobs import JobKind
 from models.rows import columns_of
-from models.telegram import Address, Keyboard
+from models.telegram.types import Address, Keyboard
 
 
 class Outbox:

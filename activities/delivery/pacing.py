@@ -6,13 +6,13 @@ from collections.abc import Awaitable, Callable
 from enum import Enum, auto
 
 from activities.desk import Desk
-from infra.db import pace
+from infra.db import pacing
 from infra.db.database import Tx
 from infra.telegram.settings import TelegramSettings
-from models.deliveries import DeliveryCause
+from models.delivery.pacing import WHOLE_BOT, Limits, chat_delay
+from models.delivery.tables import DeliveryCause
 from models.failures import CallFailed, NotSent
-from models.pace import WHOLE_BOT, Limits, chat_delay
-from models.telegram import TelegramCause
+from models.telegram.types import TelegramCause
 
 Check = Callable[[Tx], Awaitable[object]]
 
@@ -21,7 +21,7 @@ _HORIZON_SECONDS = 0.2
 _UNSTATED_HOLD_SECONDS = 3
 
 
-class Spare(Enum):
+class BestEffortCall(Enum):
     """A call that may be dropped."""
 
     STATUS = auto()  # a draft, or typing
@@ -48,7 +48,7 @@ class Pacer:
 
     async def book(self, tx: Tx, chat_id: int) -> float:
         """The moment at which a message may leave. Raises `NotSent` if that is not about now."""
-        in_chat, in_bot = await pace.book_message(tx, chat_id, self._limits)
+        in_chat, in_bot = await pacing.book_message(tx, chat_id, self._limits)
         delay = max(chat_delay(chat_id, in_chat, self._limits), in_bot.held, in_bot.due - _HORIZON_SECONDS)
         if delay > 0:
             raise NotSent(DeliveryCause.PACED, retry_after=delay)
@@ -60,14 +60,14 @@ class Pacer:
         await _sleep_until(self._left_at)
 
     async def hold(self, tx: Tx, chat_id: int, retry_after: float | None) -> None:
-        await pace.hold(tx, chat_id, retry_after or _UNSTATED_HOLD_SECONDS)
+        await pacing.hold(tx, chat_id, retry_after or _UNSTATED_HOLD_SECONDS)
 
     async def note(self, chat_id: int, failure: CallFailed) -> None:
         """A 429 for a spare call holds the chat like any other."""
         if isinstance(failure, NotSent) and failure.cause == TelegramCause.FLOOD:
             await asyncio.shield(self._hold_now(chat_id, failure.retry_after))
 
-    async def spare(self, kind: Spare, chat_id: int, check: Check | None = None) -> bool:
+    async def spare(self, kind: BestEffortCall, chat_id: int, check: Check | None = None) -> bool:
         """Waits for a slot that no message needs. False if there is none. `check` may raise `Refused`."""
         now = time.monotonic()
         booked_up = self._spare_at + self._limits.bot_interval > now + _HORIZON_SECONDS
@@ -78,20 +78,20 @@ class Pacer:
         if wait is None:
             return False
         self._spare_at = time.monotonic() + wait
-        if kind is not Spare.FIRST_TEXT:
+        if kind is not BestEffortCall.FIRST_TEXT:
             await _sleep_until(self._spare_at)
         return True
 
-    async def _book_spare(self, kind: Spare, chat_id: int, check: Check | None) -> float | None:
+    async def _book_spare(self, kind: BestEffortCall, chat_id: int, check: Check | None) -> float | None:
         async with self._db.transaction() as tx:
             if check:
                 await check(tx)
-            if kind is Spare.EDIT:
+            if kind is BestEffortCall.EDIT:
                 step = self._limits.edit_interval(chat_id)
-                if await pace.book_spare(tx, chat_id, chat_id, step=step, patience=0) is None:
+                if await pacing.book_best_effort(tx, chat_id, chat_id, step=step, patience=0) is None:
                     return None
             step = self._limits.bot_interval
-            return await pace.book_spare(tx, WHOLE_BOT, chat_id, step=step, patience=_HORIZON_SECONDS)
+            return await pacing.book_best_effort(tx, WHOLE_BOT, chat_id, step=step, patience=_HORIZON_SECONDS)
 
     async def _hold_now(self, chat_id: int, retry_after: float | None) -> None:
         async with self._db.transaction() as tx:

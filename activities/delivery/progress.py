@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from activities.access.check import check_access
-from activities.delivery.pacing import Pacer, Spare
+from activities.delivery.pacing import BestEffortCall, Pacer
 from activities.desk import Desk
 from infra.db import deliveries
 from infra.db.database import Tx
@@ -16,8 +16,8 @@ from infra.telegram.render import render_one
 from infra.telegram.settings import TelegramSettings
 from models.access import Actor, Denied
 from models.failures import CallFailed
-from models.parts import TextPart
-from models.telegram import Address, Keyboard
+from models.telegram.parts import TextPart
+from models.telegram.types import Address, Keyboard
 
 FAILURE_LIMIT = 3
 TYPING_SECONDS = 4.5  # Telegram shows it for 5
@@ -49,7 +49,7 @@ async def _keep_typing(desk: Desk, address: Address) -> None:
     pacer, failures = desk.shared(Pacer), 0
     while failures < FAILURE_LIMIT:
         try:
-            if await pacer.spare(Spare.STATUS, address.chat_id):
+            if await pacer.spare(BestEffortCall.STATUS, address.chat_id):
                 await desk.telegram.typing(address)
                 failures = 0
         except CallFailed as failure:
@@ -79,7 +79,7 @@ class ProgressCard:
         interval = self._desk.configured(TelegramSettings).stream_update_interval_ms / 1000
         while failures < FAILURE_LIMIT and not self._superseded:
             await self._changed.wait()
-            if not await pacer.spare(Spare.EDIT, chat_id, partial(may_read, self._reader)):
+            if not await pacer.spare(BestEffortCall.EDIT, chat_id, partial(may_read, self._reader)):
                 await asyncio.sleep(SHED_PAUSE_SECONDS)
                 continue
             self._changed.clear()

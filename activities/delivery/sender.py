@@ -6,19 +6,19 @@ from weakref import WeakValueDictionary
 
 from temporalio import activity
 
-from activities.delivery.sending import Sending
+from activities.delivery.attempt import DeliveryAttempt
 from activities.desk import Desk
 from activities.feature import Activities
 from infra.db import deliveries
 from infra.db.deliveries import Waiting
 from infra.telegram.settings import TelegramSettings
-from infra.temporal.outlasting import outlasting
+from infra.temporal.shielding import shielded
 from models.payloads import Ref
 
 
 class DeliveryActivities(Activities):
     @activity.defn(name="deliver")
-    @outlasting
+    @shielded
     async def deliver(self, ref: Ref) -> float | None:
         """Sends this delivery, or those about this subject. Returns the seconds to wait if some are left."""
         return await self.desk.shared(Sender).deliver(ref.id)
@@ -42,7 +42,7 @@ class Sender:
         async with turn:
             for delivery, preferred in await self._waiting(ref) if overtaken else waiting:
                 if delivery.chat_id == chat_id:
-                    pause = await Sending(self._desk, delivery, preferred or usual).run()
+                    pause = await DeliveryAttempt(self._desk, delivery, preferred or usual).run()
                     if pause is not None:
                         return pause
         return None

@@ -1,19 +1,19 @@
 """Who wrote something on GitHub, and what they may ask for. Anyone can write there, so GitHub is asked."""
 
 from activities.desk import Desk
-from activities.github.listener import Heard
-from activities.repositories.causes import Unavailable
-from activities.repositories.reach import access_repository, reach
+from activities.github.listener import GitHubEventContext
+from activities.repositories.access import access_repository, open_without_user_check
+from activities.repositories.errors import Unavailable
 from infra.db import github_accounts
 from infra.db.database import Tx
 from infra.github.comments import add_reaction
 from infra.github.repositories import get_permission
 from models.access import Actor
 from models.failures import Problem
-from models.github import Account, Permission, Scope
-from models.github_content import Comment, ReviewComment, Writing
+from models.github.content import AuthoredContent, Comment, ReviewComment
+from models.github.types import Account, Permission, Scope
 from models.repositories import Repository
-from models.telegram import Address
+from models.telegram.types import Address
 
 _NAME_WITHOUT_APP = "repodesk"
 
@@ -26,11 +26,11 @@ async def own_name(tx: Tx, repository: Repository) -> str:
 
 async def may_write(desk: Desk, repository: Repository, account: Account) -> bool:
     """GitHub's word on an account. Everybody may read a public repository, so that would prove nothing."""
-    found = await reach(desk, repository)
+    found = await open_without_user_check(desk, repository)
     return (await get_permission(found.session, found.info.full_name, account)).allows(Permission.WRITE)
 
 
-async def member_has(heard: Heard, member: Actor, permission: Permission) -> bool:
+async def member_has(heard: GitHubEventContext, member: Actor, permission: Permission) -> bool:
     try:
         await access_repository(heard.desk, member, heard.repository.id, needs=permission)
     except Unavailable:
@@ -40,18 +40,18 @@ async def member_has(heard: Heard, member: Actor, permission: Permission) -> boo
     return True
 
 
-async def stand_in_for(tx: Tx, repository: Repository) -> Actor | None:
+async def acting_member(tx: Tx, repository: Repository) -> Actor | None:
     """Who decides, and is charged, where no member is known to have asked."""
     if user_id := await github_accounts.senior_member(tx, repository.workspace_id):
         return Actor(workspace_id=repository.workspace_id, user_id=user_id, address=Address(chat_id=user_id))
     return None
 
 
-def acknowledge(heard: Heard, writing: Writing) -> None:
+def acknowledge(heard: GitHubEventContext, writing: AuthoredContent) -> None:
     """On a best effort, like a typing indicator. GitHub has no reactions to a review as a whole."""
 
     async def react() -> None:
-        found = await reach(heard.desk, heard.repository, scope=Scope.COMMENT)
+        found = await open_without_user_check(heard.desk, heard.repository, scope=Scope.COMMENT)
         in_review = isinstance(writing, ReviewComment)
         await add_reaction(found.session, found.info.full_name, writing.id, "eyes", in_review=in_review)
 

@@ -9,12 +9,12 @@ import activities
 from activities.desk import Desk
 from infra.db.database import Tx
 from infra.discovery import declarations
-from models.github_events import Event, EventKind
+from models.github.events import Event, EventKind
 from models.repositories import Repository
 
 
 @dataclass(frozen=True)
-class Heard:
+class GitHubEventContext:
     """All that a listener writes or posts in `tx` commits with the event, exactly once."""
 
     desk: Desk
@@ -36,7 +36,7 @@ class Listener:
     """
 
     kinds: Sequence[EventKind]
-    hear: Callable[[Heard], Awaitable[object]]
+    hear: Callable[[GitHubEventContext], Awaitable[object]]
     watched: Callable[[Tx], Awaitable[Iterable[tuple[UUID, datetime]]]] | None = None
     name: str | None = None  # stored with each waiting event, so it never changes; by default the package's
 

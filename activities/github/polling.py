@@ -8,17 +8,17 @@ from uuid import UUID
 from pydantic import Field
 
 from activities.desk import Desk
+from activities.github.events import REMEMBERED, store
 from activities.github.listener import discover_listeners
-from activities.github.news import REMEMBERED, store
-from activities.repositories.reach import reach
-from infra.db import github_accounts, github_news
+from activities.repositories.access import open_without_user_check
+from infra.db import github_accounts, github_events
 from infra.db.database import Tx
 from infra.environment import FromEnvironment
 from infra.github.polling import Poll
 from infra.logs import log
 from models.failures import CallFailed
-from models.github import GitHubCause
-from models.github_events import EventKind, PollState
+from models.github.events import EventKind, PollState
+from models.github.types import GitHubCause
 from models.repositories import Repository
 from models.rows import now
 
@@ -46,7 +46,7 @@ async def _poll_due(desk: Desk, interval: timedelta) -> None:
     async with desk.db.transaction() as tx:
         if not (watched := await _watched(desk, tx)):
             return
-        due, app = await github_news.due_for_poll(tx, watched), await github_accounts.app(tx)
+        due, app = await github_events.due_for_poll(tx, watched), await github_accounts.app(tx)
     webhooks_come = bool(desk.settings.public_url and app and app.has_webhook_secret)
     places = asyncio.Semaphore(_AT_ONCE)
 
@@ -56,7 +56,7 @@ async def _poll_due(desk: Desk, interval: timedelta) -> None:
             try:
                 async with desk.db.transaction() as tx:
                     next_at = now() + interval * (_SLOWER_WITH_WEBHOOKS if hooked else 1)
-                    last = await github_news.claim_poll(tx, repository, next_at)
+                    last = await github_events.claim_poll(tx, repository, next_at)
                 if last is not None:
                     await _poll(desk, repository, last, watched[repository.id], acts=not hooked)
             except Exception as error:
@@ -82,7 +82,7 @@ async def _poll(
     wanted: dict[EventKind, datetime] = {}
     for name, since in watchers.items():
         wanted |= {kind: min(since, wanted.get(kind, since)) for kind in listeners[name].kinds}
-    found = await reach(desk, repository)
+    found = await open_without_user_check(desk, repository)
     poll = Poll(found.session, found.info, last, wanted)
     events, state = await poll.run(acts=acts)
     if GitHubCause.FORBIDDEN in poll.refusals and state.read_at.keys() != last.read_at.keys():
@@ -96,6 +96,6 @@ async def _poll(
     )
     async with desk.db.transaction() as tx:
         await store(desk, tx, repository, for_listeners)
-        await github_news.save_poll(tx, repository.id, state)
+        await github_events.save_poll(tx, repository.id, state)
     if found.session.has_moved:  # a redirect counts against the rate limit, so learn the new name
-        await reach(desk, repository, refresh=True)
+        await open_without_user_check(desk, repository, refresh=True)

@@ -11,17 +11,16 @@ from activities.access.audit import audit
 from activities.access.scopes import Caller, DeploymentScope
 from activities.desk import Desk
 from activities.repositories.app import load_app
-from activities.repositories.causes import problem_of
+from activities.repositories.errors import problem_of
 from infra.db import github_accounts, repositories
 from infra.db.database import Tx
 from infra.github.apps import AppInfo, as_app, convert_manifest, get_app
 from infra.github.webhooks import SUBSCRIBED
-from models.failures import CallFailed, Refused
-from models.github_accounts import APP_PERMISSIONS, AppKeys, AppSetup, GitHubApp
-from models.github_views import AppEntry, AppSetupView, AppView, NewApp
-from models.operators import Operator
-from models.passes import digest_of, new_secret
-from models.problems import Conflict, Invalid, NotFound, Stale
+from models.failures import CallFailed, Conflict, Invalid, NotFound, Refused, Stale
+from models.github.accounts import APP_PERMISSIONS, AppKeys, AppSetup, GitHubApp
+from models.github.views import AppEntry, AppSetupView, AppView, NewApp
+from models.operators.secrets import digest_of, new_secret
+from models.operators.tables import Operator
 from models.rows import now
 
 SETUP_PATH = "/github/setup"

@@ -6,28 +6,28 @@ from pydantic import SecretStr
 from temporalio import activity
 
 from activities.access.audit import audit
-from activities.exchange import Said
 from activities.feature import Activities
-from activities.github.syncing import named
-from activities.repositories.causes import explain
+from activities.github.sync import named
+from activities.repositories.access import list_repositories
+from activities.repositories.errors import explain
 from activities.repositories.identities import keys_of, read_account
-from activities.repositories.reach import list_repositories
+from activities.update_context import MessageContext
 from infra.db import github_accounts, workspaces
 from infra.db.database import Tx
 from infra.github.oauth import Pending, redeem_device_code, request_device_code
-from infra.temporal.outlasting import outlasting
+from infra.temporal.shielding import shielded
 from models.failures import NotSent, Refused, Uncertain
-from models.github import GitHubCause
-from models.github_accounts import GitHubApp, GitHubIdentity, GitHubSignIn, SignInKeys, UserKeys
+from models.github.accounts import GitHubApp, GitHubIdentity, GitHubSignIn, SignInKeys, UserKeys
+from models.github.types import GitHubCause
 from models.jobs import JobKind
-from models.markdown import code, link
 from models.payloads import Ref
 from models.rows import columns_of, now
+from models.text.markdown import code, link
 
 _SLACK = 0.25  # seconds; GitHub slows down a client that asks even slightly early
 
 
-async def begin(said: Said, app: GitHubApp) -> None:
+async def begin(said: MessageContext, app: GitHubApp) -> None:
     desk, tx = said.desk, said.tx
     device = await request_device_code(desk.github, app.client_id)
     await github_accounts.cancel_sign_ins(tx, said.sender.id)
@@ -50,7 +50,7 @@ async def begin(said: Said, app: GitHubApp) -> None:
 
 class SignInActivities(Activities):
     @activity.defn(name="advance_github_sign_in")
-    @outlasting
+    @shielded
     async def advance_github_sign_in(self, ref: Ref) -> float | None:
         """Returns the seconds until GitHub may be asked again, or None once the person has been told."""
         async with self.desk.db.transaction() as tx:

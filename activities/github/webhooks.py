@@ -3,15 +3,15 @@
 from pydantic import SecretStr
 
 from activities.desk import Desk
+from activities.github.events import start_processing, store
 from activities.github.listener import discover_listeners
-from activities.github.news import store, tend
 from activities.repositories.app import load_app
 from activities.repositories.identities import start_sync
 from infra.db import github_accounts, repositories
 from infra.db.database import Tx
 from infra.github.webhooks import Envelope, is_signed, read_delivery
-from models.github_accounts import GitHubIdentity
-from models.github_events import Event
+from models.github.accounts import GitHubIdentity
+from models.github.events import Event
 from models.repositories import WebhookDelivery
 
 _ABOUT_REPOSITORIES = ("installation", "installation_repositories", "installation_target", "repository")
@@ -59,7 +59,7 @@ async def _look_again(desk: Desk, tx: Tx, name: str, envelope: Envelope) -> None
     is_about_all = name in ("installation", "installation_target") or not named
     installation_id = envelope.installation.id if envelope.installation and is_about_all else None
     for repository in await repositories.mark_stale(tx, [found.id for found in named], installation_id):
-        await tend(desk, tx, repository)
+        await start_processing(desk, tx, repository)
 
 
 async def _sender(tx: Tx, envelope: Envelope) -> GitHubIdentity | None:

@@ -2,16 +2,16 @@
 
 from activities.access.audit import audit
 from activities.desk import Desk
-from activities.exchange import Said
 from activities.intake.routing import Router
+from activities.update_context import MessageContext
 from infra.db import history, workspaces
 from infra.db.database import Tx
-from models.codes import split_word
+from models.chat.threads import Capture, Message, Speaker
 from models.failures import Problem
 from models.rows import columns_of
-from models.telegram import Address
-from models.threads import Capture, Message, Speaker
-from models.workspaces import Group
+from models.telegram.types import Address
+from models.text.short_codes import split_word
+from models.workspaces.tables import Group
 
 _STANDING = {
     True: "Capture is on: I keep what members write in this group, for search and recaps. "
@@ -24,7 +24,7 @@ _UNSEEN = (
 )
 
 
-async def command(said: Said) -> None:
+async def command(said: MessageContext) -> None:
     group = await workspaces.group(said.tx, said.address.chat_id)
     if group is None:
         raise Problem("Capture is for groups. Send /capture on or /capture off in one.")
@@ -59,12 +59,12 @@ async def announce(desk: Desk, tx: Tx, key: str, group: Group, on: bool) -> None
     await desk.outbox.post(tx, key, Address(chat_id=group.chat_id), _STANDING[on])
 
 
-async def keep_if_wanted(said: Said) -> None:
+async def keep_if_wanted(said: MessageContext) -> None:
     if said.argument and await history.capture_of(said.tx, said.address.chat_id):
         await keep(said)
 
 
-async def keep(said: Said, quoted: str = "") -> Message:
+async def keep(said: MessageContext, quoted: str = "") -> Message:
     """Stores words that belong to no thread: as typed, or an edit that changes nothing would seem to."""
     message = Message(
         **columns_of(said.actor),

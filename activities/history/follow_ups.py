@@ -2,19 +2,19 @@
 
 from pathlib import Path
 
-from activities.chat.past import ending_of
+from activities.chat.history import ending_of
 from activities.chat.threads import FOLLOW_UP_WITHIN
-from activities.exchange import Deferred, Said
 from activities.providers.calls import ModelCall, ask_model
-from activities.providers.deadlines import cut_after
+from activities.providers.metering import cut_after
+from activities.update_context import Deferred, MessageContext
 from infra.db import threads
-from models.codes import as_code
-from models.completions import Turn
+from models.chat.runs import Round, Run
 from models.effects import Succeeded
-from models.excerpts import clip
-from models.providers import Purpose
+from models.providers.completions import Turn
+from models.providers.tables import Purpose
 from models.rows import now
-from models.runs import Round, Run
+from models.text.short_codes import as_code
+from models.text.shorten import clip
 
 _INSTRUCTIONS = Turn(role="system", text=Path(__file__).with_name("follow_up.md").read_text(encoding="utf-8"))
 _EXCERPT = 800
@@ -22,7 +22,7 @@ _SECONDS = 60  # it holds one of the few places for updates that call outside
 _OUTPUT_TOKENS = 512  # one word, after whatever a reasoning model thinks first
 
 
-async def is_reply(said: Said) -> bool:
+async def is_reply(said: MessageContext) -> bool:
     answered = await threads.answered_since(said.tx, said.actor, now() - FOLLOW_UP_WITHIN)
     if answered is None or answered.followed:
         return False
@@ -35,14 +35,14 @@ async def is_reply(said: Said) -> bool:
     return _could_be_reply(said) and await _classify(said, await threads.round_of(said.tx, run.id))
 
 
-def _could_be_reply(said: Said) -> bool:
+def _could_be_reply(said: MessageContext) -> bool:
     """What is plainly for someone else costs no call."""
     message = said.message
     elsewhere = message.replied_to or message.forwarded or message.attachment or said.argument.startswith("@")
     return not elsewhere and any(character.isalnum() for character in said.argument)
 
 
-async def _classify(said: Said, last: Round) -> bool:
+async def _classify(said: MessageContext, last: Round) -> bool:
     writer = "the person who asked" if said.sender.id == last.run.user_id else "someone else"
     material = (
         f"Question: {clip(last.question.content, _EXCERPT)}\n\nAnswer: {clip(ending_of(last), _EXCERPT)}\n\n"

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from activities.chat.threads import DIGEST
-from activities.exchange import Exchange
+from activities.update_context import UpdateContext
 from activities.workspaces.options import Options
 from infra.db import history
 
 
-async def _lines(exchange: Exchange) -> Sequence[str]:
+async def _lines(exchange: UpdateContext) -> Sequence[str]:
     if exchange.address.is_private:
         return []
     is_on = await history.capture_of(exchange.tx, exchange.address.chat_id)

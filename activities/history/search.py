@@ -10,16 +10,16 @@ from pydantic import Field
 from activities.tools.tool import ToolUse, tool
 from infra.db import history, notes
 from infra.db.database import Tx
-from infra.db.history import Wanted
+from infra.db.history import HistoryFilter
 from models.access import Actor
-from models.codes import code_of
-from models.excerpts import around
+from models.chat.runs import Run
+from models.chat.threads import Message, link_to
 from models.failures import Problem
 from models.frozen import Frozen
-from models.notes import Note
-from models.runs import Run
-from models.threads import Message, link_to
-from models.words import terms_of
+from models.memory.tables import Note
+from models.text.search_terms import terms_of
+from models.text.short_codes import code_of
+from models.text.shorten import around
 
 _HITS = 12
 _NOTES = 8
@@ -42,7 +42,7 @@ async def query_chat_history(use: ToolUse, asked: HistoryQuery) -> str:
 
 
 async def search_history(tx: Tx, run: Run, asked: HistoryQuery) -> str:
-    wanted = Wanted(
+    wanted = HistoryFilter(
         actor=run.actor,
         authors=await _authors(tx, run.actor, (asked.person or "").strip().lstrip("@")),
         since=datetime.combine(asked.since, time.min, UTC) if asked.since else None,
@@ -70,7 +70,7 @@ async def _authors(tx: Tx, actor: Actor, name: str) -> list[int] | None:
     return people
 
 
-async def _find(tx: Tx, wanted: Wanted, terms: Sequence[str]) -> tuple[str, list[UUID]]:
+async def _find(tx: Tx, wanted: HistoryFilter, terms: Sequence[str]) -> tuple[str, list[UUID]]:
     found = await (history.search(tx, wanted, terms, _HITS) if terms else history.latest(tx, wanted, _HITS))
     if found:
         return "The newest matches; set `until` for older ones:" if len(found) == _HITS else "Matches:", found
@@ -79,7 +79,7 @@ async def _find(tx: Tx, wanted: Wanted, terms: Sequence[str]) -> tuple[str, list
     return "No message matches.", []
 
 
-async def _with_some_words(tx: Tx, wanted: Wanted, terms: Sequence[str]) -> list[UUID]:
+async def _with_some_words(tx: Tx, wanted: HistoryFilter, terms: Sequence[str]) -> list[UUID]:
     """The fewer messages a word is in, the more it counts. Longer words are tried first, as the rarer."""
     scores: Counter[UUID] = Counter()
     for term in sorted(terms, key=len, reverse=True)[:_LOOSE_TERMS]:

@@ -3,8 +3,8 @@
 from activities.desk import Desk
 from infra.db import instructions
 from infra.db.database import Tx
-from models.instructions import GuidanceKind, Reach
-from models.runs import Run
+from models.chat.runs import Run
+from models.instructions.tables import GuidanceKind, InstructionScope
 
 _INSTRUCTIONS = "Follow these approved instructions. Where two disagree, the later one wins."
 _SKILLS = "Skills. When a request fits one or names it, call load_skill first and follow what it returns:"
@@ -15,7 +15,7 @@ async def briefing(desk: Desk, tx: Tx, run: Run) -> str | None:
         standing = await instructions.pinned(tx, run.instructions + run.skills)
     else:
         standing = await instructions.in_force(tx, run.actor)
-    standing.sort(key=lambda each: each[0].reach is not Reach.WORKSPACE)
+    standing.sort(key=lambda each: each[0].reach is not InstructionScope.WORKSPACE)
     rules = [revision for guidance, revision in standing if guidance.kind is GuidanceKind.INSTRUCTION]
     skills = {
         guidance.name: revision for guidance, revision in standing if guidance.kind is GuidanceKind.SKILL

@@ -4,36 +4,40 @@ from sqlmodel import col
 
 from activities.chat.requests import start_run
 from activities.chat.threads import run_replied_to
-from activities.exchange import Said
-from activities.instructions.proposals import Amendment, Replaced, propose_amendment, reach_of
+from activities.instructions.proposals import Amendment, Replaced, propose_amendment, scope_of
+from activities.update_context import MessageContext
 from infra.db import instructions, threads
-from models.codes import split_word
-from models.excerpts import clip
+from models.chat.runs import Run
+from models.chat.threads import Message, Speaker
 from models.failures import Problem
-from models.instructions import Guidance, GuidanceKind, Reach, Revision
-from models.markdown import block, code, literal, quote
+from models.instructions.tables import Guidance, GuidanceKind, InstructionScope, Revision
 from models.rows import columns_of
-from models.runs import Run
-from models.threads import Message, Speaker
+from models.text.markdown import block, code, literal, quote
+from models.text.short_codes import split_word
+from models.text.shorten import clip
 
 _USAGE = (
     "`/instructions add TEXT` proposes one for this chat, and `add-workspace TEXT` one for all. "
     "Also: `edit CODE TEXT`, `remove CODE`, `history CODE`."
 )
-_TITLES = {Reach.WORKSPACE: "Whole workspace", Reach.TOPIC: "Here", Reach.PERSONAL: "Yours, in private"}
+_TITLES = {
+    InstructionScope.WORKSPACE: "Whole workspace",
+    InstructionScope.TOPIC: "Here",
+    InstructionScope.PERSONAL: "Yours, in private",
+}
 _REDONE_EXCERPT = 1000
 _REVISIONS_SHOWN = 10
 
 
-async def command(said: Said) -> None:
+async def command(said: MessageContext) -> None:
     verb, rest = split_word(said.argument)
     match verb:
         case "":
             await _list(said)
         case "add":
-            await _propose(said, Amendment(reach=reach_of(said.actor), text=rest))
+            await _propose(said, Amendment(reach=scope_of(said.actor), text=rest))
         case "add-workspace":
-            await _propose(said, Amendment(reach=Reach.WORKSPACE, text=rest))
+            await _propose(said, Amendment(reach=InstructionScope.WORKSPACE, text=rest))
         case "edit":
             await _replace(said, *split_word(rest))
         case "remove":
@@ -44,12 +48,12 @@ async def command(said: Said) -> None:
             await said.reply(_USAGE)
 
 
-async def correct(said: Said) -> None:
+async def correct(said: MessageContext) -> None:
     verb, correction = split_word(said.argument)
     if verb == "once" and correction:
         await _redo(said, correction)
     elif verb == "save" and correction:
-        await _propose(said, Amendment(reach=reach_of(said.actor), text=correction))
+        await _propose(said, Amendment(reach=scope_of(said.actor), text=correction))
     else:
         await said.reply(
             "`/correct once TEXT` redoes my last answer, or the one that you reply to, with that correction. "
@@ -57,7 +61,7 @@ async def correct(said: Said) -> None:
         )
 
 
-async def _list(said: Said) -> None:
+async def _list(said: MessageContext) -> None:
     standing = await instructions.in_force(said.tx, said.actor)
     parts = []
     for reach, title in _TITLES.items():
@@ -70,18 +74,18 @@ async def _list(said: Said) -> None:
     await said.reply("\n\n".join([*(parts or ["No instruction applies here."]), _USAGE]))
 
 
-async def _propose(said: Said, amendment: Amendment) -> None:
+async def _propose(said: MessageContext, amendment: Amendment) -> None:
     await propose_amendment(said.desk, said.tx, said.key, said.actor, amendment, said.reply_to)
 
 
-async def _pick(said: Said, typed: str) -> Guidance:
+async def _pick(said: MessageContext, typed: str) -> Guidance:
     for guidance in await instructions.instructions_at(said.tx, said.actor):
         if guidance.code == typed:
             return guidance
     raise Problem("No instruction here has that code. /instructions lists them.")
 
 
-async def _replace(said: Said, typed: str, text: str | None) -> None:
+async def _replace(said: MessageContext, typed: str, text: str | None) -> None:
     guidance = await _pick(said, typed)
     current = await instructions.numbered(said.tx, guidance, guidance.approved)
     if current is None or (text is None and not guidance.enabled):
@@ -90,7 +94,7 @@ async def _replace(said: Said, typed: str, text: str | None) -> None:
     await _propose(said, Amendment(reach=guidance.reach, text=text, replaces=old))
 
 
-async def _history(said: Said, guidance: Guidance) -> None:
+async def _history(said: MessageContext, guidance: Guidance) -> None:
     approved = col(Revision.approved_at).is_not(None)
     parts = []
     for revision in await instructions.revisions(said.tx, guidance, approved, limit=_REVISIONS_SHOWN):
@@ -99,7 +103,7 @@ async def _history(said: Said, guidance: Guidance) -> None:
     await said.reply("\n\n".join(parts))
 
 
-async def _redo(said: Said, correction: str) -> None:
+async def _redo(said: MessageContext, correction: str) -> None:
     tx, actor, replied_to = said.tx, said.actor, said.message.replied_to
     if replied_to:
         earlier = await run_replied_to(said, replied_to)

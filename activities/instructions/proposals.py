@@ -15,13 +15,13 @@ from models.access import Actor
 from models.approvals import Approval
 from models.failures import Problem
 from models.frozen import Frozen
-from models.instructions import INSTRUCTION_LENGTH, Guidance, GuidanceKind, Reach
-from models.markdown import quote
+from models.instructions.tables import INSTRUCTION_LENGTH, Guidance, GuidanceKind, InstructionScope
+from models.text.markdown import quote
 
 _WHERE = {
-    Reach.PERSONAL: "It applies in your private chats.",
-    Reach.TOPIC: "It applies to everyone here. An admin decides.",
-    Reach.WORKSPACE: "It applies to the whole workspace. An admin decides.",
+    InstructionScope.PERSONAL: "It applies in your private chats.",
+    InstructionScope.TOPIC: "It applies to everyone here. An admin decides.",
+    InstructionScope.WORKSPACE: "It applies to the whole workspace. An admin decides.",
 }
 
 
@@ -32,7 +32,7 @@ class Replaced(Frozen):
 
 
 class Amendment(Frozen):
-    reach: Reach
+    reach: InstructionScope
     text: str | None  # None removes it
     replaces: Replaced | None = None
 
@@ -47,15 +47,15 @@ async def propose_instruction(use: ToolUse, new: NewInstruction) -> str:
     """Proposes a standing instruction, when the person asks you to behave in some way from now on."""
     run = use.run
     amendment = Amendment(
-        reach=Reach.WORKSPACE if new.scope == "workspace" else reach_of(run.actor), text=new.text
+        reach=InstructionScope.WORKSPACE if new.scope == "workspace" else scope_of(run.actor), text=new.text
     )
     async with use.desk.db.transaction() as tx:
         await propose_amendment(use.desk, tx, use.key, run.actor, amendment, run.reply_to, run.id)
     return "The proposal is shown with Approve and Reject. It has no effect yet."
 
 
-def reach_of(actor: Actor) -> Reach:
-    return Reach.PERSONAL if actor.address.is_private else Reach.TOPIC
+def scope_of(actor: Actor) -> InstructionScope:
+    return InstructionScope.PERSONAL if actor.address.is_private else InstructionScope.TOPIC
 
 
 async def propose_amendment(
@@ -72,19 +72,19 @@ async def propose_amendment(
             raise Problem(f"An instruction should be 1 to {INSTRUCTION_LENGTH:,} characters long.")
         if amendment.replaces is None:
             await revisions.check_room(tx, _new(actor, amendment.reach), amendment.text)
-    if amendment.reach is not Reach.PERSONAL:
+    if amendment.reach is not InstructionScope.PERSONAL:
         await check_admin_can_see(tx, actor)
-    action = AMEND_OWN if amendment.reach is Reach.PERSONAL else AMEND_SHARED
+    action = AMEND_OWN if amendment.reach is InstructionScope.PERSONAL else AMEND_SHARED
     await propose(desk, tx, key, actor, action, amendment, subject_id=subject_id, reply_to=reply_to)
 
 
-def _new(actor: Actor, reach: Reach) -> Guidance:
+def _new(actor: Actor, reach: InstructionScope) -> Guidance:
     return Guidance(
         workspace_id=actor.workspace_id,
         kind=GuidanceKind.INSTRUCTION,
-        chat_id=None if reach is Reach.WORKSPACE else actor.address.chat_id,
-        topic_id=actor.address.topic_id if reach is Reach.TOPIC else 0,
-        user_id=actor.user_id if reach is Reach.PERSONAL else None,
+        chat_id=None if reach is InstructionScope.WORKSPACE else actor.address.chat_id,
+        topic_id=actor.address.topic_id if reach is InstructionScope.TOPIC else 0,
+        user_id=actor.user_id if reach is InstructionScope.PERSONAL else None,
     )
 
 
@@ -102,7 +102,11 @@ async def _amend(desk: Desk, approval: Approval, amendment: Amendment) -> Verdic
 
 
 async def _commit(approval: Approval, amendment: Amendment, tx: Tx) -> None:
-    by = approval.actor if amendment.reach is Reach.PERSONAL else await approving_admin(tx, approval)
+    by = (
+        approval.actor
+        if amendment.reach is InstructionScope.PERSONAL
+        else await approving_admin(tx, approval)
+    )
     if old := amendment.replaces:
         guidance = await lock_unchanged(tx, old.id, old.version)
     else:

@@ -6,7 +6,7 @@ from activities.access.audit import Author, audit
 from infra.db import instructions
 from infra.db.database import Tx
 from models.failures import Problem
-from models.instructions import MOST_SKILLS, SCOPE_LENGTH, Guidance, GuidanceKind, Revision
+from models.instructions.tables import MOST_SKILLS, SCOPE_LENGTH, Guidance, GuidanceKind, Revision
 from models.rows import now
 
 

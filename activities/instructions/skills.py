@@ -10,22 +10,22 @@ from activities.approvals.action import Action, Card, Done, Verdict
 from activities.approvals.admins import approving_admin, check_admin_can_see
 from activities.approvals.cards import propose
 from activities.desk import Desk
-from activities.exchange import Said
 from activities.instructions import revisions
 from activities.instructions.proposals import lock_unchanged
 from activities.tools.tool import Tool, ToolUse, tool
+from activities.update_context import MessageContext
 from infra.db import instructions
 from infra.db.database import Tx
 from models.approvals import Approval
-from models.codes import as_code, split_word
-from models.excerpts import clip
+from models.chat.runs import Run
 from models.failures import Problem
 from models.frozen import Frozen
-from models.instructions import Guidance
-from models.markdown import block, code, literal
-from models.parts import LONGEST_CARD
-from models.runs import Run
-from models.skills import MAIN_FILE
+from models.instructions.skills import MAIN_FILE
+from models.instructions.tables import Guidance
+from models.telegram.parts import LONGEST_CARD
+from models.text.markdown import block, code, literal
+from models.text.short_codes import as_code, split_word
+from models.text.shorten import clip
 
 _USAGE = "`/skills enable NAME` and `/skills disable NAME` ask an admin to approve that."
 
@@ -35,7 +35,7 @@ class SkillFile(Frozen):
     file: str | None = Field(None, description=f"One of its other files; leave out for {MAIN_FILE}")
 
 
-class Switching(Frozen):
+class SkillSwitch(Frozen):
     id: UUID
     version: int
     name: str
@@ -62,7 +62,7 @@ async def tools_for(desk: Desk, tx: Tx, run: Run) -> Sequence[Tool]:
     return [load_skill] if run.skills else []
 
 
-async def command(said: Said) -> None:
+async def command(said: MessageContext) -> None:
     verb, name = split_word(said.argument)
     skills = await instructions.skills_of(said.tx, said.actor.workspace_id)
     if not skills:
@@ -83,12 +83,12 @@ async def _line(tx: Tx, skill: Guidance) -> str:
     return f"- {code(skill.name or '')} ({standing}{waiting}): {literal(clip(latest.text, 200))}"
 
 
-async def _propose(said: Said, skill: Guidance, enable: bool) -> None:
+async def _propose(said: MessageContext, skill: Guidance, enable: bool) -> None:
     latest = await instructions.latest(said.tx, skill) if enable else None
     if (skill.approved if skill.enabled else None) == (latest.number if latest else None):
         raise Problem(f"That skill is {'enabled' if enable else 'disabled'} already.")
     await check_admin_can_see(said.tx, said.actor)
-    switching = Switching(
+    switching = SkillSwitch(
         id=skill.id,
         version=skill.version,
         name=skill.name or "",
@@ -103,7 +103,7 @@ async def _propose(said: Said, skill: Guidance, enable: bool) -> None:
     await propose(said.desk, said.tx, said.key, said.actor, SWITCH_SKILL, switching, reply_to=said.reply_to)
 
 
-def _describe(switching: Switching) -> Card:
+def _describe(switching: SkillSwitch) -> Card:
     skill = f"{code(switching.name)}, for the whole workspace. An admin decides."
     if switching.number is None:
         return Card("Disable this skill?", skill)
@@ -111,11 +111,11 @@ def _describe(switching: Switching) -> Card:
     return Card("Enable this skill?", "\n\n".join([f"Version {switching.number} of {skill}", *files]))
 
 
-async def _switch(desk: Desk, approval: Approval, switching: Switching) -> Verdict:
+async def _switch(desk: Desk, approval: Approval, switching: SkillSwitch) -> Verdict:
     return Done(None, commit=partial(_commit, approval, switching))
 
 
-async def _commit(approval: Approval, switching: Switching, tx: Tx) -> None:
+async def _commit(approval: Approval, switching: SkillSwitch, tx: Tx) -> None:
     admin = await approving_admin(tx, approval)
     skill = await lock_unchanged(tx, switching.id, switching.version)
     if revision := await instructions.numbered(tx, skill, switching.number):
@@ -124,4 +124,4 @@ async def _commit(approval: Approval, switching: Switching, tx: Tx) -> None:
         revisions.disable(tx, admin, skill)
 
 
-SWITCH_SKILL = Action("switch_skill", Switching, _describe, _switch, by_admin=True)
+SWITCH_SKILL = Action("switch_skill", SkillSwitch, _describe, _switch, by_admin=True)

@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from activities.desk import Desk
-from activities.feature import Chore, Feature
+from activities.feature import Feature, PeriodicTask
 from activities.intake import webhooks
-from activities.intake.flood import FloodSettings
 from activities.intake.inbox import InboxActivities
+from activities.intake.rate_limit import FloodSettings
 from infra.db import inbox
 from models.rows import now
 
@@ -23,5 +23,5 @@ FEATURE = Feature(
     start=webhooks.advice,
     settings=[FloodSettings],
     activities=[InboxActivities],
-    chores=[Chore(_forget_old_updates, every=3600)],
+    chores=[PeriodicTask(_forget_old_updates, every=3600)],
 )

@@ -6,16 +6,16 @@ import contextlib
 from temporalio import activity
 
 from activities.desk import Desk
-from activities.exchange import Deferred
 from activities.feature import Activities
 from activities.intake.routing import Router
+from activities.update_context import Deferred
 from infra.db.database import Tx, is_outage
 from infra.logs import describe, log
 from infra.telegram.updates import parse_update
-from models.inbox import Update, UpdateState
 from models.jobs import JobKind
 from models.payloads import Ref
-from models.telegram import Incoming, RawUpdate, Tap
+from models.telegram.inbox import Update, UpdateState
+from models.telegram.types import Incoming, RawUpdate, Tap
 
 _APOLOGY = "I could not handle that message because of a fault on my side. It was set aside for the operator."
 _TAP_APOLOGY = "That did not work, because of a fault on my side."

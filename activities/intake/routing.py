@@ -5,16 +5,16 @@ from collections.abc import Awaitable, Callable
 from typing import Self
 
 from activities.access.check import identify
-from activities.access.strangers import turn_away
+from activities.access.strangers import refuse_stranger
 from activities.desk import Desk
-from activities.exchange import Deferred, Observed, Said, Tapped
 from activities.feature import Command
-from activities.intake import flood
-from infra.db import moves
+from activities.intake import rate_limit
+from activities.update_context import CallbackContext, ChatEventContext, Deferred, MessageContext
+from infra.db import chat_migrations
 from infra.db.database import Tx
 from models.failures import Problem
-from models.markdown import code, literal
-from models.telegram import BotIdentity, Event, Incoming, Migrated, Tap, Update
+from models.telegram.types import BotIdentity, Event, Incoming, Migrated, Tap, Update
+from models.text.markdown import code, literal
 
 _COMMAND = re.compile(
     r"\s*/(?P<name>\w{1,32})(?:@(?P<bot>\w+))?(?:\s+(?P<argument>.*))?", re.DOTALL | re.ASCII
@@ -90,7 +90,7 @@ class Router:
         member = await identify(tx, message.sender.id, message.address)
         if member and 0 < message.sent_at < member.erased_before:
             return
-        said = Said(
+        said = MessageContext(
             desk=self._desk,
             tx=tx,
             key=key,
@@ -105,21 +105,21 @@ class Router:
         )
         name = typed["name"].lower() if typed else None
         counts = member and addressed and not may_be_slow and name != _NEVER_REFUSED
-        if counts and await flood.is_refused(said):
+        if counts and await rate_limit.is_refused(said):
             return
         if typed and name:
             await self._run_command(said, name, bool(typed["bot"]))
         elif said.member:
             await self._offer_to_listeners(said)
         elif addressed:
-            await turn_away(said)
+            await refuse_stranger(said)
 
-    async def _run_command(self, said: Said, name: str, names_bot: bool) -> None:
+    async def _run_command(self, said: MessageContext, name: str, names_bot: bool) -> None:
         command = await self._command(said, name)
         if command is None and not (said.address.is_private or names_bot):
             return  # in a group it may be meant for another bot
         if said.member is None and not (command and command.public):
-            await turn_away(said)
+            await refuse_stranger(said)
         elif command is None:
             await said.reply(f"I do not know {code('/' + name)}. /help lists what I can do.")
         elif command.slow and not said.unhurried:
@@ -127,24 +127,24 @@ class Router:
         else:
             await _reply_with_problems(said, command.handle)
 
-    async def _command(self, said: Said, name: str) -> Command | None:
+    async def _command(self, said: MessageContext, name: str) -> Command | None:
         namesakes = [command for command in self._desk.catalog.commands if command.name == name]
         for command in namesakes:
             if command.applies and await command.applies(said):
                 return command
         return next((command for command in namesakes if not command.applies), None)
 
-    async def _offer_to_listeners(self, said: Said) -> None:
+    async def _offer_to_listeners(self, said: MessageContext) -> None:
         for feature in self._desk.catalog.features:
             if feature.listen and await feature.listen(said):
                 return
 
     async def _route_event(self, tx: Tx, key: str, event: Event) -> None:
         if isinstance(event, Migrated):
-            await moves.move(tx, event.old_chat_id, event.new_chat_id)
+            await chat_migrations.move(tx, event.old_chat_id, event.new_chat_id)
         for feature in self._desk.catalog.features:
             if feature.observe:
-                await feature.observe(Observed(desk=self._desk, tx=tx, key=key, event=event))
+                await feature.observe(ChatEventContext(desk=self._desk, tx=tx, key=key, event=event))
 
     async def _route_tap(self, tx: Tx, key: str, tap: Tap, may_be_slow: bool) -> None:
         name, _, argument = tap.data.partition(":")
@@ -157,7 +157,7 @@ class Router:
         elif callback.slow and not may_be_slow:
             raise Deferred
         else:
-            tapped = Tapped(
+            tapped = CallbackContext(
                 desk=self._desk,
                 tx=tx,
                 key=key,
@@ -176,7 +176,9 @@ class Router:
         tx.after_commit(lambda: self._desk.telegram.answer_tap(tap.id, toast))
 
 
-async def _reply_with_problems(said: Said, handle: Callable[[Said], Awaitable[object]]) -> None:
+async def _reply_with_problems(
+    said: MessageContext, handle: Callable[[MessageContext], Awaitable[object]]
+) -> None:
     try:
         async with said.tx.attempt():
             await handle(said)

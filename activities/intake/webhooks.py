@@ -8,8 +8,8 @@ from activities.desk import Desk
 from infra.logs import log
 from infra.telegram.settings import TelegramSettings
 from models.failures import CallFailed, Problem, Refused
-from models.inbox import OwnWebhook
-from models.telegram import TelegramCause
+from models.telegram.inbox import OwnWebhook
+from models.telegram.types import TelegramCause
 
 _ADVICE_SECONDS = 3
 

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from activities.access.audit import System, audit
+from activities.access.audit import SystemActor, audit
 from infra.crypto import Vault, WrongKey
 from infra.db import keys
 from infra.db.database import Database
@@ -35,7 +35,7 @@ async def reseal_all(db: Database, vault: Vault) -> int:
     async with db.transaction() as tx:
         for key_id in old_keys:
             await keys.retire(tx, key_id)
-        audit(tx, System.COMMAND_LINE, "key.rotated", secrets=resealed)
+        audit(tx, SystemActor.COMMAND_LINE, "key.rotated", secrets=resealed)
     return resealed
 
 
@@ -46,7 +46,7 @@ async def erase_unreadable(db: Database, vault: Vault) -> int:
         for key_id in set(await keys.lock_in_use(tx)) - set(vault.key_ids):
             erased += sum([await keys.erase(tx, column, key_id) for column in keys.binary_columns()])
             await keys.retire(tx, key_id)
-        audit(tx, System.COMMAND_LINE, "key.reset", secrets=erased)
+        audit(tx, SystemActor.COMMAND_LINE, "key.reset", secrets=erased)
     return erased
 
 

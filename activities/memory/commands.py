@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from activities.access.audit import audit
-from activities.exchange import Said
 from activities.history.capture import keep
 from activities.memory.sharing import propose_sharing
+from activities.update_context import MessageContext
 from infra.db import history, notes
-from models.codes import as_code, split_word
-from models.excerpts import clip, one_line
+from models.chat.threads import link_to
 from models.failures import Problem
-from models.markdown import code, link, literal
-from models.notes import NOTE_LENGTH, Note, NoteKind, Origin
+from models.memory.tables import NOTE_LENGTH, Note, NoteKind, NoteOrigin
 from models.rows import columns_of
-from models.threads import link_to
+from models.text.markdown import code, link, literal
+from models.text.short_codes import as_code, split_word
+from models.text.shorten import clip, one_line
 
 _MOST_STATED = 200
 _LISTED = 30
@@ -21,11 +21,11 @@ _USAGE = "`/memory CODE` shows its sources. Also: `/memory edit CODE TEXT`, `for
 _SECTIONS = {NoteKind.FACT: "Facts", NoteKind.DECISION: "Decisions", NoteKind.TODO: "Open to-dos"}
 
 
-async def remember(said: Said) -> None:
+async def remember(said: MessageContext) -> None:
     replied_to = said.message.replied_to
     text = _checked(said.argument or (replied_to.quote or replied_to.text if replied_to else ""))
     known = [note for note in await _standing(said) if note.is_from(said.address)]
-    stated = [note for note in known if note.origin is Origin.STATED]
+    stated = [note for note in known if note.origin is NoteOrigin.STATED]
     if same := next((note for note in stated if note.text.casefold() == text.casefold()), None):
         await said.reply(f"I already remember that, as {code(same.code)}.")
         return
@@ -35,7 +35,7 @@ async def remember(said: Said) -> None:
     await said.reply(f"I will remember that {_where(said)}, as {code(note.code)}.")
 
 
-async def memory(said: Said) -> None:
+async def memory(said: MessageContext) -> None:
     verb, rest = split_word(said.argument)
     match verb:
         case "edit":
@@ -48,13 +48,13 @@ async def memory(said: Said) -> None:
             await _show(said)
 
 
-async def _standing(said: Said) -> list[Note]:
+async def _standing(said: MessageContext) -> list[Note]:
     found = await notes.visible(said.tx, said.actor)
     closed = {note.about_id for note in found}
     return [note for note in found if note.kind in _SECTIONS and note.id not in closed]
 
 
-async def _show(said: Said) -> None:
+async def _show(said: MessageContext) -> None:
     standing = await _standing(said)
     if exact := next((note for note in standing if note.code == as_code(said.argument)), None):
         await said.reply(await _details(said, exact))
@@ -80,7 +80,7 @@ def _line(note: Note) -> str:
     return f"- {code(note.code)} {literal(note.text)}" + (" (whole workspace)" if note.shared_at else "")
 
 
-async def _details(said: Said, note: Note) -> str:
+async def _details(said: MessageContext, note: Note) -> str:
     sources = [source for source in await notes.sources_of(said.tx, note) if source.is_from(said.address)]
     if not sources:
         return f"{_line(note)}\n\nIt came from another chat, so its sources are not shown here."
@@ -94,7 +94,7 @@ async def _details(said: Said, note: Note) -> str:
     return "\n".join([_line(note), "", "**Sources**", *lines])
 
 
-async def _edit(said: Said, which: str, text: str) -> None:
+async def _edit(said: MessageContext, which: str, text: str) -> None:
     if not text:
         raise Problem("Give the code and the new text: /memory edit CODE TEXT")
     old = _pick(await _standing(said), which)
@@ -104,7 +104,7 @@ async def _edit(said: Said, which: str, text: str) -> None:
     await said.reply(f"Changed. Its code is now {code(note.code)}.{narrowed}")
 
 
-async def _forget(said: Said, which: str) -> None:
+async def _forget(said: MessageContext, which: str) -> None:
     standing = await _standing(said)
     if as_code(which) == "all":
         chosen = [note for note in standing if note.is_from(said.address) and not _refusal(said, note)]
@@ -118,7 +118,7 @@ async def _forget(said: Said, which: str) -> None:
     )
 
 
-async def _remove(said: Said, chosen: Sequence[Note]) -> None:
+async def _remove(said: MessageContext, chosen: Sequence[Note]) -> None:
     for note in chosen:
         if refusal := _refusal(said, note):
             raise Problem(refusal)
@@ -127,17 +127,19 @@ async def _remove(said: Said, chosen: Sequence[Note]) -> None:
     await notes.remove(said.tx, chosen)
 
 
-def _refusal(said: Said, note: Note) -> str | None:
+def _refusal(said: MessageContext, note: Note) -> str | None:
     if said.by_admin or (note.user_id == said.sender.id and not note.shared_at):
         return None
     whose = "is workspace-wide" if note.shared_at else "came from someone else"
     return f"That memory {whose}, so only an admin can change it."
 
 
-async def _state(said: Said, kind: NoteKind, text: str) -> Note:
+async def _state(said: MessageContext, kind: NoteKind, text: str) -> Note:
     lineage_id = await notes.derive(said.tx, [await keep(said, quoted="" if said.argument else text)])
     assert lineage_id, "nobody else can see the message yet, let alone change it"
-    note = Note(**columns_of(said.actor), kind=kind, origin=Origin.STATED, text=text, lineage_id=lineage_id)
+    note = Note(
+        **columns_of(said.actor), kind=kind, origin=NoteOrigin.STATED, text=text, lineage_id=lineage_id
+    )
     return await said.tx.insert(note)
 
 
@@ -165,7 +167,7 @@ def _checked(typed: str) -> str:
     return text
 
 
-def _where(said: Said) -> str:
+def _where(said: MessageContext) -> str:
     if said.address.is_private:
         return "in your private chats"
     return "in this topic" if said.message.in_forum else "in this group"

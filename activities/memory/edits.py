@@ -1,13 +1,13 @@
 """When a message's words change, all that was derived from the old ones is deleted."""
 
-from activities.exchange import Observed
 from activities.intake.routing import Router
+from activities.update_context import ChatEventContext
 from infra.db import history, notes, pieces
-from models.telegram import Edited
-from models.threads import Message
+from models.chat.threads import Message
+from models.telegram.types import Edited
 
 
-async def invalidate_edited(observed: Observed) -> None:
+async def invalidate_edited(observed: ChatEventContext) -> None:
     """It runs before the new words are stored, because Telegram also reports edits that change none."""
     if not isinstance(observed.event, Edited):
         return

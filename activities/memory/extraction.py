@@ -11,21 +11,21 @@ from activities.desk import Desk
 from activities.feature import Activities
 from activities.memory.findings import Finding, findings_in, prompt_for
 from activities.providers.calls import ModelCall, ask_model
-from activities.providers.deadlines import cut_after
+from activities.providers.metering import cut_after
 from infra.db import batches, notes
 from infra.db.database import Tx
 from infra.environment import FromEnvironment
 from infra.logs import log
-from infra.temporal.outlasting import outlasting
-from models.codes import as_code
+from infra.temporal.shielding import shielded
+from models.chat.runs import Round
 from models.effects import Released, Succeeded
-from models.excerpts import one_line
 from models.jobs import JobKind
-from models.notes import Batch, Note, NoteKind, Origin
+from models.memory.tables import Batch, Note, NoteKind, NoteOrigin
 from models.payloads import Ref
-from models.providers import Purpose
+from models.providers.tables import Purpose
 from models.rows import columns_of, now
-from models.runs import Round
+from models.text.short_codes import as_code
+from models.text.shorten import one_line
 
 _LEAST_CHARACTERS = 20  # "hi" and "thanks" hold no fact
 _OUTPUT_TOKENS = 3000
@@ -49,7 +49,7 @@ async def start_batches(desk: Desk) -> None:
 
 class MemoryActivities(Activities):
     @activity.defn(name="extract_memories")
-    @outlasting
+    @shielded
     async def extract_memories(self, ref: Ref) -> float | None:
         """Returns the seconds to wait if the provider is busy, or None once the batch is closed."""
         async with self.desk.db.transaction() as tx:
@@ -107,6 +107,8 @@ async def _store(tx: Tx, batch: Batch, rounds: Sequence[Round], finding: Finding
     sources += [message for number in finding.sources for message in rounds[number - 1].messages]
     if lineage_id := await notes.derive(tx, sources):
         # What a person stated or an admin approved is theirs to change, and not a model's.
-        await notes.remove(tx, [n for n in merged if n.origin is not Origin.STATED and not n.shared_at])
+        await notes.remove(tx, [n for n in merged if n.origin is not NoteOrigin.STATED and not n.shared_at])
         kind, owner = NoteKind(finding.kind), columns_of(batch.actor)
-        await tx.insert(Note(**owner, kind=kind, origin=Origin.EXTRACTED, text=text, lineage_id=lineage_id))
+        await tx.insert(
+            Note(**owner, kind=kind, origin=NoteOrigin.EXTRACTED, text=text, lineage_id=lineage_id)
+        )

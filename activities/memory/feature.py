@@ -1,6 +1,6 @@
 """Memory's declarations."""
 
-from activities.feature import Chore, Command, Feature
+from activities.feature import Command, Feature, PeriodicTask
 from activities.memory import commands, records
 from activities.memory.edits import invalidate_edited
 from activities.memory.extraction import MemoryActivities, MemorySettings, start_batches
@@ -10,7 +10,7 @@ FEATURE = Feature(
     order=60,
     settings=[MemorySettings],
     activities=[MemoryActivities],
-    chores=[Chore(start_batches, every=5)],
+    chores=[PeriodicTask(start_batches, every=5)],
     commands=[
         Command("remember", "Remember a fact here", commands.remember),
         Command("memory", "See, edit or forget what I remember", commands.memory),

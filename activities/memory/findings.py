@@ -6,12 +6,12 @@ from typing import Literal
 
 from pydantic import Field, JsonValue, ValidationError
 
-from activities.chat.past import ending_of
-from models.completions import Turn
-from models.excerpts import clip
+from activities.chat.history import ending_of
+from models.chat.runs import Round
 from models.frozen import Frozen
-from models.notes import Note, NoteText
-from models.runs import Round
+from models.memory.tables import Note, NoteText
+from models.providers.completions import Turn
+from models.text.shorten import clip
 
 _INSTRUCTIONS = Turn(
     role="system", text=Path(__file__).with_name("extraction.md").read_text(encoding="utf-8")

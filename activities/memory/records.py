@@ -9,14 +9,14 @@ from activities.desk import Desk
 from activities.tools.tool import ToolUse, tool
 from infra.db import notes, threads
 from infra.db.database import Tx
-from models.codes import as_code
-from models.excerpts import one_line
+from models.chat.runs import Run, RunState
+from models.chat.threads import Message
 from models.failures import Problem
 from models.frozen import Frozen
-from models.notes import Note, NoteKind, NoteText, Origin
+from models.memory.tables import Note, NoteKind, NoteOrigin, NoteText
 from models.rows import columns_of
-from models.runs import Run, RunState
-from models.threads import Message
+from models.text.short_codes import as_code
+from models.text.shorten import one_line
 
 _MOST_PER_RUN = 20
 
@@ -42,7 +42,7 @@ async def record_discussion(use: ToolUse, record: Record) -> str:
             id=_id_of(use),
             **columns_of(run.actor),
             kind=NoteKind(record.kind),
-            origin=Origin.RECORDED,
+            origin=NoteOrigin.RECORDED,
             text=one_line(record.text),
             lineage_id=lineage_id,
             thread_id=run.thread_id,

@@ -4,15 +4,15 @@ from enum import StrEnum
 from typing import TypeVar
 from uuid import UUID
 
-from activities.exchange import Tapped
+from activities.update_context import CallbackContext
 from models.failures import Problem
 from models.rows import ActorRow
-from models.telegram import Button
+from models.telegram.types import Button
 
 R = TypeVar("R", bound=ActorRow)
 
 
-class Press(StrEnum):
+class ButtonKind(StrEnum):
     CANCEL = "oc_cancel"
     RETRY = "oc_retry"
     RESTART = "oc_restart"
@@ -24,11 +24,11 @@ class Press(StrEnum):
         return Button(label=label, data=f"{self}:{row_id.hex}:{detail}")
 
 
-def detail_of(tapped: Tapped) -> str:
+def detail_of(tapped: CallbackContext) -> str:
     return tapped.argument.partition(":")[2]
 
 
-async def tapped_row(tapped: Tapped, table: type[R]) -> R:
+async def tapped_row(tapped: CallbackContext, table: type[R]) -> R:
     row = await tapped.tx.get(table, tapped.row_id) if tapped.row_id else None
     if row is None or row.address != tapped.address or row.workspace_id != tapped.actor.workspace_id:
         raise Problem("This button no longer works.")

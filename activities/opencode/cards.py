@@ -1,24 +1,24 @@
 """A permission request or a question is one card, decided once, by someone who may use the machine."""
 
 from activities.desk import Desk
-from activities.exchange import Exchange, Said, Tapped
-from activities.opencode import endings
-from activities.opencode.access import require_entitled
-from activities.opencode.buttons import Press, detail_of, tapped_row
+from activities.opencode import outcome as outcomes
+from activities.opencode.authorization import require_entitled
+from activities.opencode.buttons import ButtonKind, detail_of, tapped_row
 from activities.opencode.host import announce_change
 from activities.opencode.mode import Mode
+from activities.update_context import CallbackContext, MessageContext, UpdateContext
 from infra.db import opencode
 from infra.db.database import Tx
-from models import opencode_cards as texts
-from models.deliveries import DeliveryKind
+from models.delivery.tables import DeliveryKind
 from models.failures import Problem
 from models.jobs import JobKind
-from models.markdown import block, literal
-from models.opencode import Permission, Question, Questions, Request, Verdict
-from models.opencode_rows import Binding, Card, CardState
-from models.phrases import cut_line
+from models.opencode import texts
+from models.opencode.tables import Binding, Card, CardState
+from models.opencode.types import Permission, Question, Questions, Request, Verdict
 from models.rows import columns_of
-from models.telegram import Keyboard
+from models.telegram.types import Keyboard
+from models.text.markdown import block, literal
+from models.text.shorten import cut_line
 
 VERDICTS = {Verdict.ONCE: "Allow once", Verdict.ALWAYS: "Always", Verdict.REJECT: "Deny"}
 _OPTION_BUTTONS = 90  # Telegram takes 100 buttons
@@ -79,13 +79,13 @@ async def unbind(desk: Desk, tx: Tx, binding: Binding) -> None:
     """Forgets the topic's session, and leaves no card or message that looks as if it would be answered."""
     await close_all(desk, tx, binding, "This topic has been disconnected.")
     for turn in await opencode.open_turns(tx, binding.id):
-        await endings.drop_turn(desk, tx, binding, turn, endings.DISCONNECTED)
+        await outcomes.drop_turn(desk, tx, binding, turn, outcomes.DISCONNECTED)
     await tx.flush()
     await tx.delete(binding)
     await announce_change(tx, binding.host)
 
 
-async def decide(tapped: Tapped) -> str:
+async def decide(tapped: CallbackContext) -> str:
     card = await tapped_row(tapped, Card)
     await require_entitled(tapped, (await tapped.tx.get_one(Binding, card.binding_id)).host)
     await tapped.tx.lock(Card, card.id)
@@ -99,7 +99,7 @@ async def decide(tapped: Tapped) -> str:
     return await _choose(tapped, card, detail)
 
 
-async def take_as_answer(said: Said, binding: Binding) -> bool:
+async def take_as_answer(said: MessageContext, binding: Binding) -> bool:
     """While a question that takes free text is open, a typed message answers it."""
     if said.message.attachment is None:
         for card in await opencode.lock_open_cards(said.tx, binding.id):
@@ -109,7 +109,7 @@ async def take_as_answer(said: Said, binding: Binding) -> bool:
     return False
 
 
-async def _choose(tapped: Tapped, card: Card, detail: str) -> str:
+async def _choose(tapped: CallbackContext, card: Card, detail: str) -> str:
     question = _present_question(card)
     position, _, choice = detail.partition(".")
     if question is None or position != str(len(card.answers)):
@@ -128,7 +128,7 @@ async def _choose(tapped: Tapped, card: Card, detail: str) -> str:
     return ""
 
 
-async def _answer(exchange: Exchange, card: Card, answer: tuple[str, ...]) -> None:
+async def _answer(exchange: UpdateContext, card: Card, answer: tuple[str, ...]) -> None:
     card.answers, card.ticked = (*card.answers, answer), ()
     if _present_question(card):
         await show(exchange.desk, exchange.tx, card)
@@ -136,7 +136,7 @@ async def _answer(exchange: Exchange, card: Card, answer: tuple[str, ...]) -> No
         await _hand_over(exchange, card, None)
 
 
-async def _hand_over(exchange: Exchange, card: Card, verdict: Verdict | None) -> None:
+async def _hand_over(exchange: UpdateContext, card: Card, verdict: Verdict | None) -> None:
     card.state, card.verdict, card.user_id = CardState.DECIDED, verdict, exchange.sender.id
     await exchange.desk.jobs.start(exchange.tx, JobKind.OPENCODE_CARD, card.id, card.workspace_id)
 
@@ -161,7 +161,7 @@ def _text(card: Card, *, is_open: bool) -> str:
 
 
 def _keyboard(card: Card) -> Keyboard:
-    button = Press.DECIDE.button
+    button = ButtonKind.DECIDE.button
     if isinstance(card.request, Permission):
         return (tuple(button(label, card.id, verdict) for verdict, label in VERDICTS.items()),)
     question, position = _present_question(card), len(card.answers)

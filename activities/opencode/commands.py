@@ -3,48 +3,50 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from activities.exchange import Exchange, Said, Tapped
 from activities.feature import Command
 from activities.opencode import cards, messages, overview
-from activities.opencode.access import choose_host, is_entitled, require_entitled
+from activities.opencode.authorization import choose_host, is_entitled, require_entitled
 from activities.opencode.buttons import detail_of, tapped_row
-from activities.opencode.errands import send_errand
 from activities.opencode.host import announce_change
+from activities.opencode.host_commands import send_host_command
 from activities.opencode.mode import Mode
+from activities.update_context import CallbackContext, MessageContext, UpdateContext
 from infra.db import opencode
 from infra.opencode.folders import project_name, unquoted
 from models.failures import Problem
-from models.markdown import literal
-from models.opencode_rows import Binding, Errand, ErrandKind, HostReport
+from models.opencode.tables import Binding, HostCommand, HostCommandKind, HostReport
 from models.rows import now
+from models.text.markdown import literal
 
-InSession = Callable[[Said, Binding], Awaitable[object]]
+InSession = Callable[[MessageContext, Binding], Awaitable[object]]
 _USAGE = {
-    ErrandKind.CONNECT: "Say which session: /connect NAME. /sessions lists them.",
-    ErrandKind.LINK: "Give the path of a project folder: /link ~/code/my-project",
+    HostCommandKind.CONNECT: "Say which session: /connect NAME. /sessions lists them.",
+    HostCommandKind.LINK: "Give the path of a project folder: /link ~/code/my-project",
 }
 
 
-async def _is_on(said: Said) -> bool:
+async def _is_on(said: MessageContext) -> bool:
     return said.member is not None and said.desk.shared(Mode).enabled
 
 
-async def _binding(said: Said) -> Binding | None:
+async def _binding(said: MessageContext) -> Binding | None:
     return await messages.bound_here(said) if await _is_on(said) else None
 
 
-async def _is_bound(said: Said) -> bool:
+async def _is_bound(said: MessageContext) -> bool:
     return await _binding(said) is not None
 
 
-async def _is_bound_topic(said: Said) -> bool:
+async def _is_bound_topic(said: MessageContext) -> bool:
     return bool(said.address.topic_id) and await _is_bound(said)
 
 
-def _unless_the_assistants(name: str, meant: Callable[[Said], bool]) -> Callable[[Said], Awaitable[bool]]:
+def _unless_the_assistants(
+    name: str, meant: Callable[[MessageContext], bool]
+) -> Callable[[MessageContext], Awaitable[bool]]:
     """Where the assistant has a command of this name, ours needs a bound topic or words that are `meant`."""
 
-    async def applies(said: Said) -> bool:
+    async def applies(said: MessageContext) -> bool:
         if not any(each.name == name and not each.applies for each in said.desk.catalog.commands):
             return said.desk.shared(Mode).enabled
         if not await _is_on(said):
@@ -55,16 +57,16 @@ def _unless_the_assistants(name: str, meant: Callable[[Said], bool]) -> Callable
     return applies
 
 
-def _names_a_project(said: Said) -> bool:
+def _names_a_project(said: MessageContext) -> bool:
     return bool(said.argument) and said.message.in_forum and not said.address.topic_id
 
 
-def _names_a_path(said: Said) -> bool:
+def _names_a_path(said: MessageContext) -> bool:
     return unquoted(said.argument).startswith(("/", "~", "."))
 
 
-def _in_session(handle: InSession) -> Callable[[Said], Awaitable[object]]:
-    async def checked(said: Said) -> None:
+def _in_session(handle: InSession) -> Callable[[MessageContext], Awaitable[object]]:
+    async def checked(said: MessageContext) -> None:
         binding = await _binding(said)
         await require_entitled(said, binding.host if binding else None)
         if binding is None:
@@ -76,28 +78,28 @@ def _in_session(handle: InSession) -> Callable[[Said], Awaitable[object]]:
     return checked
 
 
-async def _on_own_machine(kind: ErrandKind, said: Said) -> None:
-    binding = await _binding(said) if kind is ErrandKind.LINK else None
+async def _on_own_machine(kind: HostCommandKind, said: MessageContext) -> None:
+    binding = await _binding(said) if kind is HostCommandKind.LINK else None
     await require_entitled(said, binding.host if binding else None)
-    if kind is ErrandKind.NEW:
+    if kind is HostCommandKind.NEW:
         project_name(said.argument)
     elif kind in _USAGE and not unquoted(said.argument):
         raise Problem(_USAGE[kind])
     if binding:
         await _require_idle(said, binding)
-    await send_errand(said, kind, await choose_host(said.desk, said.tx, said.sender.id), said.argument)
+    await send_host_command(said, kind, await choose_host(said.desk, said.tx, said.sender.id), said.argument)
 
 
-async def _on_its_machine(kind: ErrandKind, said: Said, binding: Binding) -> None:
-    await send_errand(said, kind, binding.host, said.argument)
+async def _on_its_machine(kind: HostCommandKind, said: MessageContext, binding: Binding) -> None:
+    await send_host_command(said, kind, binding.host, said.argument)
 
 
-async def _require_idle(exchange: Exchange, binding: Binding) -> None:
+async def _require_idle(exchange: UpdateContext, binding: Binding) -> None:
     if await opencode.open_turns(exchange.tx, binding.id):
         raise Problem("A turn is under way here. Wait for it, or /cancel it first.")
 
 
-async def _stream(said: Said, binding: Binding) -> None:
+async def _stream(said: MessageContext, binding: Binding) -> None:
     choices = {"": not binding.streaming, "on": True, "off": False}
     if (wanted := unquoted(said.argument).lower()) not in choices:
         raise Problem("Use /stream, /stream on or /stream off.")
@@ -105,7 +107,7 @@ async def _stream(said: Said, binding: Binding) -> None:
     await said.reply(f"Live text is {'on' if binding.streaming else 'off'}.")
 
 
-async def _new_session(said: Said, binding: Binding) -> None:
+async def _new_session(said: MessageContext, binding: Binding) -> None:
     await _require_idle(said, binding)
     await cards.close_all(said.desk, said.tx, binding, "This topic has another session now.")
     binding.session_id, binding.bound_at = None, now()
@@ -113,7 +115,7 @@ async def _new_session(said: Said, binding: Binding) -> None:
     await said.reply("Your next message begins a new session in the same folder.")
 
 
-async def _disconnect(said: Said, binding: Binding) -> None:
+async def _disconnect(said: MessageContext, binding: Binding) -> None:
     report = await said.tx.get(HostReport, binding.host)
     if report and report.is_online:
         await _require_idle(said, binding)
@@ -121,7 +123,7 @@ async def _disconnect(said: Said, binding: Binding) -> None:
     await said.reply("Disconnected. The topic, the folder and the session are all kept.")
 
 
-async def _help(said: Said) -> None:
+async def _help(said: MessageContext) -> None:
     groups = [("In this topic", IN_A_TOPIC), ("In General", IN_GENERAL)]
     blocks = ["Each topic is one OpenCode session. Whatever you write in it goes to OpenCode."]
     for title, commands in groups if said.address.topic_id else [groups[1], ("In a topic", IN_A_TOPIC)]:
@@ -130,62 +132,67 @@ async def _help(said: Said) -> None:
     await said.reply("\n\n".join(blocks))
 
 
-async def _speaks_for_the_bot(said: Said) -> bool:
+async def _speaks_for_the_bot(said: MessageContext) -> bool:
     if said.argument or not await _is_on(said):
         return False
     is_all_there_is = not said.address.is_private and not said.desk.shared(Mode).has_assistant
     return is_all_there_is or await _is_bound_topic(said)
 
 
-async def restart(tapped: Tapped) -> str:
+async def restart(tapped: CallbackContext) -> str:
     binding = await tapped_row(tapped, Binding)
     await require_entitled(tapped, binding.host)
     if any(
-        errand.kind is ErrandKind.RESTART for errand in await opencode.open_errands(tapped.tx, tapped.address)
+        errand.kind is HostCommandKind.RESTART
+        for errand in await opencode.open_host_commands(tapped.tx, tapped.address)
     ):
         return "That is already under way."
-    await send_errand(tapped, ErrandKind.RESTART, binding.host, detail_of(tapped))
+    await send_host_command(tapped, HostCommandKind.RESTART, binding.host, detail_of(tapped))
     return "Reconnecting." if detail_of(tapped) else "Restarting."
 
 
-async def choose(tapped: Tapped) -> str:
-    errand = await tapped_row(tapped, Errand)
+async def choose(tapped: CallbackContext) -> str:
+    errand = await tapped_row(tapped, HostCommand)
     await require_entitled(tapped, errand.host)
     choices = {str(index): choice for index, choice in enumerate(errand.choices)}
     if detail_of(tapped) not in choices:
         raise Problem("This button no longer works.")
-    await send_errand(tapped, errand.kind, errand.host, choices[detail_of(tapped)])
+    await send_host_command(tapped, errand.kind, errand.host, choices[detail_of(tapped)])
     return ""
 
 
-def _general(kind: ErrandKind, summary: str, meant: Callable[[Said], bool] = _names_a_project) -> Command:
+def _general(
+    kind: HostCommandKind, summary: str, meant: Callable[[MessageContext], bool] = _names_a_project
+) -> Command:
     return Command(kind, summary, partial(_on_own_machine, kind), applies=_unless_the_assistants(kind, meant))
 
 
 def _topical(name: str, summary: str, handle: InSession) -> Command:
-    async def applies(said: Said) -> bool:
+    async def applies(said: MessageContext) -> bool:
         return await _is_bound(said) or await _unless_the_assistants(name, lambda _: False)(said)
 
     return Command(name, summary, _in_session(handle), applies=applies)
 
 
 IN_GENERAL = [
-    _general(ErrandKind.NEW, "NAME: a project folder with a topic of its own"),
-    _general(ErrandKind.SESSIONS, "OpenCode sessions, managed and discovered"),
-    _general(ErrandKind.CONNECT, "NAME: attach a session to a topic"),
+    _general(HostCommandKind.NEW, "NAME: a project folder with a topic of its own"),
+    _general(HostCommandKind.SESSIONS, "OpenCode sessions, managed and discovered"),
+    _general(HostCommandKind.CONNECT, "NAME: attach a session to a topic"),
     _general(
-        ErrandKind.CLEAR,
+        HostCommandKind.CLEAR,
         "Forget topics and sessions that are gone",
         lambda said: said.message.in_forum and not said.address.topic_id,
     ),
 ]
 IN_A_TOPIC = [
     _topical("session", "This topic's session and instance", overview.describe_session),
-    _general(ErrandKind.LINK, "PATH: point this topic at a project folder", _names_a_path),
+    _general(HostCommandKind.LINK, "PATH: point this topic at a project folder", _names_a_path),
     _topical("stream", "Live text on or off", _stream),
-    _topical("model", "Choose the session's model", partial(_on_its_machine, ErrandKind.MODEL)),
-    _topical("agent", "Choose the session's agent", partial(_on_its_machine, ErrandKind.AGENT)),
-    _topical("diff", "What has changed since the last commit", partial(_on_its_machine, ErrandKind.DIFF)),
+    _topical("model", "Choose the session's model", partial(_on_its_machine, HostCommandKind.MODEL)),
+    _topical("agent", "Choose the session's agent", partial(_on_its_machine, HostCommandKind.AGENT)),
+    _topical(
+        "diff", "What has changed since the last commit", partial(_on_its_machine, HostCommandKind.DIFF)
+    ),
     Command("cancel", "Stop the turn and keep the session", _in_session(messages.cancel), applies=_is_bound),
     _topical("newsession", "Begin a new session in the same folder", _new_session),
     _topical("disconnect", "Detach this topic from its session", _disconnect),
@@ -193,7 +200,7 @@ IN_A_TOPIC = [
 COMMANDS = [
     *IN_GENERAL,
     *IN_A_TOPIC,
-    Command("topics", "", partial(_on_own_machine, ErrandKind.SESSIONS), applies=_speaks_for_the_bot),
+    Command("topics", "", partial(_on_own_machine, HostCommandKind.SESSIONS), applies=_speaks_for_the_bot),
     Command("status", "", _in_session(overview.describe_session), applies=_is_bound_topic),
     *(Command(name, "", _help, applies=_speaks_for_the_bot) for name in ("help", "start")),
 ]

@@ -1,43 +1,43 @@
 """Carries out an errand on its machine, for someone who may still use it."""
 
 from activities.delivery.progress import typing
-from activities.opencode import choices, sessions, topics
-from activities.opencode.access import check_may_act
-from activities.opencode.errands import Report, end_errand
+from activities.opencode import session_commands, sessions, topics
+from activities.opencode.authorization import check_may_act
 from activities.opencode.host import Host
-from activities.opencode.notices import explain
+from activities.opencode.host_commands import HostCommandResult, end_host_command
+from activities.opencode.texts import explain
 from infra.db import opencode
 from models.failures import CallFailed, Problem
-from models.opencode_rows import Errand, ErrandKind
+from models.opencode.tables import HostCommand, HostCommandKind
 
 _ANYWHERE = {
-    ErrandKind.NEW: topics.new,
-    ErrandKind.LINK: topics.link_folder,
-    ErrandKind.CONNECT: topics.connect,
-    ErrandKind.REGISTER: topics.register,
-    ErrandKind.SESSIONS: sessions.list_sessions,
-    ErrandKind.CLEAR: sessions.clear,
+    HostCommandKind.NEW: topics.new,
+    HostCommandKind.LINK: topics.link_folder,
+    HostCommandKind.CONNECT: topics.connect,
+    HostCommandKind.REGISTER: topics.register,
+    HostCommandKind.SESSIONS: sessions.list_sessions,
+    HostCommandKind.CLEAR: sessions.clear,
 }
 _IN_A_SESSION = {
-    ErrandKind.MODEL: choices.model,
-    ErrandKind.AGENT: choices.agent,
-    ErrandKind.DIFF: choices.diff,
-    ErrandKind.RESTART: topics.restart,
+    HostCommandKind.MODEL: session_commands.model,
+    HostCommandKind.AGENT: session_commands.agent,
+    HostCommandKind.DIFF: session_commands.diff,
+    HostCommandKind.RESTART: topics.restart,
 }
 
 
-async def carry_out(host: Host, errand: Errand) -> None:
+async def carry_out(host: Host, errand: HostCommand) -> None:
     try:
         async with typing(host.desk, errand.address):
             report = await _report(host, errand)
-        await end_errand(host.desk, errand, report)
+        await end_host_command(host.desk, errand, report)
     except Problem as problem:
-        await end_errand(host.desk, errand, problem=str(problem))
+        await end_host_command(host.desk, errand, problem=str(problem))
     except CallFailed as failure:
-        await end_errand(host.desk, errand, problem=explain(failure.cause))
+        await end_host_command(host.desk, errand, problem=explain(failure.cause))
 
 
-async def _report(host: Host, errand: Errand) -> Report:
+async def _report(host: Host, errand: HostCommand) -> HostCommandResult:
     async with host.desk.db.transaction() as tx:
         await check_may_act(host.desk, tx, errand.actor, host.name)
         binding = await opencode.lock_binding_at(tx, errand.actor)

@@ -1,8 +1,17 @@
 """OpenCode's declarations. It listens before the assistant, and takes only the topics that are its own."""
 
-from activities.feature import Callback, Chore, Feature
-from activities.opencode import absences, cards, commands, errands, folds, hosting, messages, overview
-from activities.opencode.buttons import Press
+from activities.feature import Callback, Feature, PeriodicTask
+from activities.opencode import (
+    cards,
+    collapsible,
+    commands,
+    host_commands,
+    host_worker,
+    messages,
+    offline_hosts,
+    overview,
+)
+from activities.opencode.buttons import ButtonKind
 from activities.opencode.mode import Mode, announce
 from activities.opencode.settings import OpenCodeSettings
 from activities.opencode.steps import OpenCodeActivities
@@ -14,18 +23,18 @@ FEATURE = Feature(
     is_on=lambda desk: desk.shared(Mode).enabled,
     activities=[OpenCodeActivities],
     chores=[
-        Chore(hosting.serve_this_machine, every=5),
-        Chore(absences.watch_for_absent_hosts, every=5),
-        Chore(errands.remove_old_errands, every=3600),
+        PeriodicTask(host_worker.serve_this_machine, every=5),
+        PeriodicTask(offline_hosts.watch_for_offline_hosts, every=5),
+        PeriodicTask(host_commands.remove_old_host_commands, every=3600),
     ],
     commands=commands.COMMANDS,
     callbacks=[
-        Callback(Press.CANCEL, messages.cancel_tapped),
-        Callback(Press.RETRY, messages.retry),
-        Callback(Press.RESTART, commands.restart),
-        Callback(Press.CHOOSE, commands.choose),
-        Callback(Press.DECIDE, cards.decide),
-        Callback(Press.FOLD, folds.toggle),
+        Callback(ButtonKind.CANCEL, messages.cancel_tapped),
+        Callback(ButtonKind.RETRY, messages.retry),
+        Callback(ButtonKind.RESTART, commands.restart),
+        Callback(ButtonKind.CHOOSE, commands.choose),
+        Callback(ButtonKind.DECIDE, cards.decide),
+        Callback(ButtonKind.FOLD, collapsible.toggle),
     ],
     listen=messages.listen,
     status=overview.status,

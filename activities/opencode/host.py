@@ -21,12 +21,12 @@ from infra.opencode.folders import Folders, folder_name
 from infra.opencode.instances import Change, Instance, InstancePool, Limits
 from infra.opencode.processes import Launcher
 from models.failures import NotSent, Problem
-from models.opencode import OpenCodeCause
-from models.opencode_rows import Binding
+from models.opencode.tables import Binding
+from models.opencode.types import OpenCodeCause
 
 
 @dataclass(frozen=True)
-class Link:
+class SessionConnection:
     client: OpenCodeClient
     session_id: str
     gone: asyncio.Event = field(default_factory=asyncio.Event)  # set only for a server that RepoDesk runs
@@ -110,16 +110,18 @@ class Host:
         return None
 
     @contextlib.asynccontextmanager
-    async def reach(self, binding: Binding) -> AsyncIterator[Link]:
+    async def reach(self, binding: Binding) -> AsyncIterator[SessionConnection]:
         """Makes whichever of folder, instance and session is missing. Raises `Problem` or `CallFailed`."""
         if binding.port:
             if (client := await self.relocate(binding)) is None:
                 raise NotSent(OpenCodeCause.UNREACHABLE)
-            yield Link(client, await self._session_of(binding, client))
+            yield SessionConnection(client, await self._session_of(binding, client))
         else:
             async with self.pool.use(await self._folder_of(binding)) as instance:
                 session_id = await self._session_of(binding, instance.client)
-                yield Link(instance.client, session_id, instance.gone, instance.process.started_at)
+                yield SessionConnection(
+                    instance.client, session_id, instance.gone, instance.process.started_at
+                )
 
     async def _folder_of(self, binding: Binding) -> Path:
         if binding.folder is None:

@@ -3,30 +3,30 @@
 from datetime import timedelta
 
 from activities.desk import Desk
-from activities.exchange import Said, Tapped
-from activities.opencode import cards, endings
-from activities.opencode.access import choose_host, is_entitled, require_entitled
+from activities.opencode import cards, outcome
+from activities.opencode.authorization import choose_host, is_entitled, require_entitled
 from activities.opencode.buttons import tapped_row
-from activities.opencode.errands import NOT_SENT
+from activities.opencode.host_commands import NOT_SENT
 from activities.opencode.mode import Mode
+from activities.update_context import CallbackContext, MessageContext
 from infra.db import deliveries, opencode
 from infra.db.database import Tx
 from models.access import Actor
-from models.deliveries import DeliveryState
+from models.chat.pieces import GATHER_WINDOW, length_of, may_continue
+from models.delivery.tables import DeliveryState
 from models.failures import Problem
 from models.jobs import JobKind
-from models.markdown import literal
-from models.opencode_rows import Binding, ErrandKind, HostReport, Turn, TurnInput, TurnState
-from models.pieces import GATHER_WINDOW, length_of, may_continue
+from models.opencode.tables import Binding, HostCommandKind, HostReport, Turn, TurnInput, TurnState
 from models.rows import columns_of, now
-from models.telegram import DOWNLOAD_LIMIT, AttachmentKind, Incoming
+from models.telegram.types import DOWNLOAD_LIMIT, AttachmentKind, Incoming
+from models.text.markdown import literal
 
 _FULL_MESSAGE = 4095
 _HELD_LIMIT = 200
 _GENERAL = "general"
 
 
-async def listen(said: Said) -> bool:
+async def listen(said: MessageContext) -> bool:
     if not said.desk.shared(Mode).enabled:
         return False
     binding = await bound_here(said) or await _bind_if_welcome(said)
@@ -49,7 +49,7 @@ async def listen(said: Said) -> bool:
     return True
 
 
-async def bound_here(said: Said) -> Binding | None:
+async def bound_here(said: MessageContext) -> Binding | None:
     """General that got its session by itself is let go when the settings no longer give it one."""
     mode = said.desk.shared(Mode)
     binding = await opencode.lock_binding_at(said.tx, said.actor)
@@ -61,14 +61,14 @@ async def bound_here(said: Said) -> Binding | None:
     )
 
 
-async def _bind_if_welcome(said: Said) -> Binding | None:
+async def _bind_if_welcome(said: MessageContext) -> Binding | None:
     mode, address = said.desk.shared(Mode), said.address
     takes_general = mode.settings.handle_general_topic and not address.is_private
     welcome = mode.takes_new_topics and (address.topic_id != 0 or takes_general)
     if not welcome and address.topic_id:
         # A message right behind /link or /connect is for the session that it will attach.
-        pending = await opencode.open_errands(said.tx, address)
-        welcome = any(errand.kind in (ErrandKind.LINK, ErrandKind.CONNECT) for errand in pending)
+        pending = await opencode.open_host_commands(said.tx, address)
+        welcome = any(errand.kind in (HostCommandKind.LINK, HostCommandKind.CONNECT) for errand in pending)
     if not welcome or not await is_entitled(said.desk, said.tx, said.actor):
         return None
     try:
@@ -80,7 +80,7 @@ async def _bind_if_welcome(said: Said) -> Binding | None:
     return await opencode.lock_binding_at(said.tx, said.actor)
 
 
-async def _missed_a_warning(said: Said, binding: Binding) -> bool:
+async def _missed_a_warning(said: MessageContext, binding: Binding) -> bool:
     """Whether this was written before its sender could see that the command before it had failed."""
     if binding.warning_key is None:
         return False
@@ -104,7 +104,7 @@ def _refusal(message: Incoming) -> str | None:
     return None
 
 
-async def _add(said: Said, binding: Binding) -> None:
+async def _add(said: MessageContext, binding: Binding) -> None:
     tx, message = said.tx, said.message
     window = timedelta(milliseconds=said.desk.shared(Mode).settings.opencode_burst_window_ms)
     due_at = now() + max(window, GATHER_WINDOW if may_continue(message) else timedelta())
@@ -139,11 +139,11 @@ async def _add(said: Said, binding: Binding) -> None:
 async def _has_command_behind(tx: Tx, turn: Turn) -> bool:
     """A message that joined the turn would then overtake a command that it may depend on."""
     return any(
-        errand.created_at > turn.created_at for errand in await opencode.open_errands(tx, turn.address)
+        errand.created_at > turn.created_at for errand in await opencode.open_host_commands(tx, turn.address)
     )
 
 
-async def cancel(said: Said, binding: Binding) -> None:
+async def cancel(said: MessageContext, binding: Binding) -> None:
     open_turns = await opencode.open_turns(said.tx, binding.id)
     if not open_turns:
         raise Problem("Nothing is running here.")
@@ -152,7 +152,7 @@ async def cancel(said: Said, binding: Binding) -> None:
         await said.reply(delay)
 
 
-async def cancel_tapped(tapped: Tapped) -> str:
+async def cancel_tapped(tapped: CallbackContext) -> str:
     binding, turn = await _lock_tapped(tapped)
     if turn.ended_at:
         return "That turn has already ended, so there is nothing to cancel."
@@ -163,7 +163,7 @@ async def cancel_turn(desk: Desk, tx: Tx, binding: Binding, turn: Turn) -> str |
     """The turn's ending is the confirmation. Returns what to say if that will be slow to come."""
     await tx.notify(turn.id)
     if turn.started_at is None:
-        await endings.drop_turn(desk, tx, binding, turn, endings.CANCELLED)
+        await outcome.drop_turn(desk, tx, binding, turn, outcome.CANCELLED)
         return None
     was_cancelling, turn.cancelling = turn.cancelling, True
     if (report := await tx.get(HostReport, binding.host)) and not report.is_online:
@@ -171,7 +171,7 @@ async def cancel_turn(desk: Desk, tx: Tx, binding: Binding, turn: Turn) -> str |
     return "It is already being cancelled." if was_cancelling else None
 
 
-async def retry(tapped: Tapped) -> str:
+async def retry(tapped: CallbackContext) -> str:
     binding, turn = await _lock_tapped(tapped)
     latest = await opencode.last_turn(tapped.tx, binding.id)
     is_latest = latest is not None and latest.id == turn.id and binding.still_has_session_of(turn)
@@ -207,7 +207,7 @@ async def repeat(desk: Desk, tx: Tx, turn: Turn, actor: Actor) -> None:
         await desk.jobs.start(tx, JobKind.OPENCODE_TURN, again.id, again.workspace_id)
 
 
-async def _lock_tapped(tapped: Tapped) -> tuple[Binding, Turn]:
+async def _lock_tapped(tapped: CallbackContext) -> tuple[Binding, Turn]:
     found = await opencode.lock_turn(tapped.tx, (await tapped_row(tapped, Turn)).id)
     if found is None:
         raise Problem("This topic has been disconnected.")

@@ -11,9 +11,9 @@ from activities.desk import Desk
 from activities.opencode.settings import PERMISSION_KINDS, OpenCodeSettings
 from activities.providers.selection import selected
 from infra.db import workspaces
+from models.chat.runs import RunCause
 from models.failures import Refused
-from models.providers import Purpose
-from models.runs import RunCause
+from models.providers.tables import Purpose
 
 
 class Mode:

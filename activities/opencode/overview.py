@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from activities.exchange import Said
-from activities.opencode.access import is_entitled
+from activities.opencode.authorization import is_entitled
 from activities.opencode.mode import Mode
+from activities.update_context import MessageContext
 from infra.db import opencode
-from models.markdown import code, literal
-from models.opencode_cards import duration
-from models.opencode_rows import Binding, HostReport
-from models.phrases import counted
+from models.opencode.tables import Binding, HostReport
+from models.opencode.texts import duration
 from models.rows import now
+from models.text.markdown import code, literal
+from models.text.shorten import counted
 
 
 def state_of(binding: Binding, report: HostReport | None) -> str:
@@ -22,7 +22,7 @@ def state_of(binding: Binding, report: HostReport | None) -> str:
     return f"running on port {instance.port}" if instance else "stopped until the next message"
 
 
-async def describe_session(said: Said, binding: Binding) -> None:
+async def describe_session(said: MessageContext, binding: Binding) -> None:
     lines = [
         f"**{literal(binding.name)}**",
         f"Folder: {code(binding.folder or 'made with the first message')}",
@@ -46,7 +46,7 @@ async def describe_session(said: Said, binding: Binding) -> None:
     await said.reply("\n".join(lines))
 
 
-async def status(said: Said) -> Sequence[str]:
+async def status(said: MessageContext) -> Sequence[str]:
     if (
         not said.desk.shared(Mode).enabled
         or said.address.topic_id

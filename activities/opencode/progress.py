@@ -8,15 +8,15 @@ from typing import NoReturn
 
 from activities.delivery.progress import progress_card, typing
 from activities.desk import Desk
-from activities.opencode.buttons import Press
+from activities.opencode.buttons import ButtonKind
 from infra.db import opencode
 from infra.opencode import wire
-from models import opencode_cards as cards
-from models.opencode import Passage, ToolUse, Transcript
-from models.opencode_rows import Binding, Turn
-from models.phrases import counted
+from models.opencode import texts as cards
+from models.opencode.tables import Binding, Turn
+from models.opencode.types import TextPart, ToolUse, Transcript
 from models.rows import now
-from models.telegram import Keyboard
+from models.telegram.types import Keyboard
+from models.text.shorten import counted
 
 _TYPING_SECONDS = 0.1  # the prompt goes first
 _FIRST_SECONDS = 0.7  # an answer that is quicker than this needs no card
@@ -29,7 +29,7 @@ class Progress:
         self.note: str | None = None
         self._desk = desk
         self._turn = turn
-        self._keyboard = ((Press.CANCEL.button("Cancel", turn.id),),)
+        self._keyboard = ((ButtonKind.CANCEL.button("Cancel", turn.id),),)
         self._tools: dict[str, ToolUse] = {}
         self._steps: set[str] = set()
         self._passage_id: str | None = None
@@ -43,7 +43,7 @@ class Progress:
                 self._steps.add(message.id)
             case wire.PartChanged(part=ToolUse() as use):
                 self._tools[use.id] = use
-            case wire.PartChanged(part=Passage() as passage) if event.message_id in self._steps:
+            case wire.PartChanged(part=TextPart() as passage) if event.message_id in self._steps:
                 self._passage_id, self._pieces = passage.id, [passage.text]
             case wire.TextAdded() if event.part_id == self._passage_id:  # and so is not reasoning
                 self._pieces.append(event.text)

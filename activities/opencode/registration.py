@@ -2,29 +2,31 @@
 
 from activities.desk import Desk
 from activities.opencode import cards
-from activities.opencode.access import choose_host
-from activities.opencode.errands import start_errand
+from activities.opencode.authorization import choose_host
+from activities.opencode.host_commands import start_host_command
 from activities.opencode.mode import Mode
-from infra.db import moves, opencode, workspaces
+from infra.db import chat_migrations, opencode, workspaces
 from infra.db.database import Tx
 from infra.interruptions import wait_at_most
 from models.access import Actor
 from models.failures import Problem
-from models.opencode_rows import Binding, Errand, ErrandKind, HostReport, Registration
+from models.opencode.tables import Binding, HostCommand, HostCommandKind, HostReport, Registration
 from models.rows import columns_of
-from models.telegram import Address
+from models.telegram.types import Address
 
 
 async def register(desk: Desk, registration: Registration) -> Binding:
     async with desk.db.transaction() as tx:
         actor, host = await _registrar(desk, tx)
-        errand = Errand(**columns_of(actor), kind=ErrandKind.REGISTER, host=host, registration=registration)
-        await start_errand(desk, tx, errand)
+        errand = HostCommand(
+            **columns_of(actor), kind=HostCommandKind.REGISTER, host=host, registration=registration
+        )
+        await start_host_command(desk, tx, errand)
     with desk.db.notifications.watch(errand.id) as changed:
         while True:
             changed.clear()
             async with desk.db.transaction() as tx:
-                errand = await tx.get_one(Errand, errand.id)
+                errand = await tx.get_one(HostCommand, errand.id)
                 found = [
                     each for each in await opencode.registered(tx, registration.folder) if each.host == host
                 ]
@@ -53,7 +55,7 @@ async def _registrar(desk: Desk, tx: Tx) -> tuple[Actor, str]:
     """In whose name the topic is made, and on which machine the port is: this one, if it runs OpenCode."""
     mode, settings = desk.shared(Mode), desk.settings
     users = mode.settings.opencode_host_users or settings.telegram_allowed_users
-    chat_id = await moves.current_id(tx, settings.telegram_chat_id)
+    chat_id = await chat_migrations.current_id(tx, settings.telegram_chat_id)
     group = await workspaces.group(tx, chat_id) if chat_id else None
     if group is None or not users:
         raise Problem("Registration needs TELEGRAM_CHAT_ID and at least one of TELEGRAM_ALLOWED_USERS.")

@@ -4,18 +4,18 @@ from datetime import timedelta
 
 from activities.desk import Desk
 from activities.opencode import cards
-from activities.opencode.access import check_may_act
+from activities.opencode.authorization import check_may_act
 from activities.opencode.host import Host
-from activities.opencode.notices import explain
+from activities.opencode.texts import explain
 from infra.db import deliveries
 from infra.db.database import Tx
 from infra.opencode.client import OpenCodeClient
 from models.effects import Effect, EffectKind, Intent, Outcome, Rejected, Succeeded
-from models.markdown import code, literal
-from models.opencode import OpenCodeCause, Permission, Verdict
-from models.opencode_rows import Accepted, Binding, Card, CardState
-from models.phrases import cut_line
+from models.opencode.tables import Accepted, Binding, Card, CardState
+from models.opencode.types import OpenCodeCause, Permission, Verdict
 from models.rows import now
+from models.text.markdown import code, literal
+from models.text.shorten import cut_line
 
 REMIND_AFTER = timedelta(minutes=5)
 _OUTCOMES = {

@@ -6,26 +6,26 @@ from pathlib import Path
 
 from activities.desk import Desk
 from activities.opencode import cards
-from activities.opencode.errands import Report
 from activities.opencode.host import Host
+from activities.opencode.host_commands import HostCommandResult
 from activities.opencode.overview import state_of
 from infra.db import opencode
 from infra.db.database import Tx
 from infra.opencode.client import OpenCodeClient
 from infra.opencode.folders import folder_name
 from models.failures import CallFailed, Problem, Refused
-from models.markdown import code, literal
-from models.opencode import OpenCodeCause, Session
-from models.opencode_cards import topic_link
-from models.opencode_rows import Binding, Errand
-from models.phrases import counted, cut_line
-from models.telegram import TelegramCause
+from models.opencode.tables import Binding, HostCommand
+from models.opencode.texts import topic_link
+from models.opencode.types import OpenCodeCause, Session
+from models.telegram.types import TelegramCause
+from models.text.markdown import code, literal
+from models.text.shorten import counted, cut_line
 
 _LISTED_PER_SERVER = 5
 _SEARCHED_PER_SERVER = 100
 
 
-async def list_sessions(host: Host, errand: Errand) -> Report:
+async def list_sessions(host: Host, errand: HostCommand) -> HostCommandResult:
     async with host.desk.db.transaction() as tx:
         bindings = await opencode.bindings_in(tx, errand.workspace_id, errand.chat_id)
         reports = {report.name: report for report in await opencode.hosts(tx)}
@@ -52,7 +52,7 @@ async def list_sessions(host: Host, errand: Errand) -> Report:
         blocks.append(
             "No other session was discovered. One in a terminal needs a port: `opencode --port 4096`."
         )
-    return Report("\n\n".join(blocks))
+    return HostCommandResult("\n\n".join(blocks))
 
 
 async def find_session(host: Host, wanted: str) -> tuple[Session, int | None]:
@@ -91,12 +91,12 @@ async def _discovered(host: Host, limit: int) -> list[tuple[Session, int]]:
     return sorted(found.values(), key=lambda each: each[0].updated_at, reverse=True)
 
 
-async def clear(host: Host, errand: Errand) -> Report:
+async def clear(host: Host, errand: HostCommand) -> HostCommandResult:
     async with host.desk.db.transaction() as tx:
         bindings = await opencode.bindings_in(tx, errand.workspace_id, errand.chat_id)
     stale = [(binding, why) for binding in bindings if (why := await _why_stale(host, binding))]
     if not stale:
-        return Report("Nothing is stale.")
+        return HostCommandResult("Nothing is stale.")
 
     async def change(tx: Tx) -> None:
         for binding, _ in stale:
@@ -104,7 +104,7 @@ async def clear(host: Host, errand: Errand) -> Report:
                 await cards.unbind(host.desk, tx, current)
 
     lines = "\n".join(f"- {literal(binding.name)}: {why}" for binding, why in stale)
-    return Report(
+    return HostCommandResult(
         f"Removed {counted(len(stale), 'stale mapping')}. No topic was deleted.\n\n{lines}", change=change
     )
 

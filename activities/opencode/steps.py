@@ -10,26 +10,28 @@ from typing import NoReturn
 from temporalio import activity
 
 from activities.feature import Activities
-from activities.opencode import endings, replies
+from activities.opencode import outcome, replies
 from activities.opencode.dispatch import carry_out
-from activities.opencode.errands import end_errand
 from activities.opencode.host import Host, Hosting
+from activities.opencode.host_commands import end_host_command
 from activities.opencode.mode import host_queue
-from activities.opencode.turn import LookAgain, run_turn
+from activities.opencode.turn import RestartStep, run_turn
 from infra.db import opencode
 from infra.interruptions import unless
-from infra.temporal.outlasting import outlasting
-from models.opencode_rows import Binding, Card, CardState, Errand, Onward, Turn, TurnState
+from infra.temporal.shielding import shielded
+from models.opencode.tables import Binding, Card, CardState, HostCommand, StepSchedule, Turn, TurnState
 from models.payloads import Ref
 from models.rows import now
 
-_UNNUDGED = Onward(pause=30)  # whatever is ahead nudges this one when it ends; the timer is the fallback
+_UNNUDGED = StepSchedule(
+    pause=30
+)  # whatever is ahead nudges this one when it ends; the timer is the fallback
 _FAULT = "A fault on my side interrupted this. It was logged for the operator."
 
 
 class OpenCodeActivities(Activities):
     @activity.defn(name="advance_opencode_turn")
-    async def advance_opencode_turn(self, ref: Ref) -> Onward | None:
+    async def advance_opencode_turn(self, ref: Ref) -> StepSchedule | None:
         async with self.desk.db.transaction() as tx:
             found = await opencode.lock_turn(tx, ref.id)
             if found is None or found[1].ended_at:
@@ -37,7 +39,7 @@ class OpenCodeActivities(Activities):
             binding, turn = found
             if turn.state is TurnState.WAITING:
                 if (early := (turn.due_at - now()).total_seconds()) > 0:
-                    return Onward(pause=early)
+                    return StepSchedule(pause=early)
                 if await opencode.must_wait(tx, turn):
                     return _UNNUDGED
         if host := self._here(binding.host):
@@ -52,21 +54,21 @@ class OpenCodeActivities(Activities):
     async def sum_up_opencode_turn(self, ref: Ref) -> None:
         async with self.desk.db.transaction() as tx:
             if turn := await tx.get(Turn, ref.id):
-                await endings.post_summary(self.desk, tx, turn)
+                await outcome.post_summary(self.desk, tx, turn)
 
     @activity.defn(name="advance_opencode_card")
-    @outlasting
-    async def advance_opencode_card(self, ref: Ref) -> Onward | None:
+    @shielded
+    async def advance_opencode_card(self, ref: Ref) -> StepSchedule | None:
         async with self.desk.db.transaction() as tx:
             card = await tx.lock(Card, ref.id)
             if card is None or card.state is CardState.CLOSED:
                 return None
             if card.state is CardState.OPEN:
                 pause = await replies.remind_when_due(self.desk, tx, card)
-                return Onward(pause=pause) if pause else None
+                return StepSchedule(pause=pause) if pause else None
             binding = await tx.get_one(Binding, card.binding_id)
         if host := self._here(binding.host):
-            return await _while_open(host, replies.send_decision(host, binding, card)) or Onward()
+            return await _while_open(host, replies.send_decision(host, binding, card)) or StepSchedule()
         return self._on(binding.host)
 
     @activity.defn(name="give_up_opencode_card")
@@ -77,13 +79,13 @@ class OpenCodeActivities(Activities):
                 await replies.reopen(self.desk, tx, card, _FAULT)
 
     @activity.defn(name="run_opencode_errand")
-    @outlasting
-    async def run_opencode_errand(self, ref: Ref) -> Onward | None:
+    @shielded
+    async def run_opencode_errand(self, ref: Ref) -> StepSchedule | None:
         async with self.desk.db.transaction() as tx:
-            errand = await tx.get(Errand, ref.id)
+            errand = await tx.get(HostCommand, ref.id)
             if errand is None or errand.ended_at:
                 return None
-            if any(each.seq < errand.seq for each in await opencode.open_errands(tx, errand.address)):
+            if any(each.seq < errand.seq for each in await opencode.open_host_commands(tx, errand.address)):
                 return _UNNUDGED
         if host := self._here(errand.host):
             return await _while_open(host, carry_out(host, errand))
@@ -92,40 +94,42 @@ class OpenCodeActivities(Activities):
     @activity.defn(name="give_up_opencode_errand")
     async def give_up_opencode_errand(self, ref: Ref) -> None:
         async with self.desk.db.transaction() as tx:
-            errand = await tx.get(Errand, ref.id)
+            errand = await tx.get(HostCommand, ref.id)
         if errand:
-            await end_errand(self.desk, errand, problem=_FAULT)
+            await end_host_command(self.desk, errand, problem=_FAULT)
 
     async def _run_turn(self, host: Host, binding: Binding, turn: Turn) -> None:
         await self._end_turn(Ref(id=turn.id), await run_turn(host, binding, turn))
 
-    async def _end_turn(self, ref: Ref, ending: endings.Ending | None) -> None:
+    async def _end_turn(self, ref: Ref, ending: outcome.TurnOutcome | None) -> None:
         async with self.desk.db.transaction() as tx:
             found = await opencode.lock_turn(tx, ref.id)
             if found and not found[1].ended_at:
                 # A prompt that OpenCode has must be read back, never sent again.
-                fault = endings.Ending(TurnState.LOST if found[1].started_at else TurnState.FAILED, _FAULT)
-                await endings.end_turn(self.desk, tx, *found, ending or fault)
+                fault = outcome.TurnOutcome(
+                    TurnState.LOST if found[1].started_at else TurnState.FAILED, _FAULT
+                )
+                await outcome.end_turn(self.desk, tx, *found, ending or fault)
 
     def _here(self, name: str) -> Host | None:
         host = self.desk.shared(Hosting).host
         return host if host and host.name == name and not host.closing.is_set() else None
 
-    def _on(self, name: str) -> Onward:
+    def _on(self, name: str) -> StepSchedule:
         queue = host_queue(self.desk, name)
         # Already on that queue, the host is shutting down.
-        return Onward(task_queue=queue, pause=2 if activity.info().task_queue == queue else 0)
+        return StepSchedule(task_queue=queue, pause=2 if activity.info().task_queue == queue else 0)
 
 
-async def _while_open(host: Host, work: Awaitable[None]) -> Onward | None:
+async def _while_open(host: Host, work: Awaitable[None]) -> StepSchedule | None:
     """A shutdown does not wait for a turn: OpenCode works on, and the next start reads the result back."""
     try:
         await unless(_once_set(host.closing), work)
-    except LookAgain:
-        return Onward()
+    except RestartStep:
+        return StepSchedule()
     return None
 
 
 async def _once_set(event: asyncio.Event) -> NoReturn:
     await event.wait()
-    raise LookAgain
+    raise RestartStep

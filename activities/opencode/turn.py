@@ -7,10 +7,11 @@ from datetime import datetime, timedelta
 from typing import NoReturn
 
 from activities.delivery.progress import alongside
-from activities.opencode import endings, messages
-from activities.opencode.access import check_may_act
-from activities.opencode.endings import Ending
-from activities.opencode.host import Host, Link
+from activities.opencode import messages
+from activities.opencode import outcome as outcomes
+from activities.opencode.authorization import check_may_act
+from activities.opencode.host import Host, SessionConnection
+from activities.opencode.outcome import TurnOutcome
 from activities.opencode.progress import Progress
 from activities.opencode.uploads import compose_prompt
 from infra.db import opencode
@@ -18,12 +19,12 @@ from infra.db.database import Tx
 from infra.interruptions import unless, wait_at_most
 from infra.opencode import wire
 from infra.opencode.stream import follow
+from models.chat.runs import RunCause
 from models.effects import Effect, EffectKind, Intent, Outcome, Rejected, Released, Succeeded, Unknown
 from models.failures import CallFailed, NotSent, Problem, Refused, Uncertain
-from models.opencode import Mishap, OpenCodeCause, Transcript, new_message_id
-from models.opencode_rows import Accepted, Binding, Turn, TurnInput, TurnState
+from models.opencode.tables import Accepted, Binding, Turn, TurnInput, TurnState
+from models.opencode.types import OpenCodeCause, OpenCodeError, Transcript, new_message_id
 from models.rows import now
-from models.runs import RunCause
 
 _LOOK_SECONDS = 5
 # OpenCode loads plugins and reads files between taking a prompt and reporting that it is busy.
@@ -31,11 +32,11 @@ _TIME_TO_BEGIN = timedelta(seconds=90)
 _TIME_TO_ARRIVE = timedelta(seconds=10)
 
 
-class LookAgain(Exception):
+class RestartStep(Exception):
     """The turn or its server is no longer as it was found, so the step starts over."""
 
 
-async def run_turn(host: Host, binding: Binding, turn: Turn) -> Ending:
+async def run_turn(host: Host, binding: Binding, turn: Turn) -> TurnOutcome:
     progress = Progress(host.desk, turn)
     try:
         progress.note = None if host.running_client(binding) else "Starting OpenCode…"
@@ -43,14 +44,14 @@ async def run_turn(host: Host, binding: Binding, turn: Turn) -> Ending:
             progress.note = None
             return await _Following(host, link, turn, progress).until_it_ends()
     except Problem as problem:
-        return Ending(TurnState.FAILED, str(problem))
+        return TurnOutcome(TurnState.FAILED, str(problem))
     except CallFailed as failure:
         was_sent = turn.started_at is not None and not isinstance(failure, Refused)
-        return endings.LOST if was_sent else endings.failure(failure.cause)
+        return outcomes.LOST if was_sent else outcomes.failure(failure.cause)
 
 
 class _Following:
-    def __init__(self, host: Host, link: Link, turn: Turn, progress: Progress) -> None:
+    def __init__(self, host: Host, link: SessionConnection, turn: Turn, progress: Progress) -> None:
         self._desk = host.desk
         self._host = host
         self._link = link
@@ -60,13 +61,13 @@ class _Following:
         self._listening = asyncio.Event()
         self._stirred = asyncio.Event()
         self._went_idle = False
-        self._mishap: Mishap | None = None
+        self._mishap: OpenCodeError | None = None
         self._patience = _TIME_TO_BEGIN
         self._resumes = turn.started_at is not None
         self._was_aborted = False
         self._sent_at: datetime | None = None  # by this attempt, which may be long after the turn's start
 
-    async def until_it_ends(self) -> Ending:
+    async def until_it_ends(self) -> TurnOutcome:
         with self._desk.db.notifications.watch(self._turn.id) as changed:
             try:
                 return await unless(
@@ -74,10 +75,10 @@ class _Following:
                 )
             except Uncertain as failure:
                 if self._turn.started_at and failure.cause == OpenCodeCause.STREAM_LOST:
-                    return endings.LOST
+                    return outcomes.LOST
                 raise
 
-    async def _work(self) -> Ending:
+    async def _work(self) -> TurnOutcome:
         # A session is busy without a turn of ours when it is used from a terminal.
         while self._turn.started_at is None and await self._is_busy():
             self._progress.note = "Waiting for the session to finish what it is doing."
@@ -92,7 +93,7 @@ class _Following:
                 if ending := await self._look():
                     return ending
 
-    async def _send(self) -> Ending | None:
+    async def _send(self) -> TurnOutcome | None:
         binding, inputs = await self._claim()
         session_id, message_id = self._link.session_id, self._turn.message_id or ""
         prompt = await compose_prompt(self._desk, binding, self._turn, inputs)
@@ -121,10 +122,10 @@ class _Following:
         intent = Intent(turn.key("prompt"), EffectKind.OPENCODE_PROMPT, Accepted, turn.workspace_id, turn.id)
         outcome = await self._desk.ledger.perform(intent, call, admit=admit, record=record, find=find)
         if outcome == Rejected(RunCause.STOPPED):
-            return endings.CANCELLED
+            return outcomes.CANCELLED
         if isinstance(outcome, Unknown):
             self._patience = _TIME_TO_ARRIVE
-        return endings.failure(outcome.cause) if isinstance(outcome, Rejected | Released) else None
+        return outcomes.failure(outcome.cause) if isinstance(outcome, Rejected | Released) else None
 
     async def _claim(self) -> tuple[Binding, list[TurnInput]]:
         """Closes the turn to further messages and fixes the id of its prompt."""
@@ -133,7 +134,7 @@ class _Following:
                 turn.state, turn.started_at, turn.message_id = TurnState.RUNNING, now(), new_message_id(now())
             if turn.state is not TurnState.WAITING:
                 return binding, await opencode.inputs_of(tx, turn.id)
-        raise LookAgain
+        raise RestartStep
 
     async def _may_begin(self, tx: Tx, binding: Binding, turn: Turn) -> bool:
         """OpenCode answers again, so a turn that was lost before this one is owed its answer first."""
@@ -143,7 +144,7 @@ class _Following:
             return False
         return turn.due_at <= now()
 
-    async def _look(self) -> Ending | None:
+    async def _look(self) -> TurnOutcome | None:
         went_idle, self._went_idle = self._went_idle, False
         if went_idle and (transcript := await self._read()).concluded:
             return self._ending(transcript)
@@ -159,11 +160,11 @@ class _Following:
         # It may have begun between the two questions above, and even ended.
         return None if await self._is_busy() else self._ending(await self._read())
 
-    def _ending(self, transcript: Transcript) -> Ending:
-        return endings.ending_of(transcript, self._mishap, cancelled=self._turn.cancelling)
+    def _ending(self, transcript: Transcript) -> TurnOutcome:
+        return outcomes.outcome_of(transcript, self._mishap, cancelled=self._turn.cancelling)
 
-    def _without_a_step(self) -> Ending:
-        return endings.CANCELLED if self._turn.cancelling else endings.NEVER_BEGAN
+    def _without_a_step(self) -> TurnOutcome:
+        return outcomes.CANCELLED if self._turn.cancelling else outcomes.NEVER_BEGAN
 
     def _may_yet_begin(self) -> bool:
         sent_at = self._sent_at or self._turn.started_at or now()
@@ -222,7 +223,7 @@ class _Following:
 
     async def _server_gone(self) -> NoReturn:
         await self._link.gone.wait()
-        raise LookAgain
+        raise RestartStep
 
     @contextlib.asynccontextmanager
     async def _open_turn(self) -> AsyncIterator[tuple[Tx, Binding, Turn]]:
@@ -231,6 +232,6 @@ class _Following:
             if found is None and self._turn.started_at and not self._turn.from_terminal:
                 await self._client.abort(self._link.session_id)  # it was erased, and nobody would follow it
             if found is None or found[1].ended_at or found[0].session_id != self._link.session_id:
-                raise LookAgain
+                raise RestartStep
             self._turn = found[1]
             yield tx, *found

@@ -8,15 +8,15 @@ import asyncio
 import contextlib
 from pathlib import Path, PurePosixPath
 
-from activities.attachments.reading import read_attachment
+from activities.attachments.read import read_attachment
 from activities.desk import Desk
 from infra.opencode.folders import folder_name
-from models.completions import Transcript
 from models.failures import CallFailed, Problem
-from models.markdown import quote
-from models.opencode import Prompt, Upload
-from models.opencode_rows import Binding, Turn, TurnInput
-from models.telegram import Attachment, AttachmentKind
+from models.opencode.tables import Binding, Turn, TurnInput
+from models.opencode.types import Prompt, Upload
+from models.providers.completions import Transcript
+from models.telegram.types import Attachment, AttachmentKind
+from models.text.markdown import quote
 
 INBOX = ".telegram-files"
 _SEEN_BY_MODELS = {"image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"}

@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator
 from typing import NoReturn
 
 from activities.opencode import cards, messages
-from activities.opencode.buttons import Press
+from activities.opencode.buttons import ButtonKind
 from activities.opencode.host import Host
-from activities.opencode.notices import explain
+from activities.opencode.texts import explain
 from infra.db import opencode
 from infra.db.database import Tx
 from infra.logs import log
@@ -17,11 +17,11 @@ from infra.opencode.client import OpenCodeClient
 from infra.opencode.stream import follow
 from models.failures import CallFailed, Refused, Uncertain
 from models.jobs import JobKind
-from models.markdown import quote
-from models.opencode import OpenCodeCause, Request
-from models.opencode_rows import Binding, Turn, TurnState
-from models.phrases import cut
+from models.opencode.tables import Binding, Turn, TurnState
+from models.opencode.types import OpenCodeCause, Request
 from models.rows import columns_of, now
+from models.text.markdown import quote
+from models.text.shorten import cut
 
 _RECENT_MESSAGES = 50
 _WITHDRAWN = "OpenCode is no longer waiting for this."
@@ -188,8 +188,8 @@ class Watcher:
             if turn and (turn.ended_at is None or turn.state in (TurnState.LOST, TurnState.FAILED)):
                 return
             buttons = (
-                Press.RESTART.button("Reconnect", binding.id, "same"),
-                Press.RESTART.button("Restart", binding.id),
+                ButtonKind.RESTART.button("Reconnect", binding.id, "same"),
+                ButtonKind.RESTART.button("Restart", binding.id),
             )
             key = f"opencode:{binding.id}:lost:{binding.used_at.timestamp()}"
             text = explain(OpenCodeCause.STREAM_LOST)

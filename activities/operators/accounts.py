@@ -7,20 +7,20 @@ from sqlmodel import select
 
 from activities.access.audit import Author, audit
 from activities.access.scopes import DeploymentScope
-from activities.operators.passes import issue
+from activities.operators.credentials import issue
 from infra.db import operators
 from infra.db.database import Tx
 from infra.db.paging import page
-from models.operator_views import ClaimLink, NewOperator, OperatorChange, OperatorView
-from models.operators import Operator, PassKind
-from models.problems import Conflict, Forbidden, NotFound
+from models.failures import Conflict, Forbidden, NotFound
+from models.operators.tables import CredentialKind, Operator
+from models.operators.views import ClaimLink, NewOperator, OperatorChange, OperatorView
 from models.resources import Page, Paging
 
 LINK_LASTS = timedelta(hours=24)
 
 
 async def claim_link(tx: Tx, operator: Operator, base_url: str) -> ClaimLink:
-    issued = await issue(tx, operator, PassKind.CLAIM, LINK_LASTS)
+    issued = await issue(tx, operator, CredentialKind.CLAIM, LINK_LASTS)
     assert issued.row.expires_at
     url = f"{base_url}/admin/claim/{issued.secret}"
     return ClaimLink(operator=OperatorView.of(operator), url=url, expires_at=issued.row.expires_at)
@@ -38,7 +38,7 @@ async def renew_link(tx: Tx, by: Author, operator: Operator, base_url: str) -> C
     """Earlier links stop working. The password works until this one is used."""
     if operator.disabled:
         raise Conflict("That account is disabled. Enable it first.")
-    await operators.end_passes(tx, operator.id, PassKind.CLAIM)
+    await operators.end_credentials(tx, operator.id, CredentialKind.CLAIM)
     audit(tx, by, "operator.link_made", operator, name=operator.name)
     return await claim_link(tx, operator, base_url)
 
@@ -47,7 +47,7 @@ async def set_disabled(tx: Tx, by: Author, operator: Operator, disabled: bool) -
     if disabled:
         if operator.manages_deployment:
             raise Conflict("The operator who manages the deployment cannot be disabled.")
-        await operators.end_passes(tx, operator.id, *PassKind)
+        await operators.end_credentials(tx, operator.id, *CredentialKind)
     operator.disabled = disabled
     audit(tx, by, "operator.disabled" if disabled else "operator.enabled", operator, name=operator.name)
 

@@ -6,8 +6,8 @@ from activities.access.audit import Author, audit
 from activities.access.scopes import DeploymentScope
 from infra.db import workspaces
 from infra.db.database import Tx
-from models.workspace_views import DeploymentChange, DeploymentView
-from models.workspaces import Deployment
+from models.workspaces.tables import Deployment
+from models.workspaces.views import DeploymentChange, DeploymentView
 
 
 async def read_deployment(scope: DeploymentScope) -> DeploymentView:

@@ -1,9 +1,9 @@
 """Until the first account is claimed, every start prints a link that claims it."""
 
 from activities.desk import Desk
-from activities.feature import Chore, Feature
+from activities.feature import Feature, PeriodicTask
 from activities.operators.accounts import claim_link
-from activities.operators.first import first_operator
+from activities.operators.bootstrap import first_operator
 from activities.operators.sessions import GUESS_WINDOW
 from infra.db import operators, workspaces
 
@@ -27,4 +27,4 @@ async def _remove_expired(desk: Desk) -> None:
         await operators.remove_expired(tx, GUESS_WINDOW)
 
 
-FEATURE = Feature(order=1, start=_advise, chores=[Chore(_remove_expired, every=3600)])
+FEATURE = Feature(order=1, start=_advise, chores=[PeriodicTask(_remove_expired, every=3600)])

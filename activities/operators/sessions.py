@@ -6,16 +6,16 @@ from datetime import timedelta
 
 from activities.access.audit import audit
 from activities.access.scopes import Caller
-from activities.operators.passes import issue, recognize
+from activities.operators.credentials import issue, recognize
 from activities.operators.tokens import revoke
 from infra.db import operators
 from infra.db.database import Database, Tx
 from infra.logs import log
 from infra.passwords import hash_password, verify_password
-from models.operator_views import Claim, OperatorView, PasswordChange, SessionView, SignIn
-from models.operators import Operator, Pass, PassKind
-from models.passes import csrf_token, digest_of
-from models.problems import Invalid, NotFound, TooOften, Unauthenticated
+from models.failures import Invalid, NotFound, TooOften, Unauthenticated
+from models.operators.secrets import csrf_token, digest_of
+from models.operators.tables import CredentialKind, Operator, OperatorCredential
+from models.operators.views import Claim, OperatorView, PasswordChange, SessionView, SignIn
 from models.rows import now
 
 SESSION_LASTS = timedelta(hours=8)
@@ -61,8 +61,8 @@ async def sign_out(caller: Caller) -> None:
     await revoke(caller.tx, caller.operator, caller.proof)
 
 
-async def access_claim(tx: Tx, token: str) -> tuple[Operator, Pass]:
-    found = await recognize(tx, PassKind.CLAIM, token)
+async def access_claim(tx: Tx, token: str) -> tuple[Operator, OperatorCredential]:
+    found = await recognize(tx, CredentialKind.CLAIM, token)
     if found is None:
         raise NotFound(_LINK_NOT_VALID)
     return found
@@ -81,7 +81,7 @@ async def claim_account(db: Database, visitor: Visitor, claim: Claim) -> Session
         action = "operator.recovered" if operator.claimed else "operator.claimed"
         operator.name, operator.password_hash = claim.name or operator.name, password_hash
         operator.advance(operator.version)
-        await operators.end_passes(tx, operator.id, PassKind.CLAIM, PassKind.SESSION)
+        await operators.end_credentials(tx, operator.id, CredentialKind.CLAIM, CredentialKind.SESSION)
         await operators.forget_attempts(tx, _of_name(operator.name))
         audit(tx, operator, action, operator)
         return await _start_session(tx, operator, visitor)
@@ -102,14 +102,16 @@ async def change_password(caller: Caller, visitor: Visitor, change: PasswordChan
     await tx.lock(Operator, operator.id)
     operator.advance(change.version)
     operator.password_hash = password_hash
-    await operators.end_passes(tx, operator.id, PassKind.CLAIM, PassKind.SESSION, keep=caller.proof.id)
+    await operators.end_credentials(
+        tx, operator.id, CredentialKind.CLAIM, CredentialKind.SESSION, keep=caller.proof.id
+    )
     await _forgive(tx, operator.name, visitor)
     caller.audit("operator.password_changed", operator)
     return OperatorView.of(operator)
 
 
 async def _start_session(tx: Tx, operator: Operator, visitor: Visitor) -> Session:
-    issued = await issue(tx, operator, PassKind.SESSION, SESSION_LASTS, visitor.agent[:200])
+    issued = await issue(tx, operator, CredentialKind.SESSION, SESSION_LASTS, visitor.agent[:200])
     audit(tx, operator, "session.started", issued.row)
     view = SessionView(
         operator=OperatorView.of(operator),

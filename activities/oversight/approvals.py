@@ -7,9 +7,9 @@ from activities.access.scopes import Scope
 from activities.approvals.cards import move
 from infra.db import oversight
 from models.approvals import Approval, ApprovalState
+from models.failures import Conflict
 from models.jobs import JobKind
-from models.oversight_views import ApprovalDetail, ApprovalView, EffectView
-from models.problems import Conflict
+from models.oversight.views import ApprovalDetail, ApprovalView, EffectView
 from models.resources import Page, Paging
 from models.rows import now
 

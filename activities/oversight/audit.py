@@ -8,8 +8,8 @@ from sqlmodel import col, select
 
 from activities.access.scopes import Caller, Scope
 from infra.db.paging import page
-from models.audit import AuditEntry
-from models.operator_views import AuditView
+from models.operators.views import AuditView
+from models.oversight.audit import AuditEntry
 from models.resources import Page, Paging
 
 

@@ -9,8 +9,8 @@ from activities.approvals.cards import move
 from infra.db.paging import page
 from models.approvals import Approval, ApprovalState
 from models.effects import Effect, EffectCause, EffectKind, EffectState
-from models.oversight_views import EffectView, Resolution
-from models.problems import Conflict, NotFound
+from models.failures import Conflict, NotFound
+from models.oversight.views import EffectView, Resolution
 from models.resources import Page, Paging
 from models.rows import now
 

@@ -12,7 +12,7 @@ from sqlmodel import col, select
 from activities.access.scopes import Scope
 from infra.db.database import Database
 from infra.db.paging import first_id_of
-from models.spending import Charge
+from models.providers.spending import Charge
 
 _COLUMNS = (
     *("created_at", "purpose", "model", "state", "amount"),

@@ -1,7 +1,7 @@
 """Keeps the daily tallies up, so that neither a budget nor a page sums a month of charges."""
 
 from activities.desk import Desk
-from activities.feature import Chore, Feature
+from activities.feature import Feature, PeriodicTask
 from infra.db import tallies
 
 
@@ -12,4 +12,4 @@ async def tally_charges(desk: Desk) -> None:
             has_more = await tallies.add_settled(tx)
 
 
-FEATURE = Feature(chores=[Chore(tally_charges, every=600)])
+FEATURE = Feature(chores=[PeriodicTask(tally_charges, every=600)])

@@ -5,11 +5,11 @@ from datetime import timedelta
 from activities.access.scopes import Caller, Scope
 from activities.workspaces.options import declared
 from infra.db import overview, workspaces
-from infra.db.figures import RECENT
+from infra.db.metrics import RECENT
 from models.access import Role
-from models.budgets import month_of, warning_due
 from models.jobs import Queue
-from models.overview import Activity, Concern, Need, Overview, WorkerView
+from models.oversight.overview import Activity, Concern, Need, Overview, WorkerView
+from models.providers.budgets import month_of, warning_due
 from models.rows import now
 
 _DAYS_SHOWN = 14

@@ -3,14 +3,14 @@
 from uuid import UUID
 
 from activities.access.scopes import Scope
-from activities.chat.stopping import stop_run
+from activities.chat.cancel import stop_run
 from infra.db import oversight, runs
+from models.chat.runs import Run, RunState
+from models.chat.threads import Message
+from models.failures import Conflict
 from models.jobs import JobKind, workflow_id
-from models.oversight_views import EffectView, RunDetail, RunView, ToolUseView
-from models.problems import Conflict
+from models.oversight.views import EffectView, RunDetail, RunView, ToolUseView
 from models.resources import Page, Paging
-from models.runs import Run, RunState
-from models.threads import Message
 
 
 async def list_runs(

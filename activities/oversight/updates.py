@@ -6,11 +6,11 @@ from sqlmodel import select
 
 from activities.access.scopes import DeploymentScope
 from infra.db.paging import page
-from models.inbox import Update, UpdateState
+from models.failures import NotFound
 from models.jobs import JobKind
-from models.oversight_views import ParkedUpdateView
-from models.problems import NotFound
+from models.oversight.views import ParkedUpdateView
 from models.resources import Page, Paging
+from models.telegram.inbox import Update, UpdateState
 
 
 async def list_parked(scope: DeploymentScope, paging: Paging) -> Page[ParkedUpdateView]:

@@ -9,12 +9,12 @@ from activities.desk import Desk
 from activities.plugins.calls import PluginCall, explain, perform
 from infra.db.database import Tx
 from models.approvals import Approval
+from models.chat.runs import Run, RunState
+from models.chat.threads import Message, Speaker
 from models.effects import Succeeded, Unknown
-from models.markdown import block, code, literal
-from models.mcp import PluginResult
+from models.plugins.mcp import PluginResult
 from models.rows import columns_of
-from models.runs import Run, RunState
-from models.threads import Message, Speaker
+from models.text.markdown import block, code, literal
 
 _SHOWN_CHARACTERS = 3000
 _NO_USE_WAITING = 3600  # unlike GitHub, a plugin cannot be asked what became of a call

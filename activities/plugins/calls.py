@@ -10,14 +10,14 @@ from activities.access.check import check_access
 from activities.desk import Desk
 from infra.db import plugins
 from infra.db.database import Tx
-from infra.plugins.causes import WORDS, Cause
 from infra.plugins.client import call_tool
+from infra.plugins.errors import WORDS, Cause
 from models.access import AccessCause, Actor
 from models.effects import Effect, EffectCause, EffectKind, Intent, Outcome, Rejected
 from models.failures import Refused
 from models.frozen import Frozen
-from models.mcp import PluginResult, Server
-from models.plugins import Plugin
+from models.plugins.mcp import PluginResult, Server
+from models.plugins.tables import Plugin
 
 CALLS_AT_ONCE = 8  # of one plugin, in one process
 _NOT_GRANTED = "plugin_not_granted"

@@ -13,12 +13,12 @@ from activities.tools.tool import Tool, ToolOutput, ToolUse
 from infra.db import plugins
 from infra.db.database import Tx
 from infra.plugins.schemas import fault_in
-from models.completions import ToolSpec
+from models.chat.runs import Run
 from models.effects import Succeeded
 from models.failures import Problem
-from models.parts import LONGEST_CARD
-from models.plugins import PluginGrant, model_name
-from models.runs import Run
+from models.plugins.tables import PluginGrant, model_name
+from models.providers.completions import ToolSpec
+from models.telegram.parts import LONGEST_CARD
 
 ARGUMENT_CHARACTERS = 12_000
 _DESCRIPTION_CHARACTERS = 1000

@@ -5,16 +5,16 @@ from datetime import timedelta
 from uuid import UUID
 
 from activities.access.audit import Author, audit
-from activities.chat.stopping import stop_run
+from activities.chat.cancel import stop_run
 from activities.desk import Desk
 from infra.db import erasure
 from infra.db.database import Tx
 from models.access import Actor
-from models.audit import AuditEntry
 from models.jobs import Job
+from models.oversight.audit import AuditEntry
 from models.privacy import Tombstone
 from models.rows import now
-from models.workspaces import Workspace
+from models.workspaces.tables import Workspace
 
 _DELETED = "workspace.deleted"
 _HISTORY_TOOL = "query_chat_history"
@@ -51,7 +51,7 @@ async def erase_workspace(desk: Desk, tx: Tx, by: Author, workspace: Workspace) 
         audit(tx, by, _DELETED, workspace)
 
 
-async def tend_tombstones(desk: Desk) -> None:
+async def process_tombstones(desk: Desk) -> None:
     async with desk.db.transaction() as tx:
         for tombstone in await erasure.lock_tombstones(tx):
             late: list[UUID] = []

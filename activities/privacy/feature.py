@@ -1,8 +1,8 @@
 """Privacy's declarations."""
 
 from activities.desk import Desk
-from activities.feature import Chore, Command, Feature
-from activities.privacy import command, erasure
+from activities.feature import Command, Feature, PeriodicTask
+from activities.privacy import commands, erasure
 from infra.db import retention
 
 
@@ -12,7 +12,7 @@ async def expire(desk: Desk) -> None:
 
 FEATURE = Feature(
     order=85,
-    commands=[Command("privacy", "What is kept, and how to erase it", command.privacy, public=True)],
-    callbacks=[command.ERASE, command.DELETE_WORKSPACE],
-    chores=[Chore(expire, every=3600), Chore(erasure.tend_tombstones, every=10)],
+    commands=[Command("privacy", "What is kept, and how to erase it", commands.privacy, public=True)],
+    callbacks=[commands.ERASE, commands.DELETE_WORKSPACE],
+    chores=[PeriodicTask(expire, every=3600), PeriodicTask(erasure.process_tombstones, every=10)],
 )

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from activities.exchange import Exchange
-from activities.privacy.command import period
+from activities.privacy.commands import period
+from activities.update_context import UpdateContext
 from activities.workspaces.options import Options
 from models.privacy import Retention
 
 
-async def _lines(exchange: Exchange) -> Sequence[str]:
+async def _lines(exchange: UpdateContext) -> Sequence[str]:
     return [f"Conversations are kept for {await period(exchange)}: /privacy"]
 
 

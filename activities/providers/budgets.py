@@ -9,13 +9,13 @@ from activities.desk import Desk
 from infra.db import spending
 from infra.db.database import Tx
 from models.access import Actor
-from models.budgets import BudgetCause, Purse, month_of, warning_due
-from models.markdown import literal
-from models.prices import dollars
+from models.providers.budgets import BudgetBalance, BudgetCause, month_of, warning_due
+from models.providers.prices import dollars
+from models.providers.spending import Allotment, Budget
 from models.rows import now
-from models.spending import Allotment, Budget
-from models.telegram import Address
-from models.workspaces import Workspace
+from models.telegram.types import Address
+from models.text.markdown import literal
+from models.workspaces.tables import Workspace
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Limits:
     budget: Budget | None
     allotment: Allotment | None = None
 
-    async def purses(self, tx: Tx, subject_id: UUID | None = None) -> list[Purse]:
+    async def purses(self, tx: Tx, subject_id: UUID | None = None) -> list[BudgetBalance]:
         """The finite ones, locked until the commit. With no subject, only the monthly ones."""
         limits: list[tuple[BudgetCause, Decimal | None, spending.Condition]] = []
         if self.budget:
@@ -42,7 +42,7 @@ class Limits:
         finite = [(cause, limit, charges) for cause, limit, charges in limits if limit is not None]
         if finite:
             await spending.lock(tx, self.workspace_id)
-        return [await spending.purse(tx, *each) for each in finite]
+        return [await spending.budget_balance(tx, *each) for each in finite]
 
     async def warn(self, desk: Desk, tx: Tx, refused: str | None = None) -> None:
         """Calls are fitted to what is left, so a budget is full when it first refuses one."""
@@ -53,7 +53,7 @@ class Limits:
             elif percent:
                 await self._tell_owners(desk, tx, purse, percent)
 
-    async def _tell_owners(self, desk: Desk, tx: Tx, purse: Purse, percent: int) -> None:
+    async def _tell_owners(self, desk: Desk, tx: Tx, purse: BudgetBalance, percent: int) -> None:
         name = f"**{literal((await tx.get_one(Workspace, self.workspace_id)).name)}**"
         scope = self.workspace_id
         if self.allotment and purse.cause is BudgetCause.SCHEDULE:

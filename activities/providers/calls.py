@@ -4,21 +4,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from activities.desk import Desk
-from activities.providers.metering import Permit, Spending, metered
-from models.budgets import Size
-from models.completions import Completion, Prompt, ToolSpec, Turn
+from activities.providers.metering import MeteredCall, Reservation, metered
 from models.effects import Outcome
+from models.providers.budgets import InputSize
+from models.providers.completions import Completion, Prompt, ToolSpec, Turn
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelCall(Spending):
+class ModelCall(MeteredCall):
     turns: tuple[Turn, ...]
     tools: tuple[ToolSpec, ...] = ()
     on_text: Callable[[str], None] | None = None
 
 
 async def ask_model(desk: Desk, call: ModelCall) -> Outcome[Completion]:
-    async def stream(permit: Permit) -> Completion:
+    async def stream(permit: Reservation) -> Completion:
         prompt = Prompt(
             model=permit.terms.model,
             turns=call.turns,
@@ -28,5 +28,5 @@ async def ask_model(desk: Desk, call: ModelCall) -> Outcome[Completion]:
         )
         return await desk.models.complete(permit.endpoint, prompt, call.on_text, permit.progress)
 
-    size = Size.of(Prompt(model="", turns=call.turns, tools=call.tools))
+    size = InputSize.of(Prompt(model="", turns=call.turns, tools=call.tools))
     return await metered(desk, call, size, Completion, stream)

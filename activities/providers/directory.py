@@ -11,10 +11,10 @@ from infra.llm.catalog import listed_facts
 from infra.llm.discovery import discover
 from infra.logs import log
 from infra.settings import OPENAI_URL, ModelSettings
-from models.completions import Endpoint, ModelApi
 from models.failures import CallFailed, Problem
-from models.prices import Facts, Figures
-from models.providers import Provider, ProviderModel
+from models.providers.completions import Endpoint, ModelApi
+from models.providers.prices import Facts, Figures
+from models.providers.tables import Provider, ProviderModel
 from models.rows import now
 
 

@@ -5,27 +5,26 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Generic, NoReturn, TypeVar
 from uuid import UUID
 from weakref import WeakValueDictionary
 
 from activities.access.check import check_access
 from activities.desk import Desk
 from activities.providers.budgets import Limits
-from activities.providers.deadlines import cut_after
-from activities.providers.selection import Selected, selected
+from activities.providers.selection import SelectedModel, selected
 from infra.db import spending
 from infra.db.database import Tx
 from infra.interruptions import unless
 from models.access import Actor
-from models.budgets import Allowance, BudgetCause, Size, fit, month_of
-from models.completions import Billed, Endpoint, Progress
 from models.effects import Effect, EffectKind, Intent, Outcome, Rejected, Succeeded, Unknown
 from models.failures import Refused
-from models.prices import Facts
-from models.providers import Purpose, Terms
+from models.providers.budgets import Allowance, BudgetCause, InputSize, fit_to_budget, month_of
+from models.providers.completions import Billed, Endpoint, ModelCause, Progress
+from models.providers.prices import Facts
+from models.providers.spending import Charge, ChargeState
+from models.providers.tables import PinnedModel, Purpose
 from models.rows import now
-from models.spending import Charge, ChargeState
 
 T = TypeVar("T")
 B = TypeVar("B", bound=Billed)
@@ -36,7 +35,7 @@ _MONTHLY = (BudgetCause.MONTH, BudgetCause.SCHEDULE)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Spending:
+class MeteredCall:
     key: str
     actor: Actor
     subject_id: UUID  # the run or task: its calls share one pin for each purpose, and one per-run budget
@@ -52,17 +51,21 @@ class Spending:
 
 
 @dataclass(frozen=True)
-class Permit:
+class Reservation:
     """What a reserved call must keep to."""
 
     endpoint: Endpoint
-    terms: Terms
+    terms: PinnedModel
     max_output_tokens: int
     progress: Progress = field(default_factory=Progress)
 
 
 async def metered(
-    desk: Desk, request: Spending, size: Size, result: type[B], call: Callable[[Permit], Awaitable[B]]
+    desk: Desk,
+    request: MeteredCall,
+    size: InputSize,
+    result: type[B],
+    call: Callable[[Reservation], Awaitable[B]],
 ) -> Outcome[B]:
     """Waits while calls in flight hold the money that this one needs, for as long as a run may last."""
     kind = EffectKind.TRANSCRIPTION if request.purpose is Purpose.TRANSCRIPTION else EffectKind.MODEL_CALL
@@ -91,11 +94,11 @@ def _waiting_lines(_: Desk) -> WeakValueDictionary[UUID, asyncio.Lock]:
 
 class _Meter(Generic[B]):
     def __init__(
-        self, desk: Desk, request: Spending, size: Size, call: Callable[[Permit], Awaitable[B]]
+        self, desk: Desk, request: MeteredCall, size: InputSize, call: Callable[[Reservation], Awaitable[B]]
     ) -> None:
         self._desk, self._request, self._size, self._call = desk, request, size, call
         self.limits: Limits | None = None
-        self._permit: Permit | None = None
+        self._permit: Reservation | None = None
         self._was_stopped = False
 
     async def reserve(self, tx: Tx, effect: Effect) -> None:
@@ -120,7 +123,7 @@ class _Meter(Generic[B]):
             amount=allowance.reserve,
         )
         await spending.reserve(tx, charge, request.actor.user_id)
-        self._permit = Permit(chosen.endpoint, chosen.terms, allowance.output_tokens)
+        self._permit = Reservation(chosen.endpoint, chosen.terms, allowance.output_tokens)
 
     async def wait_for_room(self) -> None:
         """Only the first in line looks, so that a crowd of waiting calls does not slow those it waits for."""
@@ -148,12 +151,16 @@ class _Meter(Generic[B]):
         if self.limits:
             await self.limits.warn(self._desk, tx)
 
-    async def _weigh(self, tx: Tx) -> tuple[Selected, Limits, Allowance | str]:
+    async def _weigh(self, tx: Tx) -> tuple[SelectedModel, Limits, Allowance | str]:
         request, workspace_id = self._request, self._request.actor.workspace_id
         chosen = await selected(self._desk, tx, workspace_id, request.purpose, request.subject_id)
         self.limits = limits = Limits(workspace_id, month_of(now()), chosen.budget, chosen.allotment)
         purses = await limits.purses(tx, request.subject_id)
-        return chosen, limits, fit(self._size, self._facts(chosen.terms), purses, request.max_output_tokens)
+        return (
+            chosen,
+            limits,
+            fit_to_budget(self._size, self._facts(chosen.terms), purses, request.max_output_tokens),
+        )
 
     async def _stoppable(self) -> B:
         assert self._permit, "the ledger calls only what it has reserved"
@@ -163,7 +170,7 @@ class _Meter(Generic[B]):
             self._was_stopped = True
             raise
 
-    async def _bill(self, tx: Tx, effect: Effect, permit: Permit, billed: Billed) -> None:
+    async def _bill(self, tx: Tx, effect: Effect, permit: Reservation, billed: Billed) -> None:
         prices = self._facts(permit.terms).prices
         usage = billed.usage or self._size.estimate(permit.progress.output_bytes)
         amount: Decimal | None = (
@@ -172,7 +179,17 @@ class _Meter(Generic[B]):
         state = ChargeState.REPORTED if billed.usage or billed.seconds else ChargeState.ESTIMATED
         await spending.settle(tx, effect.id, state, amount, usage)
 
-    def _facts(self, terms: Terms) -> Facts:
+    def _facts(self, terms: PinnedModel) -> Facts:
         if self._request.purpose is Purpose.TRANSCRIPTION:  # providers split long audio themselves
             return Facts(prices=terms.facts.prices and terms.facts.prices.for_audio)
         return terms.facts
+
+
+def cut_after(seconds: float) -> Callable[[], Awaitable[NoReturn]]:
+    """An `interruption` for a model call."""
+
+    async def interruption() -> NoReturn:
+        await asyncio.sleep(seconds)
+        raise Refused(ModelCause.TIMEOUT)
+
+    return interruption

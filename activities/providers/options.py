@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 
 from activities.desk import Desk
-from activities.exchange import Exchange
-from activities.providers.selection import Selected, selected
+from activities.providers.selection import SelectedModel, selected
 from activities.providers.usage import limit_of
+from activities.update_context import UpdateContext
 from activities.workspaces.options import Check, Options
 from infra.db.database import Tx
 from models.failures import Refused
-from models.markdown import literal
-from models.providers import Purpose
-from models.workspaces import Workspace
+from models.providers.tables import Purpose
+from models.text.markdown import literal
+from models.workspaces.tables import Workspace
 
 
-async def _chat(desk: Desk, tx: Tx, workspace: Workspace) -> Selected | None:
+async def _chat(desk: Desk, tx: Tx, workspace: Workspace) -> SelectedModel | None:
     try:
         return await selected(desk, tx, workspace.id, Purpose.CHAT)
     except Refused:
@@ -34,7 +34,7 @@ async def _lacks_prices(desk: Desk, tx: Tx, workspace: Workspace) -> str | None:
     return f"A budget needs the price of {chat.terms.model}. Enter it as an override, or remove the budget."
 
 
-async def _lines(exchange: Exchange) -> Sequence[str]:
+async def _lines(exchange: UpdateContext) -> Sequence[str]:
     workspace = await exchange.tx.get_one(Workspace, exchange.actor.workspace_id)
     chat = await _chat(exchange.desk, exchange.tx, workspace)
     if chat is None:

@@ -8,24 +8,24 @@ from activities.providers.directory import endpoint_of, figures_of
 from activities.providers.settings import ProviderSettings
 from infra.db import providers
 from infra.db.database import Tx
-from models.completions import Endpoint
+from models.chat.runs import RunCause
 from models.failures import Problem, Refused
-from models.providers import ProviderCause, Purpose, Terms
-from models.runs import RunCause
-from models.spending import Allotment, Budget
+from models.providers.completions import Endpoint
+from models.providers.spending import Allotment, Budget
+from models.providers.tables import PinnedModel, ProviderCause, Purpose
 
 
 @dataclass(frozen=True)
-class Selected:
+class SelectedModel:
     endpoint: Endpoint
-    terms: Terms
+    terms: PinnedModel
     budget: Budget | None
     allotment: Allotment | None
 
 
 async def selected(
     desk: Desk, tx: Tx, workspace_id: UUID, purpose: Purpose, subject_id: UUID | None = None
-) -> Selected:
+) -> SelectedModel:
     """Raises `Refused` if there is no model, or if the endpoint that the subject pinned has changed."""
     for_voice = desk.configured(ProviderSettings).openai_transcription_model
     setup = await providers.setup(tx, workspace_id, purpose, subject_id, for_voice)
@@ -34,7 +34,7 @@ async def selected(
         if choice is None or provider is None:
             raise Refused(RunCause.NO_MODEL)
         model = for_voice if purpose is Purpose.TRANSCRIPTION and choice.purpose != purpose else choice.model
-        terms = Terms(
+        terms = PinnedModel(
             provider_id=provider.id,
             base_url=provider.base_url,
             api=provider.api,
@@ -45,6 +45,6 @@ async def selected(
     if provider is None or (provider.base_url, provider.api) != (terms.base_url, terms.api):
         raise Refused(ProviderCause.ENDPOINT_CHANGED)
     try:
-        return Selected(endpoint_of(desk, provider), terms, setup.budget, setup.allotment)
+        return SelectedModel(endpoint_of(desk, provider), terms, setup.budget, setup.allotment)
     except Problem:
         raise Refused(ProviderCause.WRONG_SECRET_KEY) from None

@@ -8,8 +8,8 @@ from activities.desk import Desk
 from activities.providers.directory import endpoint_in, point_at
 from infra.db import providers, workspaces
 from infra.environment import AnyCase, FromEnvironment
-from models.prices import Facts, TokenCount
-from models.providers import Provider, Purpose, Selection, Thinking
+from models.providers.prices import Facts, TokenCount
+from models.providers.tables import Provider, Purpose, Selection, Thinking
 from models.rows import now
 
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from decimal import Decimal
 from uuid import UUID
 
-from activities.exchange import Said
+from activities.update_context import MessageContext
 from infra.db import spending
 from infra.db.database import Tx
-from models.budgets import month_of
-from models.markdown import literal
-from models.prices import dollars
+from models.providers.budgets import month_of
+from models.providers.prices import dollars
+from models.providers.spending import Budget, Charge, Totals
 from models.rows import now
-from models.spending import Budget, Charge, Totals
-from models.workspaces import Workspace
+from models.text.markdown import literal
+from models.workspaces.tables import Workspace
 
 _MODELS_SHOWN = 8
 
@@ -36,7 +36,7 @@ def limit_of(limit: Decimal | None) -> str:
     return "unlimited" if limit is None else dollars(limit) if limit else "free models only"
 
 
-async def show_usage(said: Said) -> None:
+async def show_usage(said: MessageContext) -> None:
     tx, workspace_id, month = said.tx, said.actor.workspace_id, month_of(now())
     charges = spending.in_month(workspace_id, month)
     total = await spending.totals(tx, charges)

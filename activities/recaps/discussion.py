@@ -7,13 +7,13 @@ from datetime import timedelta
 from infra.db import automations, history, notes
 from infra.db.database import Tx
 from models.access import Actor
-from models.notes import Note
-from models.periods import Period
+from models.automations.periods import Period
+from models.automations.recurrence import LATE, local
+from models.chat.threads import Message, Speaker, link_to
+from models.memory.tables import Note
 from models.privacy import Retention
-from models.recurrence import LATE, local
 from models.rows import now
-from models.threads import Message, Speaker, link_to
-from models.workspaces import Workspace
+from models.workspaces.tables import Workspace
 
 SHOWN = 15  # items in one list; its count is of all
 _MOST_MESSAGES = 400

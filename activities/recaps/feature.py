@@ -4,17 +4,17 @@ from datetime import timedelta
 
 from activities.access.check import check_access
 from activities.automations.timezones import zone_for
-from activities.exchange import Said
 from activities.feature import Command, Feature
+from activities.update_context import MessageContext
 from models.access import Denied
-from models.automations import Occurrence, OccurrenceState
+from models.automations.periods import read_period
+from models.automations.tables import Occurrence, OccurrenceState
 from models.failures import Problem
 from models.jobs import JobKind
-from models.periods import read_period
 from models.rows import columns_of, now
 
 
-async def _recap(said: Said) -> None:
+async def _recap(said: MessageContext) -> None:
     try:
         await check_access(said.tx, said.actor)
     except Denied:

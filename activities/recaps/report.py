@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from activities.recaps.discussion import SHOWN, Discussion, Point
-from activities.recaps.reading import Reading
-from activities.recaps.repositories import Happened
-from models.excerpts import clip, one_line
-from models.github import RepositoryInfo
-from models.github_content import CheckRun, Release, Ticket
-from models.markdown import link, literal
-from models.periods import Period
-from models.recurrence import local
+from activities.recaps.prompt import RecapReply
+from activities.recaps.repositories import RepositoryActivity
+from models.automations.periods import Period
+from models.automations.recurrence import local
+from models.github.content import CheckRun, IssueOrPull, Release
+from models.github.types import RepositoryInfo
+from models.text.markdown import link, literal
+from models.text.shorten import clip, one_line
 
 _TITLE = 120
 
@@ -18,9 +18,9 @@ _TITLE = 120
 def full_report(
     period: Period,
     zone: str,
-    repositories: Sequence[Happened],
+    repositories: Sequence[RepositoryActivity],
     discussion: Discussion,
-    reading: Reading,
+    reading: RecapReply,
     gaps: Sequence[str],
 ) -> str:
     parts = [f"**Recap** of {_span(period, zone)}", literal(reading.summary)]
@@ -37,7 +37,11 @@ def full_report(
 
 
 def one_line_report(
-    period: Period, zone: str, repositories: Sequence[Happened], discussion: Discussion, gaps: Sequence[str]
+    period: Period,
+    zone: str,
+    repositories: Sequence[RepositoryActivity],
+    discussion: Discussion,
+    gaps: Sequence[str],
 ) -> str:
     counts = {
         "waiting pull requests": sum(len(each.waiting) for each in repositories),
@@ -49,7 +53,7 @@ def one_line_report(
     return literal(" ".join(filter(None, [*sentences, *gaps])))
 
 
-def ticket_link(ticket: Ticket) -> str:
+def issue_link(ticket: IssueOrPull) -> str:
     return (
         f"{link(f'#{ticket.number}', ticket.html_url)} {_title(ticket.title)} ({literal(ticket.user.login)})"
     )
@@ -66,13 +70,13 @@ def release_link(release: Release) -> str:
     return f"{link(release.tag_name, release.html_url)} {name}".strip()
 
 
-def _repository(happened: Happened, period: Period, zone: str) -> list[str]:
+def _repository(happened: RepositoryActivity, period: Period, zone: str) -> list[str]:
     info, url = happened.info, happened.info.html_url
     lists = [
-        _listed("Merged", [*map(ticket_link, happened.merged)], f"{url}/pulls?q=is%3Amerged"),
-        _listed("Waiting pull requests", [*map(ticket_link, happened.waiting)], f"{url}/pulls"),
-        _listed("Issues opened", [*map(ticket_link, happened.opened)], f"{url}/issues?q=is%3Aissue"),
-        _listed("Issues closed", [*map(ticket_link, happened.closed)], f"{url}/issues?q=is%3Aclosed"),
+        _listed("Merged", [*map(issue_link, happened.merged)], f"{url}/pulls?q=is%3Amerged"),
+        _listed("Waiting pull requests", [*map(issue_link, happened.waiting)], f"{url}/pulls"),
+        _listed("Issues opened", [*map(issue_link, happened.opened)], f"{url}/issues?q=is%3Aissue"),
+        _listed("Issues closed", [*map(issue_link, happened.closed)], f"{url}/issues?q=is%3Aclosed"),
         _listed("Failing checks", [check_link(check, info) for check in happened.failing or ()]),
         _listed("Releases", [*map(release_link, happened.releases)], f"{url}/releases"),
     ]

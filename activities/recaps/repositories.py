@@ -3,21 +3,21 @@
 from dataclasses import dataclass
 
 from activities.desk import Desk
-from activities.repositories.causes import problem_of
-from activities.repositories.reach import Reach, access_repository
+from activities.repositories.access import RepositoryAccess, access_repository
+from activities.repositories.errors import problem_of
 from infra.github.history import list_check_runs, list_releases
 from infra.github.issues import list_issues
 from infra.github.pulls import list_pulls
 from models.access import Actor
+from models.automations.periods import Period
 from models.failures import CallFailed, Refused
-from models.github import RepositoryInfo
-from models.github_content import CheckRun, Issue, PullRequest, Release
-from models.periods import Period
+from models.github.content import CheckRun, Issue, PullRequest, Release
+from models.github.types import RepositoryInfo
 from models.repositories import Repository
 
 
 @dataclass(frozen=True)
-class Happened:
+class RepositoryActivity:
     info: RepositoryInfo
     period: Period
     merged: list[PullRequest]
@@ -35,14 +35,16 @@ class Happened:
         return bool(self.merged or self.opened or self.closed or self.releases or waits or fails)
 
 
-async def read_repository(desk: Desk, actor: Actor, repository: Repository, period: Period) -> Happened:
+async def read_repository(
+    desk: Desk, actor: Actor, repository: Repository, period: Period
+) -> RepositoryActivity:
     """Raises `Problem`, or `Unavailable`, rather than count from half a list."""
     found = await access_repository(desk, actor, repository.id)
     session, name = found.session, found.info.full_name
     try:
         ended = [pull async for pull in list_pulls(session, name, state="closed", since=period.since)]
         issues = [issue async for issue in list_issues(session, name, state="all", since=period.since)]
-        return Happened(
+        return RepositoryActivity(
             info=found.info,
             period=period,
             merged=[pull for pull in ended if period.holds(pull.merged_at)],
@@ -56,7 +58,7 @@ async def read_repository(desk: Desk, actor: Actor, repository: Repository, peri
         raise problem_of(failure, f"{name} cannot be read") from None
 
 
-async def _failing(found: Reach) -> list[CheckRun] | None:
+async def _failing(found: RepositoryAccess) -> list[CheckRun] | None:
     checks = list_check_runs(found.session, found.info.full_name, found.info.default_branch)
     try:
         return [check async for check in checks if check.has_failed]

@@ -13,8 +13,8 @@ from infra.db.database import Tx
 from infra.github.apps import InstallationToken, as_app, create_installation_token
 from infra.github.client import GitHubSession
 from models.failures import Refused
-from models.github import GitHubCause, Scope
-from models.github_accounts import AppKeys, GitHubApp
+from models.github.accounts import AppKeys, GitHubApp
+from models.github.types import GitHubCause, Scope
 from models.rows import now
 
 _LEAST_LIFE = timedelta(minutes=20)  # left on a token that is handed out, for a long fetch or push

@@ -1,20 +1,20 @@
 """/repos, the model's list of repositories, and mirrors that are ready before the first question."""
 
 from activities.desk import Desk
-from activities.exchange import Said
-from activities.feature import Chore, Command, Feature
-from activities.repositories.causes import explain
-from activities.repositories.reach import list_repositories, listed_for_run, reach
+from activities.feature import Command, Feature, PeriodicTask
+from activities.repositories.access import list_repositories, listed_for_run, open_without_user_check
+from activities.repositories.errors import explain
+from activities.update_context import MessageContext
 from infra.db import github_accounts, repositories
 from infra.db.database import Tx
 from infra.logs import log
+from models.chat.runs import Run
 from models.failures import Problem
-from models.github import Scope
-from models.markdown import code
-from models.runs import Run
+from models.github.types import Scope
+from models.text.markdown import code
 
 
-async def _repos(said: Said) -> None:
+async def _repos(said: MessageContext) -> None:
     listed = await list_repositories(said.tx, said.actor)
     lines = [f"- {code(r.full_name)}" + (f", but {explain(r.trouble)}" if r.trouble else "") for r in listed]
     hint = await _how_to_add(said, has_some=bool(listed))
@@ -22,7 +22,7 @@ async def _repos(said: Said) -> None:
     await said.reply("\n".join([heading, *lines, "", hint]).strip())
 
 
-async def _how_to_add(said: Said, *, has_some: bool) -> str:
+async def _how_to_add(said: MessageContext, *, has_some: bool) -> str:
     tx = said.tx
     if not (said.address.is_private or await repositories.in_chat(tx, said.actor)):
         return "An admin can attach one to this group with `/github attach OWNER/NAME`."
@@ -48,7 +48,7 @@ async def _keep_fresh(desk: Desk) -> None:
         connected = await repositories.from_settings(tx)
     for repository in connected:
         try:
-            found = await reach(desk, repository, scope=Scope.READ_CODE, refresh=True)
+            found = await open_without_user_check(desk, repository, scope=Scope.READ_CODE, refresh=True)
         except Problem as problem:
             log.warning("repository_unreachable", problem=str(problem))
         else:
@@ -59,5 +59,5 @@ FEATURE = Feature(
     order=30,
     commands=[Command("repos", "The repositories that I can read", _repos)],
     briefing=_briefing,
-    chores=[Chore(_keep_fresh, every=900)],
+    chores=[PeriodicTask(_keep_fresh, every=900)],
 )

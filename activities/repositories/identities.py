@@ -8,7 +8,7 @@ from uuid import UUID
 
 from pydantic import SecretStr
 
-from activities.access.audit import System, audit
+from activities.access.audit import SystemActor, audit
 from activities.desk import Desk
 from infra.db import github_accounts, workspaces
 from infra.db.database import Tx
@@ -17,12 +17,12 @@ from infra.github.client import GitHubSession
 from infra.github.oauth import UserTokens, refresh_tokens
 from models.access import Actor
 from models.failures import Problem, Refused
-from models.github import Account, GitHubCause
-from models.github_accounts import GitHubIdentity, UserKeys
+from models.github.accounts import GitHubIdentity, UserKeys
+from models.github.types import Account, GitHubCause
 from models.jobs import JobKind
 from models.repositories import Repository
 from models.rows import now
-from models.telegram import Address
+from models.telegram.types import Address
 
 T = TypeVar("T")
 
@@ -52,7 +52,10 @@ async def member_behind(tx: Tx, repository: Repository, account: Account) -> Act
     It says who they are. What they may do is for `access_repository` to say.
     """
     identity = await github_accounts.identity_behind(tx, account.id)
-    if identity is None or await workspaces.standing(tx, repository.workspace_id, identity.user_id) is None:
+    if (
+        identity is None
+        or await workspaces.membership_status(tx, repository.workspace_id, identity.user_id) is None
+    ):
         return None
     address = Address(chat_id=identity.user_id)
     return Actor(workspace_id=repository.workspace_id, user_id=identity.user_id, address=address)
@@ -118,7 +121,7 @@ async def _renew(desk: Desk, known: GitHubIdentity, spent: UserKeys) -> UserKeys
             identity.sealed = desk.vault.seal(renewed.model_dump_json(), identity.place)
         else:
             await tx.delete(identity)
-            audit(tx, System.GITHUB, "github_identity.revoked", identity, login=identity.login)
+            audit(tx, SystemActor.GITHUB, "github_identity.revoked", identity, login=identity.login)
         return renewed
 
 

@@ -3,26 +3,26 @@
 from dataclasses import dataclass
 
 from activities.coding.fixes import start_fix
-from activities.github.authors import acknowledge, may_write, member_has, stand_in_for
-from activities.github.listener import Heard
-from activities.github.showing import place_of
-from activities.repositories.causes import Unavailable
+from activities.github.authors import acknowledge, acting_member, may_write, member_has
+from activities.github.formatting import place_of
+from activities.github.listener import GitHubEventContext
+from activities.repositories.access import open_without_user_check
+from activities.repositories.errors import Unavailable
 from activities.repositories.identities import member_behind
-from activities.repositories.reach import reach
-from activities.review import docket, wording
+from activities.review import queue, texts
 from activities.review.prompts import prompt
 from infra.db import reviews
 from infra.github.pulls import get_pull
 from models.access import Actor
 from models.failures import Problem
-from models.github import Account, Permission
-from models.github_content import Comment, PullRequest, ReviewComment
-from models.markdown import block
-from models.phrases import cut
-from models.review_commands import Order, Verb
-from models.review_findings import FindingState
-from models.review_text import inert
-from models.reviews import Finding, ReviewedPull, ReviewState, Trigger
+from models.github.content import Comment, PullRequest, ReviewComment
+from models.github.types import Account, Permission
+from models.review.commands import ReviewCommand, Verb
+from models.review.escaping import inert
+from models.review.findings import FindingState
+from models.review.tables import Finding, ReviewedPull, ReviewState, Trigger
+from models.text.markdown import block
+from models.text.shorten import cut
 
 _LONGEST_WORDS = 4000
 _MOST_FIXED = 20
@@ -32,10 +32,10 @@ _CONNECT = "I do not know this GitHub account yet. Send me `/github connect` in 
 
 @dataclass(frozen=True)
 class _Given:
-    heard: Heard
+    heard: GitHubEventContext
     comment: Comment | ReviewComment
-    order: Order
-    asking: docket.Asking
+    order: ReviewCommand
+    asking: queue.ReviewRequest
     pull: ReviewedPull
     current: PullRequest
 
@@ -51,29 +51,31 @@ class _Given:
         return place_of(self.comment) if isinstance(self.comment, ReviewComment) else ""
 
 
-async def obey(heard: Heard, comment: Comment | ReviewComment, order: Order) -> None:
+async def run_comment_command(
+    heard: GitHubEventContext, comment: Comment | ReviewComment, order: ReviewCommand
+) -> None:
     desk, tx, repository = heard.desk, heard.tx, heard.repository
     actor, refusal = await _authorize(heard, comment.user, order.verb)
     if actor is None:
         return
-    found = await reach(desk, repository)
+    found = await open_without_user_check(desk, repository)
     current = await get_pull(found.session, found.info.full_name, comment.number)
-    pull = await docket.open_pull(tx, repository, current)
-    await docket.catch_up(desk, tx, pull, current)
+    pull = await queue.open_pull(tx, repository, current)
+    await queue.catch_up(desk, tx, pull, current)
     thread_id = (comment.in_reply_to_id or comment.id) if isinstance(comment, ReviewComment) else None
-    asking = docket.Asking(heard.key, actor, Trigger.COMMENT, comment.user, thread_id)
+    asking = queue.ReviewRequest(heard.key, actor, Trigger.COMMENT, comment.user, thread_id)
     if answer := refusal or await _HANDLERS[order.verb](_Given(heard, comment, order, asking, pull, current)):
-        await docket.reply(desk, tx, pull, asking, answer)
+        await queue.reply(desk, tx, pull, asking, answer)
     if not refusal:
         acknowledge(heard, comment)
 
 
-async def _authorize(heard: Heard, account: Account, verb: Verb) -> tuple[Actor | None, str]:
+async def _authorize(heard: GitHubEventContext, account: Account, verb: Verb) -> tuple[Actor | None, str]:
     """Who stands behind the account, and why they are refused, if they are. Nobody, for a stranger."""
     desk, tx, repository = heard.desk, heard.tx, heard.repository
     member = None if repository.is_shared else await member_behind(tx, repository, account)
     if member is None:  # a shared token knows no identities, so there GitHub's word has to do
-        senior = await stand_in_for(tx, repository) if await may_write(desk, repository, account) else None
+        senior = await acting_member(tx, repository) if await may_write(desk, repository, account) else None
         return senior, "" if repository.is_shared else _CONNECT
     if not await member_has(heard, member, Permission.READ):
         return None, ""
@@ -85,7 +87,7 @@ async def _authorize(heard: Heard, account: Account, verb: Verb) -> tuple[Actor 
 async def _review(given: _Given) -> str:
     if not given.pull.is_open:
         return "This pull request is closed, so I will not review it."
-    await docket.enqueue(given.heard.desk, given.heard.tx, given.pull, given.current.head.sha, given.asking)
+    await queue.enqueue(given.heard.desk, given.heard.tx, given.pull, given.current.head.sha, given.asking)
     return ""
 
 
@@ -94,28 +96,28 @@ async def _status(given: _Given) -> str:
     last = next(reversed(await reviews.of_pull(tx, pull.id)), None)
     is_behind = last and last.head != given.current.head.sha
     behind = f" The head has since moved to {given.current.head.sha[:7]}." if is_behind else ""
-    return wording.status(pull, last, await reviews.findings(tx, pull.id)) + behind
+    return texts.status(pull, last, await reviews.findings(tx, pull.id)) + behind
 
 
 async def _cancel(given: _Given) -> str:
     desk, tx, pull = given.heard.desk, given.heard.tx, given.pull
     running = [review for review in await reviews.of_pull(tx, pull.id) if review.state.can_stop]
     for review in running:
-        await docket.end(desk, tx, pull, review, ReviewState.CANCELLED)
-    return wording.status(pull, running[-1], ()) if running else "No review is running."
+        await queue.end(desk, tx, pull, review, ReviewState.CANCELLED)
+    return texts.status(pull, running[-1], ()) if running else "No review is running."
 
 
 async def _dismiss(given: _Given) -> str:
     if not (findings := await given.findings()):
         return "Say `dismiss` in a finding's thread, or with its number."
-    await docket.dismiss(given.heard.desk, given.heard.tx, given.pull, findings)
+    await queue.dismiss(given.heard.desk, given.heard.tx, given.pull, findings)
     return ""
 
 
 async def _explain(given: _Given) -> str:
     words = cut(given.order.words, _LONGEST_WORDS) or "Explain this."
     question = "\n\n".join(filter(None, [words, given.place, *map(_described, await given.findings())]))
-    await docket.reply(given.heard.desk, given.heard.tx, given.pull, given.asking, None, question)
+    await queue.reply(given.heard.desk, given.heard.tx, given.pull, given.asking, None, question)
     return ""
 
 
@@ -134,7 +136,7 @@ async def _fix(given: _Given) -> str:
         return "This pull request is closed, so I will not change it."
     if why := _cannot_push(given):
         own_thread = all(finding.is_thread(given.asking.thread_id) for finding in findings)
-        return wording.suggestions(why, findings, in_thread=own_thread)
+        return texts.suggestions(why, findings, in_thread=own_thread)
     if not (findings or words or in_thread):
         return "There is no open finding to fix. Say after `fix` what I should change."
     described = "\n\n".join(map(_described, findings)) or "None."

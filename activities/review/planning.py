@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from infra.review.ocr import Ocr, Preview, RuleGroup
-from models.path_patterns import matches_any
-from models.review_diff import FileDiff
-from models.review_findings import Coverage, LeftOut
-from models.review_policy import ReviewRules
+from models.review.diff import FileDiff
+from models.review.findings import Coverage, LeftOut
+from models.review.policy import ReviewRules
+from models.text.path_patterns import matches_any
 
 PART_CHARACTERS = 60_000
 _REASONS = {

@@ -8,20 +8,20 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from activities.review.prompts import prompt
-from infra.codex.launch import Assignment
+from infra.codex.launch import CodexOptions
 from infra.codex.proxy import CallModel
 from infra.codex.session import Answer, Message, open_session
 from infra.review.changes import copy_change, merge_base
 from infra.sandbox.folder import WorkFolder
 from infra.sandbox.jobs import HOME
 from models.failures import Problem
-from models.review_findings import Answered
+from models.review.findings import Answered
 
 A = TypeVar("A", bound=Answered)
 
 
 @dataclass(frozen=True)
-class Subject:
+class PinnedChange:
     """A change, pinned. `source` is a git folder that has both commits."""
 
     source: Path
@@ -31,7 +31,7 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Copy:
+class ReviewCheckout:
     start: str  # where the head left the base
     change: str  # one commit after it, with the head's files
 
@@ -43,11 +43,11 @@ class Reviewer:
     thinking: str | None
     call_model: CallModel
 
-    async def copy(self, subject: Subject) -> Copy:
+    async def copy(self, subject: PinnedChange) -> ReviewCheckout:
         await self.folder.start_over()
         start = await merge_base(subject.source, subject.base, subject.head)
         origin = self.folder.origin
-        return Copy(
+        return ReviewCheckout(
             start,
             await copy_change(subject.source, origin, base=subject.base, start=start, head=subject.head),
         )
@@ -55,7 +55,7 @@ class Reviewer:
     async def ask(self, question: str, shape: type[A], lacks: Callable[[A], str] = lambda _: "") -> A:
         """Each question gets a session of its own, so that no pass is swayed by another's reasoning."""
         folder = self.folder
-        assignment = Assignment(
+        assignment = CodexOptions(
             model=self.model,
             thinking=self.thinking,
             instructions=prompt("instructions"),

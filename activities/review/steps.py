@@ -7,29 +7,29 @@ from uuid import UUID
 
 from temporalio import activity
 
-from activities.coding.hold import Lost
-from activities.coding.workshop import choose_host
+from activities.coding.attempt import AttemptSuperseded
+from activities.coding.host import choose_host
 from activities.feature import Activities
-from activities.repositories.causes import Unavailable
-from activities.repositories.reach import reach
-from activities.review import docket
-from activities.review.authority import Withdrawn, setting_of
-from activities.review.judging import explain, judge
-from activities.review.notices import OUR_FAULT, why_not
-from activities.review.publishing import publish
-from activities.review.sitting import Sitting
+from activities.repositories.access import open_without_user_check
+from activities.repositories.errors import Unavailable
+from activities.review import queue as review_queue
+from activities.review.attempt import ReviewAttempt
+from activities.review.authorization import AuthorizationWithdrawn, pull_context
+from activities.review.model_steps import explain, judge
+from activities.review.publish import publish
 from activities.review.summary import summarize
-from activities.review.writes import Writer
+from activities.review.texts import OUR_FAULT, why_not
+from activities.review.writes import ReviewWriter
 from infra.db import reviews
 from infra.db.database import Tx
 from infra.interruptions import unless
 from infra.source.git import Cause
 from infra.source.mirror import FetchFailed
 from models.failures import CallFailed, NotSent, Problem
-from models.github import Scope
+from models.github.types import Scope
 from models.jobs import Queue
 from models.payloads import Ref
-from models.reviews import Due, PullReview, ReviewedPull, ReviewReply, ReviewState, Work
+from models.review.tables import Due, PullReview, ReviewedPull, ReviewReply, ReviewState, Work
 from models.rows import new_id, now
 
 E = TypeVar("E", PullReview, ReviewReply)
@@ -74,10 +74,10 @@ class ReviewActivities(Activities):
     async def summarize_pull(self, ref: Ref) -> None:
         """After a dismissal or a failure. But for a notice, it shows only what reviews have published."""
         async with self.desk.db.transaction() as tx:
-            setting, last = await setting_of(tx, ref.id), (await reviews.of_pull(tx, ref.id))[-1]
+            setting, last = await pull_context(tx, ref.id), (await reviews.of_pull(tx, ref.id))[-1]
         try:
-            found = await reach(self.desk, setting.repository, scope=Scope.WRITE_PULLS)
-            await summarize(Writer(self.desk, found, setting.pull.number, last))
+            found = await open_without_user_check(self.desk, setting.repository, scope=Scope.WRITE_PULLS)
+            await summarize(ReviewWriter(self.desk, found, setting.pull.number, last))
         except (CallFailed, Problem) as failure:
             await self._put_off_summary(ref.id, for_good=not _may_pass(failure))
 
@@ -94,15 +94,15 @@ class ReviewActivities(Activities):
         return None
 
     async def _attempt(
-        self, table: type[E], row_id: UUID, work: Work, do: Callable[[Sitting[E]], Awaitable[None]]
+        self, table: type[E], row_id: UUID, work: Work, do: Callable[[ReviewAttempt[E]], Awaitable[None]]
     ) -> None:
         async with self.desk.db.transaction() as tx:
             if (held := await _lock(tx, table, row_id, work)) is None:
                 return
             pull, errand = held
             errand.holder = new_id()
-            sitting = Sitting(self.desk, await setting_of(tx, pull.id), errand)
-        with contextlib.suppress(Lost):
+            sitting = ReviewAttempt(self.desk, await pull_context(tx, pull.id), errand)
+        with contextlib.suppress(AttemptSuperseded):
             try:
                 await (unless(sitting.watch(), do(sitting)) if work.uses_model else do(sitting))
             except (CallFailed, Problem) as failure:
@@ -111,7 +111,7 @@ class ReviewActivities(Activities):
                         await self._stumble(tx, pull, errand, why_not(failure))
                     else:
                         await self._give_up(
-                            tx, pull, errand, why_not(failure), isinstance(failure, Withdrawn)
+                            tx, pull, errand, why_not(failure), isinstance(failure, AuthorizationWithdrawn)
                         )
 
     async def _stumble(self, tx: Tx, pull: ReviewedPull, errand: PullReview | ReviewReply, why: str) -> None:
@@ -125,7 +125,7 @@ class ReviewActivities(Activities):
     ) -> None:
         if isinstance(errand, PullReview):
             state = ReviewState.CANCELLED if quietly else ReviewState.FAILED
-            await docket.end(self.desk, tx, pull, errand, state, why)
+            await review_queue.end(self.desk, tx, pull, errand, state, why)
         elif errand.text is None and not quietly:
             errand.text, errand.stumbles = f"I could not answer that. {why}", 0
         else:
@@ -153,10 +153,10 @@ async def _lock(tx: Tx, table: type[E], row_id: UUID, work: Work) -> tuple[Revie
     return (pull, errand) if pull and errand and not errand.ended_at and errand.work is work else None
 
 
-async def _post_reply(sitting: Sitting[ReviewReply]) -> None:
+async def _post_reply(sitting: ReviewAttempt[ReviewReply]) -> None:
     reply, setting = sitting.errand, sitting.setting
-    found = await reach(sitting.desk, setting.repository, scope=Scope.WRITE_PULLS)
-    writer = Writer(sitting.desk, found, setting.pull.number, reply)
+    found = await open_without_user_check(sitting.desk, setting.repository, scope=Scope.WRITE_PULLS)
+    writer = ReviewWriter(sitting.desk, found, setting.pull.number, reply)
     await writer.comment(f"reply:{reply.id.hex}", reply.text or "", reply.thread_id)
     async with sitting.editing() as (tx, _, reply):
         reply.ended_at = now()

@@ -4,20 +4,20 @@ import re
 from dataclasses import replace
 
 from activities.github.authors import own_name
-from activities.review import wording
-from activities.review.writes import Writer
+from activities.review import texts
+from activities.review.writes import ReviewWriter
 from infra.db import reviews
 from infra.github.reviews import list_review_comments
 from models.effects import Outcome, Rejected, Succeeded, Unknown
 from models.failures import NotSent
-from models.github import GitHubCause, Published, marker
-from models.review_findings import FindingState
-from models.reviews import Finding, ReviewedPull
+from models.github.types import GitHubCause, Published, marker
+from models.review.findings import FindingState
+from models.review.tables import Finding, ReviewedPull
 
 _FINDING = re.compile(r"^<!-- repodesk:finding:([0-9a-f]{32}) -->$", re.MULTILINE)
 
 
-async def summarize(writer: Writer) -> Outcome[Published]:
+async def summarize(writer: ReviewWriter) -> Outcome[Published]:
     db, pull_id = writer.desk.db, writer.errand.pull_id
     await _notice_deletions(writer)
     async with db.transaction() as tx:
@@ -26,7 +26,7 @@ async def summarize(writer: Writer) -> Outcome[Published]:
         name = await own_name(tx, writer.reach.repository)
     writer = replace(writer, revision=pull.revision)
     outcome = await _write(
-        writer, pull, wording.summary(pull, history, findings, writer.reach.info.html_url, name)
+        writer, pull, texts.summary(pull, history, findings, writer.reach.info.html_url, name)
     )
     # An edit can do no harm twice, so one that was lost is made again, under a new key.
     again = isinstance(outcome, Unknown) and pull.summary is not None
@@ -43,7 +43,7 @@ async def summarize(writer: Writer) -> Outcome[Published]:
     return outcome
 
 
-async def comments_by_finding(writer: Writer) -> dict[str, Published]:
+async def comments_by_finding(writer: ReviewWriter) -> dict[str, Published]:
     login = (await writer.reach.session.login()).lower()
     return {
         found[1]: comment.published
@@ -54,7 +54,7 @@ async def comments_by_finding(writer: Writer) -> dict[str, Published]:
     }
 
 
-async def _notice_deletions(writer: Writer) -> None:
+async def _notice_deletions(writer: ReviewWriter) -> None:
     """To delete a finding's comment is to dismiss it. Only those who may write can delete one."""
     db, pull_id = writer.desk.db, writer.errand.pull_id
     async with db.transaction() as tx:
@@ -68,7 +68,7 @@ async def _notice_deletions(writer: Writer) -> None:
                 finding.state, finding.comment = FindingState.DISMISSED, None
 
 
-async def _write(writer: Writer, pull: ReviewedPull, text: str) -> Outcome[Published]:
+async def _write(writer: ReviewWriter, pull: ReviewedPull, text: str) -> Outcome[Published]:
     """Whatever revision it shows, it also has one fixed marker, by which a late arrival is found."""
     lasting = f"summary:{pull.id.hex}"
     name, body = f"{lasting}:{pull.revision}", f"{text}\n\n{marker(lasting)}"
@@ -79,12 +79,12 @@ async def _write(writer: Writer, pull: ReviewedPull, text: str) -> Outcome[Publi
     return await writer.comment(name, body)
 
 
-async def _mark(writer: Writer, pull: ReviewedPull, finding: Finding) -> bool:
+async def _mark(writer: ReviewWriter, pull: ReviewedPull, finding: Finding) -> bool:
     """Whether its comment was changed. One that was not is tried again with the next summary."""
     if finding.comment is None or finding.state is FindingState.DISMISSED:
         return False
     if finding.marked_fixed == (is_fixed := finding.state is FindingState.FIXED):
         return False
-    text = wording.inline_comment(finding, fixed_in=pull.head if is_fixed else None)
+    text = texts.inline_comment(finding, fixed_in=pull.head if is_fixed else None)
     name = f"mark:{finding.id.hex}:{pull.revision}"
     return isinstance(await writer.edit(name, finding.comment, text, inline=True), Succeeded)

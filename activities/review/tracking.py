@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from activities.review.reviewer import Copy, Subject
+from activities.review.reviewer import PinnedChange, ReviewCheckout
 from infra.review.changes import changed_files, read_lines
-from models.github_content import Side
-from models.review_diff import FileDiff
-from models.review_findings import FindingState, Known, Place, locate, place_at
+from models.github.content import Side
+from models.review.diff import FileDiff
+from models.review.findings import EarlierFinding, FindingState, Place, locate, place_at
 
 
 class Files:
     """Both sides of a change. A renamed file goes by its new name on either, as it does on GitHub."""
 
-    def __init__(self, git_dir: Path, copy: Copy, changed: Sequence[FileDiff]) -> None:
+    def __init__(self, git_dir: Path, copy: ReviewCheckout, changed: Sequence[FileDiff]) -> None:
         self._git_dir, self._copy = git_dir, copy
         self._old_names = {file.path: file.old_path for file in changed}
         self._read: dict[tuple[str, str], list[str]] = {}
@@ -34,8 +34,8 @@ class Files:
 
 
 async def follow_findings(
-    files: Files, subject: Subject, earlier_head: str | None, known: Sequence[Known]
-) -> tuple[list[Known], set[int]]:
+    files: Files, subject: PinnedChange, earlier_head: str | None, known: Sequence[EarlierFinding]
+) -> tuple[list[EarlierFinding], set[int]]:
     """The findings at their new places, and the numbers of those whose file may have changed."""
     moves: dict[str, FileDiff] = {}
     if known and earlier_head:
@@ -45,7 +45,7 @@ async def follow_findings(
     return [await _follow(files, old, moves.get(old.fault.place.path)) for old in known], touched
 
 
-async def _follow(files: Files, old: Known, move: FileDiff | None) -> Known:
+async def _follow(files: Files, old: EarlierFinding, move: FileDiff | None) -> EarlierFinding:
     was = old.fault.place
     path = move.path if move else was.path
     near = move.follow(was.start_line) if move and was.side == "RIGHT" else was.start_line

@@ -5,27 +5,27 @@ from dataclasses import dataclass
 from functools import partial
 
 from activities.desk import Desk
-from activities.repositories.reach import Reach, check_repository
+from activities.repositories.access import RepositoryAccess, check_repository
 from infra.db.database import Tx
 from infra.github import comments, reviews
 from infra.github.client import GitHubSession
 from models.effects import Effect, EffectCause, EffectKind, Intent, Outcome, Released
 from models.failures import NotSent
-from models.github import Published, marker
-from models.github_content import DraftComment
-from models.reviews import Errand, ReviewedPull
+from models.github.content import DraftComment
+from models.github.types import Published, marker
+from models.review.tables import ReviewedPull, ReviewWorkItem
 
 _PATIENCE_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Writer:
+class ReviewWriter:
     """`name` is both the ledger's key and the hidden marker. A write that has to wait raises `NotSent`."""
 
     desk: Desk
-    reach: Reach
+    reach: RepositoryAccess
     number: int
-    errand: Errand
+    errand: ReviewWorkItem
     revision: int | None = None  # of the summary, if that is what it writes
 
     @property

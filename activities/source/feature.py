@@ -3,7 +3,7 @@
 import time
 
 from activities.desk import Desk
-from activities.feature import Chore, Feature
+from activities.feature import Feature, PeriodicTask
 from activities.source.tools import SOURCE_TOOLS
 from infra.db import source
 
@@ -16,5 +16,7 @@ async def _drop_disconnected(desk: Desk) -> None:
 
 
 FEATURE = Feature(
-    order=30, tools=[tool.for_runs for tool in SOURCE_TOOLS], chores=[Chore(_drop_disconnected, every=900)]
+    order=30,
+    tools=[tool.for_runs for tool in SOURCE_TOOLS],
+    chores=[PeriodicTask(_drop_disconnected, every=900)],
 )

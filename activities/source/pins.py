@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from activities.desk import Desk
-from activities.repositories.reach import Reach, access_repository
+from activities.repositories.access import RepositoryAccess, access_repository
 from activities.tools.tool import ToolOutput
 from infra.db import runs
 from infra.source.refs import split_ref
 from infra.source.snapshot import Snapshot
 from models.access import Actor
-from models.citations import Source
-from models.github import Scope
-from models.runs import Pin
+from models.chat.citations import Source
+from models.chat.runs import Pin
+from models.github.types import Scope
 from models.source import Reading
 
 
 @dataclass(frozen=True)
-class Pinned:
-    reach: Reach
+class PinnedCommit:
+    reach: RepositoryAccess
     commit: str
     snapshot: Snapshot
 
@@ -37,13 +37,13 @@ class Reader:
     """A repository that someone was just found entitled to. Outside a run, nothing stays pinned."""
 
     desk: Desk
-    reach: Reach
+    reach: RepositoryAccess
     run_id: UUID | None
 
-    async def at(self, ref: str | None = None) -> Pinned:
+    async def at(self, ref: str | None = None) -> PinnedCommit:
         commit = await self.commit(ref)
         snapshot = await self.desk.mirrors.snapshot(self.reach.mirror_key, self.reach.remote, commit)
-        return Pinned(self.reach, commit, snapshot)
+        return PinnedCommit(self.reach, commit, snapshot)
 
     async def commit(self, ref: str | None = None) -> str:
         mirrors, key, remote = self.desk.mirrors, self.reach.mirror_key, self.reach.remote

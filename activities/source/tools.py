@@ -10,10 +10,10 @@ from pydantic import ConfigDict, Field
 from activities.desk import Desk
 from activities.source.pins import Reader, open_reader
 from activities.tools.tool import Signature, Tool, ToolOutput
-from infra.source import history, navigation, overview, refs
+from infra.source import history, navigation, refs, repository_map
 from models.access import Actor
-from models.completions import ToolSpec
 from models.frozen import Frozen
+from models.providers.completions import ToolSpec
 
 
 class InRepository(Frozen):
@@ -114,7 +114,7 @@ async def read_file(reader: Reader, asked: Lines) -> ToolOutput:
 async def map_repository(reader: Reader, asked: Folder) -> ToolOutput:
     """Shows the layout and most used definitions of a repository or folder. Start here for an overview."""
     pinned = await reader.at(asked.ref)
-    return pinned.cite(await overview.repository_map(pinned.snapshot, asked.path or ""))
+    return pinned.cite(await repository_map.repository_map(pinned.snapshot, asked.path or ""))
 
 
 @source_tool

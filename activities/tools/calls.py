@@ -9,9 +9,9 @@ from activities.tools.tool import Tool, ToolOutput, ToolUse
 from infra.db.database import is_outage
 from infra.logs import log
 from models.access import Denied
-from models.completions import ToolCall
+from models.chat.runs import Run, ToolResult
 from models.failures import CallFailed, Problem
-from models.runs import Run, ToolResult
+from models.providers.completions import ToolCall
 
 OUTPUT_LIMIT = 60_000
 _AT_ONCE = 8

@@ -10,11 +10,11 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import WithDefaultSchema
 
 from activities.desk import Desk
-from models.citations import Source
-from models.completions import ToolSpec
+from models.chat.citations import Source
+from models.chat.runs import Run
 from models.failures import Problem
 from models.frozen import Frozen
-from models.runs import Run
+from models.providers.completions import ToolSpec
 
 A = TypeVar("A", bound=Frozen)
 

@@ -6,10 +6,9 @@ from activities.workspaces.options import Check, declared
 from infra.db import workspaces
 from infra.db.database import Tx
 from models.access import Role
-from models.failures import CallFailed, Refused
-from models.problems import Conflict
-from models.workspace_views import ActivationView, CheckView
-from models.workspaces import Workspace
+from models.failures import CallFailed, Conflict, Refused
+from models.workspaces.tables import Workspace
+from models.workspaces.views import ActivationView, CheckView
 
 
 async def _lacks_owner(_: Desk, tx: Tx, workspace: Workspace) -> str | None:

@@ -2,14 +2,16 @@
 
 from uuid import UUID
 
-from activities.exchange import Exchange
+from activities.update_context import UpdateContext
 from infra.db import workspaces
 from models.access import Role
 from models.failures import Problem
-from models.workspaces import Member, Workspace
+from models.workspaces.tables import Member, Workspace
 
 
-async def access_as_admin(exchange: Exchange, workspace_id: UUID | None = None) -> tuple[Member, Workspace]:
+async def access_as_admin(
+    exchange: UpdateContext, workspace_id: UUID | None = None
+) -> tuple[Member, Workspace]:
     """Locks the workspace and reads the role again, since it may have changed during the wait."""
     workspace = await exchange.tx.lock(Workspace, workspace_id or exchange.actor.workspace_id)
     admin = await workspaces.member(exchange.tx, workspace.id, exchange.sender.id) if workspace else None
@@ -23,7 +25,7 @@ def check_governs(admin: Member, *roles: Role) -> None:
         raise Problem("Only an owner can decide who is an admin or an owner.")
 
 
-def check_private(exchange: Exchange, command: str) -> None:
+def check_private(exchange: UpdateContext, command: str) -> None:
     if not exchange.address.is_private:
         raise Problem(f"Send me {command} in private, since its answer is not for everyone here.")
 

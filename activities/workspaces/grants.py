@@ -8,9 +8,9 @@ from activities.access.audit import Author, audit
 from activities.access.scopes import Scope
 from infra.db import operators, workspaces
 from infra.db.database import Tx
-from models.operator_views import NewWorkspaceOperator, WorkspaceOperatorChange, WorkspaceOperatorView
-from models.operators import Operator, WorkspaceGrant
-from models.problems import Conflict, Forbidden, Invalid, NotFound
+from models.failures import Conflict, Forbidden, Invalid, NotFound
+from models.operators.tables import Operator, WorkspaceGrant
+from models.operators.views import NewWorkspaceOperator, WorkspaceOperatorChange, WorkspaceOperatorView
 from models.resources import Page, Paging
 
 

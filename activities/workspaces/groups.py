@@ -5,20 +5,20 @@ from uuid import UUID
 from activities.access.audit import Author, audit
 from activities.access.scopes import Scope
 from activities.desk import Desk
-from activities.workspaces.withdrawal import withdraw_work
+from activities.workspaces.cancel_work import cancel_work
 from infra.db.automations import group_zone
 from infra.db.database import Tx
-from models.problems import Conflict
+from models.automations.timezones import GroupZone
+from models.failures import Conflict
 from models.resources import Page, Paging
-from models.workspace_views import GroupView, GroupZoneChange, GroupZoneView
-from models.workspaces import Group
-from models.zones import GroupZone
+from models.workspaces.tables import Group
+from models.workspaces.views import GroupView, GroupZoneChange, GroupZoneView
 
 
 async def unlink(desk: Desk, tx: Tx, by: Author, group: Group) -> None:
     if group.from_settings:
         raise Conflict("TELEGRAM_CHAT_ID links this group. Take it out there, and restart.")
-    await withdraw_work(desk, tx, group)
+    await cancel_work(desk, tx, group)
     await tx.delete(group)
     audit(tx, by, "group.unlinked", group, group.workspace_id, chat_id=group.chat_id)
 

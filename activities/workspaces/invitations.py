@@ -10,13 +10,13 @@ from activities.intake.routing import Router
 from infra.db import invitations, operators, workspaces
 from infra.db.database import Tx
 from models.access import Actor, Role
-from models.invitations import Invitation, InvitationKind
-from models.operators import Operator
-from models.passes import digest_of, new_secret
+from models.operators.secrets import digest_of, new_secret
+from models.operators.tables import Operator
 from models.resources import Page, Paging
 from models.rows import now
-from models.workspace_views import InvitationView, IssuedInvitation, NewInvitation
-from models.workspaces import Workspace
+from models.workspaces.invitations import Invitation, InvitationKind
+from models.workspaces.tables import Workspace
+from models.workspaces.views import InvitationView, IssuedInvitation, NewInvitation
 
 _PREFIX = "rdi_"
 _TOKEN = re.compile(rf"{_PREFIX}[0-9a-f]*")

@@ -1,7 +1,7 @@
 """/invite makes a private link, and /start with that link lets one person in."""
 
 from activities.access.audit import audit
-from activities.exchange import Said
+from activities.update_context import MessageContext
 from activities.workspaces.admins import access_as_admin, check_governs, check_private, typed_role
 from activities.workspaces.invitations import find_invitation, invite, token_in
 from activities.workspaces.linking import link_group
@@ -9,17 +9,17 @@ from activities.workspaces.membership import choose, enrol, set_role
 from infra.db import operators, workspaces
 from models.access import Actor, Role
 from models.failures import Problem
-from models.invitations import Invitation, InvitationKind
-from models.markdown import code, literal
-from models.operators import Operator, PassKind
-from models.workspace_views import NewInvitation
-from models.workspaces import Member
+from models.operators.tables import CredentialKind, Operator
+from models.text.markdown import code, literal
+from models.workspaces.invitations import Invitation, InvitationKind
+from models.workspaces.tables import Member
+from models.workspaces.views import NewInvitation
 
 _NOT_VALID = "This link is not valid: it was used, it expired or it was withdrawn. Ask for a new one."
 _RANKS = [Role.MEMBER, Role.ADMIN, Role.OWNER]
 
 
-async def make_invitation(said: Said) -> None:
+async def make_invitation(said: MessageContext) -> None:
     check_private(said, "/invite")
     admin, workspace = await access_as_admin(said)
     role = typed_role(said.argument or Role.MEMBER)
@@ -32,11 +32,11 @@ async def make_invitation(said: Said) -> None:
     )
 
 
-async def carries_token(said: Said) -> bool:
+async def carries_token(said: MessageContext) -> bool:
     return token_in(said.argument) is not None
 
 
-async def join(said: Said) -> None:
+async def join(said: MessageContext) -> None:
     if not said.address.is_private:
         await link_group(said)  # this is what Telegram sends when a link adds the bot to a group
         return
@@ -60,7 +60,7 @@ async def join(said: Said) -> None:
     await said.desk.outbox.post(said.tx, f"{said.key}:joined", actor, text)
 
 
-async def _accept(said: Said, actor: Actor, invitation: Invitation) -> Member:
+async def _accept(said: MessageContext, actor: Actor, invitation: Invitation) -> Member:
     """A member who gains nothing by it, such as the admin who tries their own link, does not use it up."""
     tx, sender = said.tx, said.sender
     member = await workspaces.member(tx, actor.workspace_id, sender.id)
@@ -83,15 +83,15 @@ def _promotes(invitation: Invitation, member: Member) -> bool:
     return not locked and _RANKS.index(invitation.role) > _RANKS.index(member.role)
 
 
-async def _tie_account(said: Said, actor: Actor, invitation: Invitation) -> Operator:
+async def _tie_account(said: MessageContext, actor: Actor, invitation: Invitation) -> Operator:
     operator = await said.tx.get_one(Operator, invitation.operator_id, with_for_update={"key_share": True})
     operator.telegram_user_id = actor.user_id
-    await operators.end_passes(said.tx, operator.id, PassKind.SESSION)
+    await operators.end_credentials(said.tx, operator.id, CredentialKind.SESSION)
     audit(said.tx, actor, "operator.tied", operator, name=operator.name)
     return operator
 
 
-async def untie(said: Said) -> None:
+async def untie(said: MessageContext) -> None:
     """An owner's link looks like any invitation, so whoever opened someone else's can take that back."""
     check_private(said, "/untie")
     tied = await operators.tied_to(said.tx, said.sender.id)

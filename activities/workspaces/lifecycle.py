@@ -8,11 +8,11 @@ from sqlmodel import select
 from activities.access.audit import audit
 from activities.access.scopes import Caller, Scope
 from infra.db.paging import page
-from models.operators import WorkspaceGrant
-from models.problems import Conflict
+from models.failures import Conflict
+from models.operators.tables import WorkspaceGrant
 from models.resources import Page, Paging
-from models.workspace_views import NewWorkspace, WorkspaceChange, WorkspaceView
-from models.workspaces import Workspace
+from models.workspaces.tables import Workspace
+from models.workspaces.views import NewWorkspace, WorkspaceChange, WorkspaceView
 
 
 async def list_workspaces(caller: Caller, paging: Paging) -> Page[WorkspaceView]:

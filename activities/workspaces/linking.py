@@ -1,23 +1,23 @@
 """A group is linked only by someone who administers both it and the workspace."""
 
 from activities.access.audit import audit
-from activities.exchange import Deferred, Said
+from activities.update_context import Deferred, MessageContext
 from activities.workspaces.admins import access_as_admin, check_private
 from activities.workspaces.groups import unlink
 from activities.workspaces.invitations import find_invitation, invite, token_in
 from infra.db import workspaces
 from models.access import Actor
 from models.failures import CallFailed, Problem
-from models.invitations import Invitation, InvitationKind
-from models.markdown import code, literal
-from models.telegram import Button
-from models.workspace_views import NewInvitation
-from models.workspaces import Group, Workspace
+from models.telegram.types import Button
+from models.text.markdown import code, literal
+from models.workspaces.invitations import Invitation, InvitationKind
+from models.workspaces.tables import Group, Workspace
+from models.workspaces.views import NewInvitation
 
 _HOW = "Send me /linktoken in private, then send the command that I give you in the group."
 
 
-async def make_link_token(said: Said) -> None:
+async def make_link_token(said: MessageContext) -> None:
     check_private(said, "/linktoken")
     _, workspace = await access_as_admin(said)
     issued = await invite(
@@ -32,7 +32,7 @@ async def make_link_token(said: Said) -> None:
     )
 
 
-async def link_group(said: Said) -> None:
+async def link_group(said: MessageContext) -> None:
     if said.address.is_private or token_in(said.argument) is None:
         raise Problem(_HOW)
     administers = await _administers_group(said)
@@ -48,7 +48,7 @@ async def link_group(said: Said) -> None:
         await _link(said, invitation, workspace)
 
 
-async def _link(said: Said, invitation: Invitation, workspace: Workspace) -> None:
+async def _link(said: MessageContext, invitation: Invitation, workspace: Workspace) -> None:
     tx = said.tx
     await access_as_admin(said, workspace.id)
     if invitation.user_id not in (None, said.sender.id):
@@ -70,7 +70,7 @@ async def _link(said: Said, invitation: Invitation, workspace: Workspace) -> Non
     )
 
 
-async def _withdraw_exposed(said: Said, invitation: Invitation) -> None:
+async def _withdraw_exposed(said: MessageContext, invitation: Invitation) -> None:
     await said.tx.delete(invitation)
     audit(said.tx, _actor(said, invitation), "invitation.exposed", invitation)
     await said.reply(
@@ -78,7 +78,7 @@ async def _withdraw_exposed(said: Said, invitation: Invitation) -> None:
     )
 
 
-async def unlink_group(said: Said) -> None:
+async def unlink_group(said: MessageContext) -> None:
     """The group's own administrators may too, so that no workspace can hold on to their group."""
     group = await workspaces.group(said.tx, said.address.chat_id)
     if group is None:
@@ -96,7 +96,7 @@ async def unlink_group(said: Said) -> None:
     )
 
 
-async def _administers_group(said: Said) -> bool:
+async def _administers_group(said: MessageContext) -> bool:
     if not said.unhurried:
         raise Deferred
     try:
@@ -105,5 +105,5 @@ async def _administers_group(said: Said) -> bool:
         raise Problem("Telegram did not tell me who administers this group. Please try again.") from None
 
 
-def _actor(said: Said, row: Invitation | Group) -> Actor:
+def _actor(said: MessageContext, row: Invitation | Group) -> Actor:
     return Actor(workspace_id=row.workspace_id, user_id=said.sender.id, address=said.address)

@@ -4,10 +4,10 @@ from uuid import UUID
 
 from activities.access.scopes import Scope
 from activities.workspaces import membership
-from models.invitations import Knock
 from models.resources import Page, Paging
-from models.workspace_views import Admission, KnockView, MemberChange, MemberView, NewMember
-from models.workspaces import Member
+from models.workspaces.invitations import AccessRequest
+from models.workspaces.tables import Member
+from models.workspaces.views import AccessRequestView, Admission, MemberChange, MemberView, NewMember
 
 
 async def list_members(scope: Scope, paging: Paging, user_id: int | None = None) -> Page[MemberView]:
@@ -36,19 +36,21 @@ async def change_member(scope: Scope, member_id: UUID, change: MemberChange) -> 
 
 async def remove_member(scope: Scope, member_id: UUID, version: int) -> None:
     await scope.lock_workspace()
-    await membership.expel(scope.desk, scope.tx, scope.operator, await scope.edit(Member, member_id, version))
+    await membership.remove_from_workspace(
+        scope.desk, scope.tx, scope.operator, await scope.edit(Member, member_id, version)
+    )
 
 
-async def list_turned_away(scope: Scope, paging: Paging) -> Page[KnockView]:
-    return (await scope.page(Knock, paging)).map(KnockView.of)
+async def list_turned_away(scope: Scope, paging: Paging) -> Page[AccessRequestView]:
+    return (await scope.page(AccessRequest, paging)).map(AccessRequestView.of)
 
 
 async def admit_turned_away(scope: Scope, knock_id: UUID, admission: Admission) -> MemberView:
-    knock = await scope.get(Knock, knock_id)
+    knock = await scope.get(AccessRequest, knock_id)
     return await add_member(scope, NewMember(user_id=knock.user_id, role=admission.role))
 
 
 async def dismiss_turned_away(scope: Scope, knock_id: UUID) -> None:
-    knock = await scope.lock(Knock, knock_id)
+    knock = await scope.lock(AccessRequest, knock_id)
     await scope.tx.delete(knock)
     scope.audit("stranger.dismissed", knock, user_id=knock.user_id)

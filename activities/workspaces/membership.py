@@ -7,13 +7,13 @@ from uuid import UUID
 
 from activities.access.audit import Author, audit
 from activities.desk import Desk
-from activities.workspaces.withdrawal import withdraw_work
+from activities.workspaces.cancel_work import cancel_work
 from infra.db import invitations, workspaces
 from infra.db.database import Tx
 from models.access import Role
-from models.problems import Conflict
+from models.failures import Conflict
 from models.rows import now
-from models.workspaces import Member
+from models.workspaces.tables import Member
 
 _WELCOME = "You have been admitted. Ask me anything about your team's repositories, or see /help."
 
@@ -22,8 +22,8 @@ async def enrol(tx: Tx, by: Author, member: Member) -> Member:
     added = await tx.insert_new(member)
     if added is None:
         raise Conflict("That person is already a member.")
-    await invitations.take_knock(tx, member.workspace_id, member.user_id)
-    await invitations.forget_private_knock(tx, member.user_id)
+    await invitations.take_access_request(tx, member.workspace_id, member.user_id)
+    await invitations.forget_private_access_request(tx, member.user_id)
     audit(tx, by, "member.added", added, member.workspace_id, user_id=member.user_id, role=member.role)
     return added
 
@@ -33,7 +33,7 @@ async def admit(
 ) -> Member:
     """Only someone who was turned away is told, since a bot cannot begin a conversation."""
     member = Member(workspace_id=workspace_id, user_id=user_id, role=role, name=name)
-    if knock := await invitations.take_knock(tx, workspace_id, user_id):
+    if knock := await invitations.take_access_request(tx, workspace_id, user_id):
         member.name, member.username = knock.name, knock.username
         await desk.outbox.post(tx, f"admitted:{knock.id}", knock.actor, _WELCOME)
     return await enrol(tx, by, member)
@@ -59,11 +59,11 @@ async def set_role(tx: Tx, by: Author, member: Member, role: Role) -> None:
     member.role = role
 
 
-async def expel(desk: Desk, tx: Tx, by: Author, member: Member) -> None:
+async def remove_from_workspace(desk: Desk, tx: Tx, by: Author, member: Member) -> None:
     if member.from_settings:
         raise Conflict("TELEGRAM_ALLOWED_USERS lists this person. Take them out there, and restart.")
     await _check_not_last_owner(tx, member)
-    await withdraw_work(desk, tx, member)
+    await cancel_work(desk, tx, member)
     await tx.delete(member)
     audit(tx, by, "member.removed", member, member.workspace_id, user_id=member.user_id)
 

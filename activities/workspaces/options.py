@@ -6,10 +6,10 @@ from functools import cache
 
 import activities
 from activities.desk import Desk
-from activities.exchange import Exchange
+from activities.update_context import UpdateContext
 from infra.db.database import Tx
 from infra.discovery import declarations
-from models.workspaces import Member, Section, Workspace
+from models.workspaces.tables import Member, Section, Workspace
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Switch:
 class Options:
     checks: Sequence[Check] = ()
     # Its lines of /settings, as Markdown.
-    lines: Callable[[Exchange], Awaitable[Sequence[str]]] | None = None
+    lines: Callable[[UpdateContext], Awaitable[Sequence[str]]] | None = None
     switches: Sequence[Switch] = ()
     # Each is read and written at /api/admin/workspaces/ID/settings/SECTION.
     sections: Sequence[type[Section]] = ()

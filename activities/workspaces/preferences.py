@@ -5,18 +5,18 @@ from uuid import UUID
 
 from sqlmodel import select
 
-from activities.exchange import Exchange, Said, Tapped
 from activities.feature import Callback
+from activities.update_context import CallbackContext, MessageContext, UpdateContext
 from activities.workspaces.options import Switch, declared
 from infra.db import workspaces
-from models.deliveries import Delivery
-from models.markdown import literal
+from models.delivery.tables import Delivery
 from models.rows import new_id
-from models.telegram import Keyboard
-from models.workspaces import Member, Workspace
+from models.telegram.types import Keyboard
+from models.text.markdown import literal
+from models.workspaces.tables import Member, Workspace
 
 
-async def settings(said: Said) -> None:
+async def settings(said: MessageContext) -> None:
     assert said.member
     card_id = new_id()
     text, keyboard = await _card(said, said.member, card_id)
@@ -25,7 +25,7 @@ async def settings(said: Said) -> None:
     )
 
 
-async def _card(exchange: Exchange, member: Member, card_id: UUID) -> tuple[str, Keyboard]:
+async def _card(exchange: UpdateContext, member: Member, card_id: UUID) -> tuple[str, Keyboard]:
     workspace = await exchange.tx.get_one(Workspace, member.workspace_id)
     lines = [f"Your role: {member.role}", f"Time zone: {literal(member.timezone or workspace.timezone)}"]
     lines += await pause_notice(exchange)
@@ -40,12 +40,14 @@ async def _card(exchange: Exchange, member: Member, card_id: UUID) -> tuple[str,
     return "\n".join([f"**{literal(workspace.name)}**\n", *(f"- {line}" for line in lines)]), keyboard
 
 
-async def pause_notice(exchange: Exchange) -> list[str]:
-    standing = await workspaces.standing(exchange.tx, exchange.actor.workspace_id, exchange.sender.id)
+async def pause_notice(exchange: UpdateContext) -> list[str]:
+    standing = await workspaces.membership_status(
+        exchange.tx, exchange.actor.workspace_id, exchange.sender.id
+    )
     return ["An operator has paused me here, so I take no requests."] if standing and standing.paused else []
 
 
-async def _set(tapped: Tapped) -> str:
+async def _set(tapped: CallbackContext) -> str:
     """A button names the value that it sets, so a second tap does not undo the first."""
     tx, card_id = tapped.tx, tapped.row_id
     name, _, word = tapped.argument.partition(":")[2].partition(":")

@@ -2,8 +2,8 @@
 
 from activities.access.scopes import Scope
 from activities.workspaces.options import declared
-from models.workspace_views import SettingsView
-from models.workspaces import Section
+from models.workspaces.tables import Section
+from models.workspaces.views import SettingsView
 
 
 def all_sections() -> list[type[Section]]:

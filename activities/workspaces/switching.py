@@ -1,17 +1,17 @@
 """/workspace chooses where a person's private messages go. A group never hears of their other workspaces."""
 
-from activities.exchange import Said, Tapped
 from activities.feature import Callback
+from activities.update_context import CallbackContext, MessageContext
 from activities.workspaces.membership import choose
 from infra.db import workspaces
 from models.failures import Problem
-from models.markdown import code, literal
-from models.workspaces import Member, Workspace
+from models.text.markdown import code, literal
+from models.workspaces.tables import Member, Workspace
 
 _BUTTONS = 20
 
 
-async def workspace(said: Said) -> None:
+async def workspace(said: MessageContext) -> None:
     current = await said.tx.get_one(Workspace, said.actor.workspace_id)
     if not said.address.is_private:
         await said.reply(f"This group works in **{literal(current.name)}**. You can switch only in private.")
@@ -43,7 +43,7 @@ def _named(theirs: list[tuple[Member, Workspace]], typed: str) -> tuple[Member, 
     return matches[0]
 
 
-async def _switch_to(tapped: Tapped) -> str:
+async def _switch_to(tapped: CallbackContext) -> str:
     member = await tapped.tx.lock(Member, tapped.row_id) if tapped.row_id else None
     if member is None or member.user_id != tapped.sender.id:
         return "You are no longer in that workspace."

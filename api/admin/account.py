@@ -7,18 +7,18 @@ from fastapi import APIRouter, Request, Response
 from activities.operators import sessions, tokens
 from api.cookies import Visiting, set_session_cookie
 from api.dependencies import SESSION_COOKIE, CurrentDesk, Paged, SignedIn
-from models.operator_views import (
+from models.operators.secrets import csrf_token
+from models.operators.tables import CredentialKind
+from models.operators.views import (
     Claim,
+    CredentialSummary,
     IssuedToken,
     NewToken,
     OperatorView,
-    PassView,
     PasswordChange,
     SessionView,
     SignIn,
 )
-from models.operators import PassKind
-from models.passes import csrf_token
 from models.resources import Page
 
 router = APIRouter(tags=["account"])
@@ -44,7 +44,7 @@ async def claim_account(
 
 @router.get("/session")
 async def read_session(caller: SignedIn, request: Request) -> SessionView:
-    by_cookie = caller.proof.kind is PassKind.SESSION
+    by_cookie = caller.proof.kind is CredentialKind.SESSION
     return SessionView(
         operator=OperatorView.of(caller.operator),
         csrf_token=csrf_token(request.cookies[SESSION_COOKIE]) if by_cookie else None,
@@ -70,8 +70,8 @@ async def change_password(caller: SignedIn, visitor: Visiting, change: PasswordC
 
 
 @router.get("/operator/tokens")
-async def list_tokens(caller: SignedIn, paging: Paged) -> Page[PassView]:
-    return await tokens.list_passes(caller, PassKind.TOKEN, paging)
+async def list_tokens(caller: SignedIn, paging: Paged) -> Page[CredentialSummary]:
+    return await tokens.list_credentials(caller, CredentialKind.TOKEN, paging)
 
 
 @router.post("/operator/tokens", status_code=201)
@@ -81,14 +81,14 @@ async def create_token(caller: SignedIn, new: NewToken) -> IssuedToken:
 
 @router.delete("/operator/tokens/{token_id}", status_code=204)
 async def revoke_token(caller: SignedIn, token_id: UUID) -> None:
-    await tokens.revoke_pass(caller, PassKind.TOKEN, token_id)
+    await tokens.revoke_credential(caller, CredentialKind.TOKEN, token_id)
 
 
 @router.get("/operator/sessions")
-async def list_sessions(caller: SignedIn, paging: Paged) -> Page[PassView]:
-    return await tokens.list_passes(caller, PassKind.SESSION, paging)
+async def list_sessions(caller: SignedIn, paging: Paged) -> Page[CredentialSummary]:
+    return await tokens.list_credentials(caller, CredentialKind.SESSION, paging)
 
 
 @router.delete("/operator/sessions/{session_id}", status_code=204)
 async def revoke_session(caller: SignedIn, session_id: UUID) -> None:
-    await tokens.revoke_pass(caller, PassKind.SESSION, session_id)
+    await tokens.revoke_credential(caller, CredentialKind.SESSION, session_id)

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Query
 
 from activities.oversight import audit
 from api.dependencies import InWorkspace, Paged, SignedIn
-from models.operator_views import AuditView
+from models.operators.views import AuditView
 from models.resources import Page
 
 router = APIRouter(tags=["audit"])

@@ -4,9 +4,9 @@ from uuid import UUID
 
 from fastapi import APIRouter
 
-from activities.automations import operating
+from activities.automations import admin
 from api.dependencies import InWorkspace, Paged, ReadVersion
-from models.automation_views import (
+from models.automations.views import (
     AutomationView,
     NewAutomation,
     NewPlan,
@@ -21,43 +21,43 @@ router = APIRouter(prefix="/workspaces/{workspace_id}/automations", tags=["autom
 
 @router.get("")
 async def list_automations(scope: InWorkspace, paging: Paged) -> Page[AutomationView]:
-    return await operating.list_automations(scope, paging)
+    return await admin.list_automations(scope, paging)
 
 
 @router.post("", status_code=202)
 async def propose_automation(scope: InWorkspace, new: NewAutomation) -> ProposalView:
     """Shows the member a card in that chat. It is set up when they approve."""
-    return await operating.propose_automation(scope, new)
+    return await admin.propose_automation(scope, new)
 
 
 @router.get("/{automation_id}")
 async def read_automation(scope: InWorkspace, automation_id: UUID) -> AutomationView:
-    return await operating.read_automation(scope, automation_id)
+    return await admin.read_automation(scope, automation_id)
 
 
 @router.put("/{automation_id}", status_code=202)
 async def propose_automation_change(scope: InWorkspace, automation_id: UUID, new: NewPlan) -> ProposalView:
     """Shows its owner a card. Until they approve, it runs as before."""
-    return await operating.propose_change(scope, automation_id, new)
+    return await admin.propose_change(scope, automation_id, new)
 
 
 @router.patch("/{automation_id}")
 async def pause_or_resume_automation(
     scope: InWorkspace, automation_id: UUID, change: Pausing
 ) -> AutomationView:
-    return await operating.set_paused(scope, automation_id, change)
+    return await admin.set_paused(scope, automation_id, change)
 
 
 @router.delete("/{automation_id}", status_code=204)
 async def delete_automation(scope: InWorkspace, automation_id: UUID, version: ReadVersion) -> None:
-    await operating.delete_automation(scope, automation_id, version)
+    await admin.delete_automation(scope, automation_id, version)
 
 
 @router.post("/{automation_id}/run", status_code=202)
 async def run_automation(scope: InWorkspace, automation_id: UUID) -> AutomationView:
-    return await operating.run_automation(scope, automation_id)
+    return await admin.run_automation(scope, automation_id)
 
 
 @router.get("/{automation_id}/occurrences")
 async def list_occurrences(scope: InWorkspace, automation_id: UUID, paging: Paged) -> Page[OccurrenceView]:
-    return await operating.list_occurrences(scope, automation_id, paging)
+    return await admin.list_occurrences(scope, automation_id, paging)

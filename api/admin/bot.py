@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from activities.bot import tokens
 from api.dependencies import InDeployment, SignedIn
-from models.bot import BotEntry, BotView
+from models.telegram.bot import BotEntry, BotView
 
 router = APIRouter(prefix="/bot", tags=["bot"])
 

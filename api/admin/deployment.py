@@ -7,10 +7,10 @@ from fastapi import APIRouter
 from activities.operators import accounts, deployment
 from activities.oversight import updates
 from api.dependencies import InDeployment, Paged
-from models.operator_views import ClaimLink, NewOperator, OperatorChange, OperatorView
-from models.oversight_views import ParkedUpdateView
+from models.operators.views import ClaimLink, NewOperator, OperatorChange, OperatorView
+from models.oversight.views import ParkedUpdateView
 from models.resources import Page
-from models.workspace_views import DeploymentChange, DeploymentView
+from models.workspaces.views import DeploymentChange, DeploymentView
 
 router = APIRouter(prefix="/deployment", tags=["deployment"])
 

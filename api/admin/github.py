@@ -4,10 +4,10 @@ from uuid import UUID
 
 from fastapi import APIRouter, Request
 
-from activities.github import news, registration
-from activities.repositories import administration
+from activities.github import events, registration
+from activities.repositories import admin
 from api.dependencies import InDeployment, InWorkspace, Paged, ReadVersion, SignedIn
-from models.github_views import (
+from models.github.views import (
     AppEntry,
     AppSetupView,
     AppView,
@@ -47,30 +47,30 @@ async def begin_github_app_setup(scope: InDeployment, new: NewApp, request: Requ
 
 @router.get("/workspaces/{workspace_id}/github/token")
 async def view_github_token(scope: InWorkspace) -> TokenView:
-    return await administration.view_token(scope)
+    return await admin.view_token(scope)
 
 
 @router.put("/workspaces/{workspace_id}/github/token", tags=["calls outside"])
 async def enter_github_token(scope: InWorkspace, entry: TokenEntry) -> TokenView:
     """Every member shares it, for the repositories that are added with it."""
-    return await administration.enter_token(scope, entry)
+    return await admin.enter_token(scope, entry)
 
 
 @router.delete("/workspaces/{workspace_id}/github/token", status_code=204)
 async def remove_github_token(scope: InWorkspace, version: ReadVersion) -> None:
-    await administration.remove_token(scope, version)
+    await admin.remove_token(scope, version)
 
 
 @router.get("/workspaces/{workspace_id}/github/identities")
 async def list_github_identities(scope: InWorkspace, paging: Paged) -> Page[IdentityView]:
-    return await administration.list_identities(scope, paging)
+    return await admin.list_identities(scope, paging)
 
 
 @router.get("/workspaces/{workspace_id}/github/parked-events")
 async def list_parked_github_events(scope: InWorkspace, paging: Paged) -> Page[ParkedEventView]:
-    return await news.list_parked(scope, paging)
+    return await events.list_parked(scope, paging)
 
 
 @router.post("/workspaces/{workspace_id}/github/parked-events/{event_id}/retry", status_code=204)
 async def retry_github_event(scope: InWorkspace, event_id: UUID) -> None:
-    await news.retry_parked(scope, event_id)
+    await events.retry_parked(scope, event_id)

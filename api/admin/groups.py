@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from activities.workspaces import groups
 from api.dependencies import InWorkspace, Paged, ReadVersion
 from models.resources import Page
-from models.workspace_views import GroupView, GroupZoneChange, GroupZoneView
+from models.workspaces.views import GroupView, GroupZoneChange, GroupZoneView
 
 router = APIRouter(prefix="/workspaces/{workspace_id}/groups", tags=["groups"])
 

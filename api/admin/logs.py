@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import AwareDatetime, Field
 
-from activities.seeing import logs
+from activities.observability import logs
 from api.dependencies import InDeployment, Paged
-from models.logs import Level, LogView
+from models.observability.logs import Level, LogView
 from models.resources import Page
 
 router = APIRouter(tags=["logs"])

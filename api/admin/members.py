@@ -7,11 +7,11 @@ from fastapi import APIRouter
 from activities.workspaces import invitations, members
 from api.dependencies import InWorkspace, Paged, ReadVersion
 from models.resources import Page, UserId
-from models.workspace_views import (
+from models.workspaces.views import (
+    AccessRequestView,
     Admission,
     InvitationView,
     IssuedInvitation,
-    KnockView,
     MemberChange,
     MemberView,
     NewInvitation,
@@ -48,7 +48,7 @@ async def remove_member(scope: InWorkspace, member_id: UUID, version: ReadVersio
 
 
 @router.get("/turned-away")
-async def list_turned_away(scope: InWorkspace, paging: Paged) -> Page[KnockView]:
+async def list_turned_away(scope: InWorkspace, paging: Paged) -> Page[AccessRequestView]:
     return await members.list_turned_away(scope, paging)
 
 

@@ -7,10 +7,10 @@ from fastapi import APIRouter
 from activities.oversight import approvals, effects, runs
 from api.dependencies import InWorkspace, Paged
 from models.approvals import ApprovalState
+from models.chat.runs import RunState
 from models.effects import EffectKind, EffectState
-from models.oversight_views import ApprovalDetail, ApprovalView, EffectView, Resolution, RunDetail, RunView
+from models.oversight.views import ApprovalDetail, ApprovalView, EffectView, Resolution, RunDetail, RunView
 from models.resources import Page, UserId
-from models.runs import RunState
 
 router = APIRouter(prefix="/workspaces/{workspace_id}")
 

@@ -6,7 +6,7 @@ from fastapi.responses import StreamingResponse
 from activities.oversight import export, overview
 from api.admin.spending import Month, first_day
 from api.dependencies import InWorkspace, SignedIn
-from models.overview import Activity, Overview
+from models.oversight.overview import Activity, Overview
 
 router = APIRouter(tags=["overview"])
 

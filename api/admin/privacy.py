@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from activities.privacy import workspaces
+from activities.privacy import admin
 from api.dependencies import InWorkspace, ReadVersion
 
 router = APIRouter(tags=["workspaces"])
@@ -17,4 +17,4 @@ async def delete_workspace(
     slug: Annotated[str, Query(max_length=100, description="The workspace's slug, as confirmation.")],
 ) -> None:
     """Stops its work and deletes all that it holds. This cannot be undone."""
-    await workspaces.delete_workspace(scope, version, slug)
+    await admin.delete_workspace(scope, version, slug)

@@ -4,9 +4,9 @@ from uuid import UUID
 
 from fastapi import APIRouter
 
-from activities.repositories import administration
+from activities.repositories import admin
 from api.dependencies import InWorkspace, Paged, ReadVersion
-from models.github_views import AvailableRepositories, NewAttachment, NewRepository, RepositoryView
+from models.github.views import AvailableRepositories, NewAttachment, NewRepository, RepositoryView
 from models.resources import Page
 
 router = APIRouter(prefix="/workspaces/{workspace_id}", tags=["repositories"])
@@ -14,48 +14,48 @@ router = APIRouter(prefix="/workspaces/{workspace_id}", tags=["repositories"])
 
 @router.get("/repositories")
 async def list_repositories(scope: InWorkspace, paging: Paged) -> Page[RepositoryView]:
-    return await administration.list_repositories(scope, paging)
+    return await admin.list_repositories(scope, paging)
 
 
 @router.post("/repositories", status_code=201, tags=["calls outside"])
 async def add_repository(scope: InWorkspace, new: NewRepository) -> RepositoryView:
-    return await administration.add_repository(scope, new)
+    return await admin.add_repository(scope, new)
 
 
 @router.post("/repositories/discover", tags=["calls outside"])
 async def discover_repositories(scope: InWorkspace) -> AvailableRepositories:
     """The names that you could add."""
-    return await administration.discover_repositories(scope)
+    return await admin.discover_repositories(scope)
 
 
 @router.get("/repositories/{repository_id}")
 async def view_repository(scope: InWorkspace, repository_id: UUID) -> RepositoryView:
-    return await administration.view_repository(scope, repository_id)
+    return await admin.view_repository(scope, repository_id)
 
 
 @router.post("/repositories/{repository_id}/sync", tags=["calls outside"])
 async def sync_repository(scope: InWorkspace, repository_id: UUID) -> RepositoryView:
     """Reads its name and reach from GitHub again."""
-    return await administration.sync_repository(scope, repository_id)
+    return await admin.sync_repository(scope, repository_id)
 
 
 @router.delete("/repositories/{repository_id}", status_code=204)
 async def remove_repository(scope: InWorkspace, repository_id: UUID, version: ReadVersion) -> None:
     """Its policies and subscriptions go with it. Nothing changes on GitHub."""
-    await administration.remove_repository(scope, repository_id, version)
+    await admin.remove_repository(scope, repository_id, version)
 
 
 @router.get("/groups/{group_id}/repositories")
 async def list_attached(scope: InWorkspace, group_id: UUID, paging: Paged) -> Page[RepositoryView]:
-    return await administration.list_attached(scope, group_id, paging)
+    return await admin.list_attached(scope, group_id, paging)
 
 
 @router.post("/groups/{group_id}/repositories", status_code=201)
 async def attach_repository(scope: InWorkspace, group_id: UUID, new: NewAttachment) -> RepositoryView:
     """Everyone in the group will see the answers about it."""
-    return await administration.attach(scope, group_id, new)
+    return await admin.attach(scope, group_id, new)
 
 
 @router.delete("/groups/{group_id}/repositories/{repository_id}", status_code=204)
 async def detach_repository(scope: InWorkspace, group_id: UUID, repository_id: UUID) -> None:
-    await administration.detach(scope, group_id, repository_id)
+    await admin.detach(scope, group_id, repository_id)

@@ -8,8 +8,8 @@ from pydantic import create_model
 from activities.workspaces import sections
 from api.dependencies import InWorkspace
 from models.resources import Version
-from models.workspace_views import SettingsView
-from models.workspaces import Section
+from models.workspaces.tables import Section
+from models.workspaces.views import SettingsView
 
 router = APIRouter(prefix="/workspaces/{workspace_id}/settings", tags=["settings"])
 

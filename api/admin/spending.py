@@ -6,10 +6,12 @@ from uuid import UUID
 
 from fastapi import APIRouter, Query
 
-from activities.providers import accounts, offering
+from activities.providers import budget_admin, model_admin
 from api.dependencies import InWorkspace, Paged, ReadVersion
-from models.budgets import month_of
-from models.provider_views import (
+from models.providers.budgets import month_of
+from models.providers.spending import ChargeState
+from models.providers.tables import Purpose
+from models.providers.views import (
     BudgetChange,
     BudgetView,
     ChargeView,
@@ -18,10 +20,8 @@ from models.provider_views import (
     UsageView,
     Verification,
 )
-from models.providers import Purpose
 from models.resources import Page
 from models.rows import now
-from models.spending import ChargeState
 
 router = APIRouter(prefix="/workspaces/{workspace_id}", tags=["spending"])
 Month = Annotated[
@@ -36,46 +36,46 @@ def first_day(month: Month) -> date:
 
 @router.get("/models")
 async def list_selections(scope: InWorkspace, paging: Paged) -> Page[SelectionView]:
-    return await offering.list_selections(scope, paging)
+    return await model_admin.list_selections(scope, paging)
 
 
 @router.get("/models/{purpose}")
 async def show_selection(scope: InWorkspace, purpose: Purpose) -> SelectionView:
-    return await offering.show_selection(scope, purpose)
+    return await model_admin.show_selection(scope, purpose)
 
 
 @router.put("/models/{purpose}")
 async def select_model(scope: InWorkspace, purpose: Purpose, change: SelectionChange) -> SelectionView:
-    return await offering.select_model(scope, purpose, change)
+    return await model_admin.select_model(scope, purpose, change)
 
 
 @router.delete("/models/{purpose}", status_code=204)
 async def deselect_model(scope: InWorkspace, purpose: Purpose, version: ReadVersion) -> None:
-    await offering.deselect_model(scope, purpose, version)
+    await model_admin.deselect_model(scope, purpose, version)
 
 
 @router.get("/budget")
 async def show_budget(scope: InWorkspace) -> BudgetView:
-    return await accounts.show_budget(scope)
+    return await budget_admin.show_budget(scope)
 
 
 @router.put("/budget")
 async def change_budget(scope: InWorkspace, change: BudgetChange) -> BudgetView:
-    return await accounts.change_budget(scope, change)
+    return await budget_admin.change_budget(scope, change)
 
 
 @router.get("/usage")
 async def show_usage(scope: InWorkspace, month: Month = None) -> UsageView:
-    return await accounts.show_usage(scope, first_day(month))
+    return await budget_admin.show_usage(scope, first_day(month))
 
 
 @router.get("/charges")
 async def list_charges(
     scope: InWorkspace, paging: Paged, state: ChargeState | None = None, subject_id: UUID | None = None
 ) -> Page[ChargeView]:
-    return await accounts.list_charges(scope, paging, state, subject_id)
+    return await budget_admin.list_charges(scope, paging, state, subject_id)
 
 
 @router.post("/charges/{charge_id}/verify")
 async def verify_charge(scope: InWorkspace, charge_id: UUID, verification: Verification) -> ChargeView:
-    return await accounts.verify_charge(scope, charge_id, verification)
+    return await budget_admin.verify_charge(scope, charge_id, verification)

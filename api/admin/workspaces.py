@@ -6,9 +6,9 @@ from fastapi import APIRouter
 
 from activities.workspaces import activation, grants, lifecycle
 from api.dependencies import InWorkspace, Paged, ReadVersion, SignedIn
-from models.operator_views import NewWorkspaceOperator, WorkspaceOperatorChange, WorkspaceOperatorView
+from models.operators.views import NewWorkspaceOperator, WorkspaceOperatorChange, WorkspaceOperatorView
 from models.resources import Change, Page
-from models.workspace_views import ActivationView, NewWorkspace, WorkspaceChange, WorkspaceView
+from models.workspaces.views import ActivationView, NewWorkspace, WorkspaceChange, WorkspaceView
 
 router = APIRouter(prefix="/workspaces", tags=["workspaces"])
 

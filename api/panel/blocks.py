@@ -6,50 +6,50 @@ from dataclasses import dataclass
 from starlette.datastructures import FormData
 
 from api.panel import forms
+from api.panel.context import PageContext
+from api.panel.formatting import pick
 from api.panel.layout import Block, Custom, Facts, Page, Table
 from api.panel.rest import Record, Refusal
-from api.panel.visit import Visit
-from api.panel.wording import pick
 
 
 @dataclass(frozen=True)
-class Shown:
+class LoadedBlock:
     block: Block
     number: int
     template: str
     found: Record
 
 
-async def load(visit: Visit, page: Page) -> list[Shown]:
+async def load(visit: PageContext, page: Page) -> list[LoadedBlock]:
     loading = (_load(visit, block, number) for number, block in enumerate(page.blocks))
     shown = [each for each in await asyncio.gather(*loading) if each]
     await visit.learn_names(name for each in shown if isinstance(each.block, Facts) for name in _filled(each))
     return shown
 
 
-def _filled(shown: Shown) -> list[str]:
+def _filled(shown: LoadedBlock) -> list[str]:
     assert isinstance(shown.block, Facts)
     fields = shown.block.fields.split()
     fields = [name for name in fields if name != "user_id" or "name" not in fields]  # beside a name, the id
     return fields if shown.found.get("rows") or shown.found.get("record") else []
 
 
-async def _load(visit: Visit, block: Block, number: int) -> Shown | None:
+async def _load(visit: PageContext, block: Block, number: int) -> LoadedBlock | None:
     try:
         match block:
             case Custom():
-                return Shown(block, number, block.template, await block.load(visit))
+                return LoadedBlock(block, number, block.template, await block.load(visit))
             case Table():
-                return Shown(block, number, "table.html", await _table(visit, block, number))
+                return LoadedBlock(block, number, "table.html", await _table(visit, block, number))
             case Facts():
-                return Shown(block, number, "facts.html", {"record": await _record(visit, block)})
+                return LoadedBlock(block, number, "facts.html", {"record": await _record(visit, block)})
     except Refusal as refusal:
         if refusal.status == 403 and number:  # the rest of the page is still theirs
             return None
         raise
 
 
-async def _record(visit: Visit, block: Facts) -> Record:
+async def _record(visit: PageContext, block: Facts) -> Record:
     try:
         return await visit.get(block.path)
     except Refusal as refusal:
@@ -58,7 +58,7 @@ async def _record(visit: Visit, block: Facts) -> Record:
         raise
 
 
-async def _table(visit: Visit, block: Table, number: int) -> Record:
+async def _table(visit: PageContext, block: Table, number: int) -> Record:
     if block.within:
         record = await visit.get(block.path)
         return {"rows": pick(record, block.within) or [], "outer": record}

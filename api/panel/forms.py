@@ -9,9 +9,9 @@ from typing import Any
 
 from starlette.datastructures import FormData
 
+from api.panel.formatting import pick
 from api.panel.rest import Record, Refusal
 from api.panel.schema import Schema
-from api.panel.wording import pick
 
 _LONGEST_LINE = 500
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from api.panel.rest import Place, Record, Rest
 
 if TYPE_CHECKING:
-    from api.panel.visit import Visit
+    from api.panel.context import PageContext
 
 WORKSPACE = "/workspaces/{workspace_id}"
 
@@ -99,7 +99,7 @@ class Table(Facts):
 @dataclass(frozen=True)
 class Custom:
     template: str
-    load: Callable[["Visit"], Awaitable[Record]]
+    load: Callable[["PageContext"], Awaitable[Record]]
     actions: Sequence[Action] = ()
 
 

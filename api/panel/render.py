@@ -6,7 +6,7 @@ import segno
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader
 
-from api.panel import wording
+from api.panel import formatting
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -28,16 +28,16 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals["MONEY"] = wording.MONEY
-_TEMPLATES.tests |= {"moment": wording.is_moment, "amount": wording.is_amount}
+_TEMPLATES.globals["MONEY"] = formatting.MONEY
+_TEMPLATES.tests |= {"moment": formatting.is_moment, "amount": formatting.is_amount}
 _TEMPLATES.filters |= {
-    "ago": wording.ago,
-    "label": wording.label,
-    "money": wording.money,
-    "pick": wording.pick,
+    "ago": formatting.ago,
+    "label": formatting.label,
+    "money": formatting.money,
+    "pick": formatting.pick,
     "qr_code": _qr_code,
-    "span": wording.span,
-    "tone": wording.tone,
+    "span": formatting.span,
+    "tone": formatting.tone,
 }
 
 

@@ -9,13 +9,13 @@ from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.routing import compile_path
 
-from api.panel import acting, blocks, entry
+from api.panel import actions, blocks, login
+from api.panel.context import HOME, PageContext
 from api.panel.layout import WORKSPACE, Action, Page
 from api.panel.pages import all_pages, setup
 from api.panel.render import render
 from api.panel.rest import Place, Record, Refusal, Rest, fill, not_found
 from api.panel.schema import Schema
-from api.panel.visit import HOME, Visit
 
 _LAST_WORKSPACE = "repodesk_workspace"
 
@@ -45,11 +45,11 @@ class Site:
         path = request.path_params.get("path", "").strip("/")
         match path.split("/"):
             case ["sign-in"]:
-                return await entry.sign_in(request, rest, typed)
+                return await login.sign_in(request, rest, typed)
             case ["claim", token]:
-                return await entry.claim(request, rest, typed, token)
+                return await login.claim(request, rest, typed, token)
             case ["sign-out"] if typed is not None:
-                return await entry.sign_out(rest)
+                return await login.sign_out(rest)
             case ["signed-in"]:
                 await rest.get("/session")
                 return Response(status_code=204)
@@ -65,7 +65,7 @@ class Site:
                 return await self._show(await self._visit(request, rest, found.groupdict()), page)
         raise not_found()
 
-    async def _visit(self, request: Request, rest: Rest, place: Place) -> Visit:
+    async def _visit(self, request: Request, rest: Rest, place: Place) -> PageContext:
         session = await rest.get("/session")
         if "workspace_id" in place:
             workspace = await rest.get(fill(WORKSPACE, place))
@@ -74,9 +74,9 @@ class Site:
             last = [each for each in own if each["slug"] == request.cookies.get(_LAST_WORKSPACE)]
             workspace = (last or own or [{}])[-1]
         place = {**place, "workspace_id": workspace["slug"]} if workspace else place
-        return Visit(request, rest, self._schema, session, workspace, place)
+        return PageContext(request, rest, self._schema, session, workspace, place)
 
-    async def _show(self, visit: Visit, page: Page) -> Response:
+    async def _show(self, visit: PageContext, page: Page) -> Response:
         done = self.actions.get(visit.query.get("done", ""))
         response = self._render(
             visit, "page.html", 200, page=page, shown=await blocks.load(visit, page), done=done
@@ -85,9 +85,9 @@ class Site:
             response.set_cookie(_LAST_WORKSPACE, visit.workspace["slug"], path=HOME, httponly=True)
         return response
 
-    async def _act(self, visit: Visit, action: Action, typed: FormData | None) -> Response:
-        form = await acting.open_form(visit, action, dict(visit.query))
-        result: Record | None = None if typed is None else await acting.submit(visit, form, typed)
+    async def _act(self, visit: PageContext, action: Action, typed: FormData | None) -> Response:
+        form = await actions.open_form(visit, action, dict(visit.query))
+        result: Record | None = None if typed is None else await actions.submit(visit, form, typed)
         if result is None:
             return self._render(visit, "form.html", form.refusal.status if form.refusal else 200, form=form)
         if action.shows:
@@ -95,10 +95,10 @@ class Site:
         onward = visit.url(action.leaves, result) if action.leaves else form.back
         return RedirectResponse(f"{onward}?done={action.key}", 303)
 
-    def _render(self, visit: Visit, template: str, status: int, **values: object) -> Response:
+    def _render(self, visit: PageContext, template: str, status: int, **values: object) -> Response:
         return render(template, status, visit=visit, menu=self._menu(visit), **values)
 
-    def _menu(self, visit: Visit) -> Mapping[str, list[tuple[str, str]]]:
+    def _menu(self, visit: PageContext) -> Mapping[str, list[tuple[str, str]]]:
         menu: dict[str, list[tuple[str, str]]] = {}
         for page in self.pages:
             allowed = visit.session["operator"]["manages_deployment"] or not page.restricted

@@ -17,9 +17,9 @@ def demo(
     browser: Annotated[bool, typer.Option(help="Open the chat page in the browser.")] = True,
 ) -> None:
     """Try RepoDesk with no account: the real stack, with local stand-ins for Telegram and GitHub."""
-    from cli import demonstration
+    from cli import demo_stack
 
     if ask is None:
-        demonstration.chat(repo, open_browser=browser)
-    elif not demonstration.ask(repo, ask):
+        demo_stack.chat(repo, open_browser=browser)
+    elif not demo_stack.ask(repo, ask):
         raise typer.Exit(1)

@@ -12,13 +12,13 @@ def doctor(
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
 ) -> None:
     """Check the installation, and say how to fix what is wrong. It sends and spends nothing."""
-    from cli.doctor.examination import examine
     from cli.doctor.findings import show
+    from cli.doctor.runner import run_checks
     from cli.terminal import run, say
     from infra.logs import configure_logs
 
     configure_logs(quiet=True)
-    report = run(examine())
+    report = run(run_checks())
     if as_json:
         say(report.model_dump_json(indent=2))
     else:

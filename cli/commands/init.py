@@ -8,6 +8,6 @@ app = typer.Typer()
 @app.command()
 def init() -> None:
     """Write a .env by answering a few questions, where there is no browser."""
-    from cli.interview import interview
+    from cli.init_wizard import run_wizard
 
-    interview()
+    run_wizard()

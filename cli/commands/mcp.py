@@ -27,6 +27,6 @@ def mcp(
     """Serve the source tools over MCP on standard input and output, beside a running RepoDesk."""
     if directory:
         os.chdir(directory)
-    from cli import reading
+    from cli import mcp_stdio
 
-    reading.serve(user, workspace)
+    mcp_stdio.serve(user, workspace)

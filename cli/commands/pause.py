@@ -20,8 +20,8 @@ def resume() -> None:
 
 
 def _set_paused(paused: bool) -> None:
-    from activities.access.audit import System
+    from activities.access.audit import SystemActor
     from activities.operators.deployment import set_paused
-    from cli.operating import transact
+    from cli.admin import transact
 
-    transact(lambda tx: set_paused(tx, System.COMMAND_LINE, paused))
+    transact(lambda tx: set_paused(tx, SystemActor.COMMAND_LINE, paused))

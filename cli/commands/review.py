@@ -22,8 +22,8 @@ def review(
     output: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.TEXT,
 ) -> None:
     """Review the commits of this checkout as a pull request would be reviewed, and print the findings."""
-    from cli import reviewing
+    from cli import local_review
     from cli.terminal import run
 
-    report = run(reviewing.review_checkout(commits))
-    print(report.model_dump_json(indent=2) if output is Format.JSON else reviewing.as_text(report))
+    report = run(local_review.review_checkout(commits))
+    print(report.model_dump_json(indent=2) if output is Format.JSON else local_review.as_text(report))

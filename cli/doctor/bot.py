@@ -5,17 +5,16 @@ from collections.abc import AsyncIterator, Iterator
 from urllib.parse import urlsplit
 
 from cli.doctor.findings import Finding, failed, ok, warning
+from cli.doctor.installation import Installation
 from cli.doctor.machine import uses_opencode
-from cli.doctor.patient import Patient
 from infra.telegram.client import Telegram
-from infra.telegram.inspection import GroupStanding, standing_in
+from infra.telegram.inspection import BotGroupStatus, bot_status_in
 from infra.telegram.session import Session
 from infra.telegram.settings import TelegramSettings
 from models.failures import CallFailed, Refused
-from models.inbox import OwnWebhook
-from models.moves import ChatMove
-from models.telegram import Webhook
-from models.workspaces import Group
+from models.telegram.inbox import ChatMove, OwnWebhook
+from models.telegram.types import Webhook
+from models.workspaces.tables import Group
 
 _SEE_ALL = (
     "Make the bot an admin there. Or turn it off with @BotFather's /setprivacy, "
@@ -23,7 +22,7 @@ _SEE_ALL = (
 )
 
 
-async def bot(patient: Patient) -> AsyncIterator[Finding]:
+async def bot(patient: Installation) -> AsyncIterator[Finding]:
     settings = patient.settings
     if (token := await patient.bot_token()) is None:
         if patient.hides_secrets:
@@ -52,7 +51,7 @@ async def bot(patient: Patient) -> AsyncIterator[Finding]:
             yield failed("bot", "Telegram does not answer.", "Check the connection and TELEGRAM_API_ROOT.")
 
 
-async def _webhook(patient: Patient, webhook: Webhook) -> Finding:
+async def _webhook(patient: Installation, webhook: Webhook) -> Finding:
     wanted = TelegramSettings.load().webhook_url
     own = {wanted, *(row.url for row in await patient.rows(OwnWebhook))}
     if webhook.url and webhook.url not in own:
@@ -70,15 +69,15 @@ async def _webhook(patient: Patient, webhook: Webhook) -> Finding:
     return ok("webhook", "It is RepoDesk's own.")
 
 
-async def _groups(patient: Patient) -> list[int]:
+async def _groups(patient: Installation) -> list[int]:
     moved = {move.old_id: move.new_id for move in await patient.rows(ChatMove)}
     named = [patient.settings.telegram_chat_id, *(group.chat_id for group in await patient.rows(Group))]
     return list(dict.fromkeys(moved.get(chat_id, chat_id) for chat_id in named if chat_id))
 
 
-async def _group(patient: Patient, session: Session, chat_id: int, reads_all: bool) -> list[Finding]:
+async def _group(patient: Installation, session: Session, chat_id: int, reads_all: bool) -> list[Finding]:
     with contextlib.suppress(Refused):
-        if (standing := await standing_in(session, chat_id)).is_present:
+        if (standing := await bot_status_in(session, chat_id)).is_present:
             is_for_opencode = chat_id == patient.settings.telegram_chat_id and await uses_opencode(patient)
             return list(_judge(f"group {chat_id}", standing, reads_all, bool(is_for_opencode)))
     return [
@@ -86,7 +85,7 @@ async def _group(patient: Patient, session: Session, chat_id: int, reads_all: bo
     ]
 
 
-def _judge(group: str, standing: GroupStanding, reads_all: bool, needs_topics: bool) -> Iterator[Finding]:
+def _judge(group: str, standing: BotGroupStatus, reads_all: bool, needs_topics: bool) -> Iterator[Finding]:
     if reads_all or standing.is_admin:
         yield ok("privacy mode", f"The bot sees every message in {group}.")
     else:

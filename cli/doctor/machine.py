@@ -11,16 +11,16 @@ from pathlib import Path
 
 import aiohttp
 
-from activities.coding.workshop import CodingSettings
+from activities.coding.host import CodingSettings
 from activities.opencode.settings import OpenCodeSettings
 from cli.doctor.findings import Finding, failed, ok, skipped, warning
-from cli.doctor.patient import Patient
+from cli.doctor.installation import Installation
 from infra.codex.launch import probe_codex
 from infra.db import keys
 from infra.review.ocr import fetched_ocr, ocr_prefix
 from infra.sandbox.sandbox import Sandbox
 from models.failures import Problem
-from models.providers import Selection
+from models.providers.tables import Selection
 from models.rows import now
 
 _GIB = 2**30
@@ -28,7 +28,7 @@ _MOST_DRIFT_SECONDS = 30  # GitHub refuses an App whose clock is a minute off
 _TELEGRAM = "https://api.telegram.org"
 
 
-async def sandbox_and_codex(patient: Patient) -> AsyncIterator[Finding]:
+async def sandbox_and_codex(patient: Installation) -> AsyncIterator[Finding]:
     if shutil.which("git") is None:
         yield failed("git", "It is not installed, so no code can be read.", "Install git.")
     sandbox = Sandbox(hidden=[patient.settings.repodesk_home], tools=CodingSettings.load().coding_tool_paths)
@@ -47,7 +47,7 @@ async def sandbox_and_codex(patient: Patient) -> AsyncIterator[Finding]:
         yield ok("codex", "It starts in the sandbox.")
 
 
-async def ocr(_: Patient) -> AsyncIterator[Finding]:
+async def ocr(_: Installation) -> AsyncIterator[Finding]:
     if not ocr_prefix().is_dir():
         yield skipped("ocr", "The first review fetches it, from conda-forge and npm.")
     elif (program := fetched_ocr()) and (version := await _version(program, "version")):
@@ -56,7 +56,7 @@ async def ocr(_: Patient) -> AsyncIterator[Finding]:
         yield warning("ocr", "It does not start.", f"Delete {ocr_prefix()}, to fetch it again.")
 
 
-async def uses_opencode(patient: Patient) -> bool | None:
+async def uses_opencode(patient: Installation) -> bool | None:
     """None if that depends on a database that could not be read."""
     if (chosen := OpenCodeSettings.load().opencode_enabled) is not None:
         return chosen
@@ -65,7 +65,7 @@ async def uses_opencode(patient: Patient) -> bool | None:
     return None if patient.is_unread else not await patient.rows(Selection)
 
 
-async def opencode(patient: Patient) -> AsyncIterator[Finding]:
+async def opencode(patient: Installation) -> AsyncIterator[Finding]:
     settings = OpenCodeSettings.load()
     program = shutil.which(Path(settings.opencode_path).expanduser())
     is_on = settings.opencode_max_instances and await uses_opencode(patient)
@@ -95,7 +95,7 @@ async def _version(program: Path, option: str) -> str | None:
     return None if process.returncode else said.decode(errors="replace").strip().partition("\n")[0]
 
 
-async def clock(patient: Patient) -> AsyncIterator[Finding]:
+async def clock(patient: Installation) -> AsyncIterator[Finding]:
     drifts: dict[str, float] = {}
     if patient.db:
         async with patient.db.transaction() as tx:
@@ -119,7 +119,7 @@ async def _drift_from(url: str) -> float:
         return abs((parsedate_to_datetime(reply.headers["Date"]) - now()).total_seconds())
 
 
-async def disk(patient: Patient) -> AsyncIterator[Finding]:
+async def disk(patient: Installation) -> AsyncIterator[Finding]:
     home = patient.settings.repodesk_home
     nearest = next(folder for folder in (home, *home.parents) if folder.exists())
     try:

@@ -6,18 +6,18 @@ from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.service import RPCError
 
 from cli.doctor.findings import Finding, failed, ok, skipped, warning
-from cli.doctor.patient import Patient
+from cli.doctor.installation import Installation
 from infra.db import workers as sightings
-from infra.db.figures import RECENT
+from infra.db.metrics import RECENT
 from infra.embedded.children import Child
 from infra.embedded.supervision import LOOPBACK
 from infra.temporal.client import connect
 from models.failures import Problem
 from models.jobs import Queue
-from models.workspaces import Deployment
+from models.workspaces.tables import Deployment
 
 
-async def temporal(patient: Patient) -> AsyncIterator[Finding]:
+async def temporal(patient: Installation) -> AsyncIterator[Finding]:
     settings = patient.settings
     if (address := settings.temporal_address or _embedded_address(patient)) is None:
         yield skipped("temporal", "The embedded one runs only with `repodesk serve`.")
@@ -34,13 +34,13 @@ async def temporal(patient: Patient) -> AsyncIterator[Finding]:
         yield ok("temporal", f"It answers at {address}.")
 
 
-def _embedded_address(patient: Patient) -> str | None:
+def _embedded_address(patient: Installation) -> str | None:
     process = Child("Temporal", patient.settings.repodesk_home).find()
     options = [argument.partition("=") for argument in process.cmdline()] if process else []
     return next((f"{LOOPBACK}:{value}" for name, _, value in options if name == "--port"), None)
 
 
-async def workers(patient: Patient) -> AsyncIterator[Finding]:
+async def workers(patient: Installation) -> AsyncIterator[Finding]:
     if patient.db is None:
         yield skipped("workers", "They need a migrated database.")
         return

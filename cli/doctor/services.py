@@ -6,26 +6,26 @@ from collections.abc import AsyncIterator, Collection
 from pydantic import SecretStr
 
 from activities.providers.directory import endpoint_in
-from activities.repositories.causes import explain
+from activities.repositories.errors import explain
 from cli.doctor.findings import Finding, failed, ok, skipped, warning
-from cli.doctor.patient import Patient
+from cli.doctor.installation import Installation
 from infra.github.apps import as_app, get_app, get_installation_of
 from infra.github.client import GitHub, GitHubSession
-from infra.github.repositories import Standing, repository_path
+from infra.github.repositories import UserRepository, repository_path
 from infra.llm.client import ModelClient
 from infra.llm.discovery import discover
-from models.completions import Endpoint, ModelCause
 from models.failures import CallFailed, Refused
-from models.github import GitHubCause
-from models.github_accounts import APP_PERMISSIONS, AppKeys, GitHubApp, GitHubToken
-from models.providers import Provider, Selection
+from models.github.accounts import APP_PERMISSIONS, AppKeys, GitHubApp, GitHubToken
+from models.github.types import GitHubCause
+from models.providers.completions import Endpoint, ModelCause
+from models.providers.tables import Provider, Selection
 from models.repositories import Repository
 
 _AT_ONCE = 4
 _READS = {"commits": "Contents", "issues": "Issues", "pulls": "Pull requests"}
 
 
-async def providers(patient: Patient) -> AsyncIterator[Finding]:
+async def providers(patient: Installation) -> AsyncIterator[Finding]:
     in_use = await _providers_in_use(patient)
     if patient.hides_secrets:
         yield patient.unchecked("provider", "Stored providers")
@@ -37,7 +37,7 @@ async def providers(patient: Patient) -> AsyncIterator[Finding]:
             yield finding
 
 
-async def _providers_in_use(patient: Patient) -> list[tuple[str, Endpoint, set[str]]]:
+async def _providers_in_use(patient: Installation) -> list[tuple[str, Endpoint, set[str]]]:
     settings, found = patient.settings, []
     if settings.openai_model:
         endpoint = endpoint_in(settings)
@@ -66,7 +66,7 @@ async def _provider(client: ModelClient, name: str, endpoint: Endpoint, models: 
     return ok("provider", f"{name} lists {', '.join(sorted(models))}.")
 
 
-async def github(patient: Patient) -> AsyncIterator[Finding]:
+async def github(patient: Installation) -> AsyncIterator[Finding]:
     settings, client = patient.settings, GitHub(patient.settings.github_api_url)
     repositories, turns = await patient.rows(Repository), asyncio.Semaphore(_AT_ONCE)
     tokens = {row.workspace_id: row for row in await patient.sealed_rows(GitHubToken)}
@@ -96,7 +96,7 @@ async def github(patient: Patient) -> AsyncIterator[Finding]:
 
 async def _token_rights(session: GitHubSession, name: str) -> Finding:
     try:
-        standing = await session.get(repository_path(name), Standing, follow=True)
+        standing = await session.get(repository_path(name), UserRepository, follow=True)
         lacking = [area for path, area in _READS.items() if await _is_forbidden(session, standing, path)]
     except CallFailed as failure:
         fix = "Check the repository's name, and that the token is current and covers it."
@@ -109,7 +109,7 @@ async def _token_rights(session: GitHubSession, name: str) -> Finding:
     return ok("github", f"{name} can be read, and the token's owner can push.")
 
 
-async def _is_forbidden(session: GitHubSession, repository: Standing, path: str) -> bool:
+async def _is_forbidden(session: GitHubSession, repository: UserRepository, path: str) -> bool:
     """Any other refusal means that the repository is empty, or has turned that off."""
     try:
         await session.get(f"{repository_path(repository.full_name)}/{path}", list, {"per_page": 1})

@@ -45,7 +45,7 @@ _SETTINGS: dict[str, object] = {
 
 
 @dataclass(frozen=True)
-class Assignment:
+class CodexOptions:
     model: str
     instructions: str
     mounts: Sequence[Mount]
@@ -75,7 +75,7 @@ async def probe_codex(sandbox: Sandbox) -> None:
         raise Problem("Codex does not start in the sandbox. Make its installed files readable by every user.")
 
 
-def codex_job(assignment: Assignment, proxy: ModelProxy) -> Job:
+def codex_job(assignment: CodexOptions, proxy: ModelProxy) -> Job:
     settings = _SETTINGS | {"model": assignment.model}
     if assignment.thinking:
         settings["model_reasoning_effort"] = assignment.thinking

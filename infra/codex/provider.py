@@ -8,8 +8,8 @@ from infra.llm.client import ModelClient
 from infra.llm.http import address
 from infra.llm.reply import Reply
 from infra.llm.responses import ResponsesStream
-from models.completions import Endpoint, ModelCause, Progress, Prompt, Usage
 from models.failures import NotSent, Refused, Uncertain
+from models.providers.completions import Endpoint, ModelCause, Progress, Prompt, Usage
 
 
 @dataclass(frozen=True)

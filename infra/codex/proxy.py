@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from infra.sandbox.jobs import MIB
-from models.budgets import Size
+from models.providers.budgets import InputSize
 
 _LARGEST_REQUEST = 32 * MIB
 _IMAGE_TOKENS = 1600
@@ -31,7 +31,7 @@ class ModelRequest:
     """A streamed Responses call."""
 
     model: str
-    size: Size
+    size: InputSize
     headers: Mapping[str, str]
     _fields: bytes
 
@@ -113,11 +113,11 @@ def _confine(raw: bytes, model: str, headers: Mapping[str, str]) -> ModelRequest
     return ModelRequest(model, _size(len(fields), nodes), headers, fields)
 
 
-def _size(length: int, nodes: list[dict[str, object]]) -> Size:
+def _size(length: int, nodes: list[dict[str, object]]) -> InputSize:
     """Images and encrypted reasoning take far more bytes than their tokens would as text."""
     images = [len(str(node["image_url"])) for node in nodes if "image_url" in node]
     sealed = sum(len(str(node.get("encrypted_content") or "")) for node in nodes)
-    return Size(max(length - sum(images) - sealed // 2, 0), _IMAGE_TOKENS * len(images))
+    return InputSize(max(length - sum(images) - sealed // 2, 0), _IMAGE_TOKENS * len(images))
 
 
 def _objects(value: object) -> Iterator[dict[str, object]]:

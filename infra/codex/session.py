@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from infra.codex.launch import Assignment, codex_job
+from infra.codex.launch import CodexOptions, codex_job
 from infra.codex.proxy import CallModel, ModelProxy
 from infra.codex.rpc import CodexGone, CodexRefused, Json, Rpc
 from infra.sandbox.jobs import Limit
@@ -44,7 +44,7 @@ class Message:
 
 
 @dataclass(frozen=True)
-class Heard:
+class MessageAccepted:
     """This message is now part of the session."""
 
     message_id: str
@@ -71,12 +71,12 @@ class Interrupted:
     pass
 
 
-Listener = Callable[[Heard | Step], Awaitable[None]]
+Listener = Callable[[MessageAccepted | Step], Awaitable[None]]
 
 
 @contextlib.asynccontextmanager
 async def open_session(
-    sandbox: Sandbox, assignment: Assignment, call_model: CallModel
+    sandbox: Sandbox, assignment: CodexOptions, call_model: CallModel
 ) -> AsyncIterator["Session"]:
     proxy = ModelProxy(assignment.model, call_model)
     async with sandbox.start(codex_job(assignment, proxy)) as process:
@@ -94,7 +94,7 @@ async def open_session(
 class Session:
     thread_id: str
 
-    def __init__(self, rpc: Rpc, proxy: ModelProxy, assignment: Assignment) -> None:
+    def __init__(self, rpc: Rpc, proxy: ModelProxy, assignment: CodexOptions) -> None:
         self._rpc, self._proxy, self._assignment = rpc, proxy, assignment
         self._turn_id: str | None = None
         self.resumed = False
@@ -196,10 +196,10 @@ def _question(method: str, params: Json) -> Question | None:
     return None
 
 
-def _news(method: str, params: Json, cwd: str) -> Heard | Step | None:
+def _news(method: str, params: Json, cwd: str) -> MessageAccepted | Step | None:
     match method, params.get("item"):
         case "item/completed", {"type": "userMessage", "clientId": str(message_id)}:
-            return Heard(message_id)
+            return MessageAccepted(message_id)
         case "item/started", {"type": "commandExecution", "command": str(command)}:
             return Step(f"$ {_without_shell(command)}")
         case "item/completed", {"type": "fileChange", "status": "completed", "changes": list(changes)}:

@@ -8,14 +8,14 @@ from sqlmodel import col, select
 
 from infra.db.database import Tx
 from models.access import Actor
-from models.automations import Automation, Block, Occurrence, OccurrenceState
-from models.deliveries import Delivery
-from models.periods import Period
+from models.automations.periods import Period
+from models.automations.tables import Automation, Block, Occurrence, OccurrenceState
+from models.automations.timezones import GroupZone
+from models.chat.threads import Message
+from models.delivery.tables import Delivery
+from models.providers.spending import Allotment
 from models.rows import now
-from models.spending import Allotment
-from models.threads import Message
-from models.workspaces import Group
-from models.zones import GroupZone
+from models.workspaces.tables import Group
 
 _DUE = (
     select(Automation)

@@ -9,8 +9,8 @@ from sqlmodel import col, select
 
 from infra.db.database import Tx
 from infra.db.threads import ROUNDS, as_rounds
-from models.notes import Batch
-from models.runs import UNBATCHED, Round, Run
+from models.chat.runs import UNBATCHED, Round, Run
+from models.memory.tables import Batch
 
 _MOST_ROUNDS = 40
 _MOST_BATCHES = 20

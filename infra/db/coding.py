@@ -10,11 +10,11 @@ from sqlmodel import col, select
 
 from infra.db.database import Tx
 from models.approvals import Approval
-from models.coding import CodingHost, Task, TaskEntry, TaskPatch
-from models.coding_policy import CodingPolicy, Rules
-from models.deliveries import Delivery, DeliveryKind
+from models.coding.policy import CodingPolicy, Rules
+from models.coding.tables import CodingHostStatus, Task, TaskEntry, TaskPatch
+from models.delivery.tables import Delivery, DeliveryKind
 from models.effects import Effect, EffectCause, EffectKind, EffectState
-from models.telegram import Address
+from models.telegram.types import Address
 
 _OPEN = col(Task.ended_at).is_(None)
 _START = col(Effect.kind) == EffectKind.RUNNER_START
@@ -107,11 +107,13 @@ async def write_off_starts(tx: Tx, task_id: UUID) -> None:
 async def report_host(tx: Tx, queue: str, problem: str | None, *, has_registries: bool) -> None:
     news = {"seen_at": func.now(), "problem": problem, "has_registries": has_registries}
     await tx.exec(
-        insert(CodingHost)
+        insert(CodingHostStatus)
         .values(queue=queue, **news)
         .on_conflict_do_update(index_elements=["queue"], set_=news)
     )
 
 
-async def live_hosts(tx: Tx) -> list[CodingHost]:
-    return await tx.all(select(CodingHost).where(col(CodingHost.seen_at) > func.now() - _HOST_GONE_AFTER))
+async def live_hosts(tx: Tx) -> list[CodingHostStatus]:
+    return await tx.all(
+        select(CodingHostStatus).where(col(CodingHostStatus.seen_at) > func.now() - _HOST_GONE_AFTER)
+    )

@@ -9,12 +9,12 @@ from sqlmodel import col, select
 
 from infra.db.database import Tx, table_of
 from models.access import Actor
-from models.deliveries import Delivery, DeliveryKind, DeliveryState, SentMessage
+from models.chat.runs import Run
+from models.delivery.tables import Delivery, DeliveryKind, DeliveryState, SentMessage
 from models.effects import Effect, EffectState
-from models.parts import RichMode
-from models.runs import Run
-from models.telegram import Address
-from models.workspaces import Workspace
+from models.telegram.parts import RichMode
+from models.telegram.types import Address
+from models.workspaces.tables import Workspace
 
 Waiting = tuple[Delivery, RichMode | None]  # with its workspace's preference
 

@@ -10,14 +10,14 @@ from sqlmodel import col, select
 from infra.db.database import Tx, table_of
 from infra.db.lifetimes import Lifetime, lifetime, living, personal
 from infra.db.retention import unreferenced
+from models.chat.runs import Run, ToolResult
+from models.chat.threads import Message
 from models.effects import Effect
-from models.inbox import Update, UpdateState
 from models.jobs import Job
 from models.privacy import Tombstone
-from models.runs import Run, ToolResult
-from models.spending import Charge
-from models.threads import Message
-from models.workspaces import Group, Member, Workspace
+from models.providers.spending import Charge
+from models.telegram.inbox import Update, UpdateState
+from models.workspaces.tables import Group, Member, Workspace
 
 ERASED = "(erased)"
 _OPENING = 40  # characters; a quotation can be cut short

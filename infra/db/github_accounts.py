@@ -8,8 +8,8 @@ from sqlmodel.sql.expression import SelectOfScalar
 
 from infra.db.database import Tx
 from models.access import Role
-from models.github_accounts import AppSetup, GitHubApp, GitHubIdentity, GitHubSignIn, GitHubToken
-from models.workspaces import Member
+from models.github.accounts import AppSetup, GitHubApp, GitHubIdentity, GitHubSignIn, GitHubToken
+from models.workspaces.tables import Member
 
 
 async def app(tx: Tx) -> GitHubApp | None:

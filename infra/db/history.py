@@ -11,18 +11,18 @@ from sqlmodel import col, select
 
 from infra.db.database import Tx
 from models.access import Actor
-from models.deliveries import Delivery, DeliveryKind, SentMessage
-from models.notes import Note
-from models.runs import Run
-from models.threads import Capture, Message, Speaker
-from models.words import LANGUAGE
-from models.workspaces import Group, Member
+from models.chat.runs import Run
+from models.chat.threads import Capture, Message, Speaker
+from models.delivery.tables import Delivery, DeliveryKind, SentMessage
+from models.memory.tables import Note
+from models.text.search_terms import LANGUAGE
+from models.workspaces.tables import Group, Member
 
 _RECENT = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wanted:
+class HistoryFilter:
     actor: Actor
     authors: Sequence[int] | None = None
     since: datetime | None = None
@@ -54,7 +54,7 @@ def holds(words: ColumnElement[Any], terms: Sequence[str]) -> ColumnElement[bool
     return words.bool_op("@@")(func.to_tsquery(literal_column(f"'{LANGUAGE}'"), " & ".join(terms)))
 
 
-async def latest(tx: Tx, wanted: Wanted, limit: int) -> list[UUID]:
+async def latest(tx: Tx, wanted: HistoryFilter, limit: int) -> list[UUID]:
     query = select(Message.id).where(*wanted.conditions())
     return await tx.all(query.order_by(col(Message.created_at).desc()).limit(limit))
 
@@ -64,7 +64,7 @@ async def plan_each_search(tx: Tx) -> None:
     await tx.exec(select(func.set_config("plan_cache_mode", "force_custom_plan", True)))
 
 
-async def search(tx: Tx, wanted: Wanted, terms: Sequence[str], limit: int) -> list[UUID]:
+async def search(tx: Tx, wanted: HistoryFilter, terms: Sequence[str], limit: int) -> list[UUID]:
     """Common words are found among the recent messages, and rare ones through the index.
 
     Left to choose, PostgreSQL walks back through the whole chat for a rare word that it took to be common.

@@ -10,7 +10,7 @@ from sqlalchemy import delete
 from sqlmodel import col
 
 from infra.db.database import Database, Tx
-from models.inbox import Update, UpdateState
+from models.telegram.inbox import Update, UpdateState
 
 _PING_SECONDS = 1
 _SILENCE_SECONDS = 15

@@ -10,7 +10,7 @@ from sqlmodel import col, select
 
 from infra.db.database import Tx
 from models.access import Actor
-from models.instructions import Guidance, GuidanceKind, Revision
+from models.instructions.tables import Guidance, GuidanceKind, Revision
 
 Standing = tuple[Guidance, Revision]
 

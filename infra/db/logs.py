@@ -7,7 +7,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlmodel import col, select
 
 from infra.db.database import Tx, table_of
-from models.logs import KEPT_FOR, MOST_KEPT, LogEntry
+from models.observability.logs import KEPT_FOR, MOST_KEPT, LogEntry
 from models.rows import now
 
 

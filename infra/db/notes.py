@@ -10,9 +10,9 @@ from sqlmodel import col, select
 
 from infra.db.database import Tx
 from models.access import Actor
-from models.notes import Lineage, Note, NoteKind, Origin
+from models.chat.threads import Message
+from models.memory.tables import Lineage, Note, NoteKind, NoteOrigin
 from models.rows import now
-from models.threads import Message
 
 MOST_NOTES = 500
 
@@ -33,7 +33,7 @@ async def visible(tx: Tx, actor: Actor, *where: ColumnElement[bool]) -> list[Not
     """The only way in which a note reaches a chat. What people stated or shared is first, then the newest."""
     shared = col(Note.shared_at).is_not(None)
     query = select(Note).where(Note.workspace_id == actor.workspace_id, or_(shared, _from_here(actor)))
-    chosen = or_(shared, col(Note.origin) == Origin.STATED)
+    chosen = or_(shared, col(Note.origin) == NoteOrigin.STATED)
     query = query.where(committed(), *where).order_by(chosen.desc(), col(Note.id).desc())
     return await tx.all(query.limit(MOST_NOTES))
 

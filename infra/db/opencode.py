@@ -8,25 +8,25 @@ from sqlmodel import col, select
 
 from infra.db.database import Tx
 from models.access import Actor
-from models.deliveries import Delivery, DeliveryState
-from models.opencode_rows import (
+from models.delivery.tables import Delivery, DeliveryState
+from models.opencode.tables import (
     OFFLINE_AFTER,
     Binding,
     Card,
     CardState,
-    Errand,
-    Fold,
+    CollapsibleMessage,
+    HostCommand,
     HostReport,
     OpenCodeGrant,
-    Origin,
+    SessionOrigin,
     Turn,
     TurnInput,
 )
 from models.rows import now
-from models.telegram import Address, TelegramCause
+from models.telegram.types import Address, TelegramCause
 
 _OPEN_TURN = col(Turn.ended_at).is_(None)
-_OPEN_ERRAND = col(Errand.ended_at).is_(None)
+_OPEN_ERRAND = col(HostCommand.ended_at).is_(None)
 # A lost turn that is followed again keeps its place in the conversation, ahead of those that waited for it.
 _LATEST_FIRST = (func.coalesce(Turn.started_at, Turn.created_at).desc(), col(Turn.seq).desc())
 
@@ -69,7 +69,7 @@ async def bindings_on(tx: Tx, host: str) -> list[Binding]:
 
 
 async def registered(tx: Tx, folder: str | None = None) -> list[Binding]:
-    query = select(Binding).where(Binding.origin == Origin.REGISTERED).order_by(col(Binding.id))
+    query = select(Binding).where(Binding.origin == SessionOrigin.REGISTERED).order_by(col(Binding.id))
     return await tx.all(query if folder is None else query.where(Binding.folder == folder))
 
 
@@ -111,10 +111,10 @@ async def must_wait(tx: Tx, turn: Turn) -> bool:
         col(Turn.binding_id) == turn.binding_id, _OPEN_TURN, running | (col(Turn.seq) < turn.seq)
     )
     errand = exists().where(
-        col(Errand.chat_id) == turn.chat_id,
-        col(Errand.topic_id) == turn.topic_id,
+        col(HostCommand.chat_id) == turn.chat_id,
+        col(HostCommand.topic_id) == turn.topic_id,
         _OPEN_ERRAND,
-        col(Errand.created_at) < turn.created_at,
+        col(HostCommand.created_at) < turn.created_at,
     )
     return bool(await tx.first(select(ahead | errand)))
 
@@ -129,8 +129,8 @@ async def count_held(tx: Tx, binding_id: UUID) -> int:
     return await tx.first(waiting) or 0
 
 
-async def fold(tx: Tx, key: str) -> Fold | None:
-    return await tx.first(select(Fold).where(Fold.key == key))
+async def collapsible_message(tx: Tx, key: str) -> CollapsibleMessage | None:
+    return await tx.first(select(CollapsibleMessage).where(CollapsibleMessage.key == key))
 
 
 async def lock_open_cards(tx: Tx, binding_id: UUID) -> list[Card]:
@@ -138,19 +138,21 @@ async def lock_open_cards(tx: Tx, binding_id: UUID) -> list[Card]:
     return await tx.all(query.order_by(col(Card.id)).with_for_update(key_share=True))
 
 
-async def open_errands(tx: Tx, address: Address) -> list[Errand]:
-    query = select(Errand).where(Errand.chat_id == address.chat_id, Errand.topic_id == address.topic_id)
-    return await tx.all(query.where(_OPEN_ERRAND).order_by(col(Errand.seq)))
+async def open_host_commands(tx: Tx, address: Address) -> list[HostCommand]:
+    query = select(HostCommand).where(
+        HostCommand.chat_id == address.chat_id, HostCommand.topic_id == address.topic_id
+    )
+    return await tx.all(query.where(_OPEN_ERRAND).order_by(col(HostCommand.seq)))
 
 
-async def remove_errands(tx: Tx, before: datetime) -> None:
-    await tx.exec(delete(Errand).where(col(Errand.ended_at) < before))
+async def remove_host_commands(tx: Tx, before: datetime) -> None:
+    await tx.exec(delete(HostCommand).where(col(HostCommand.ended_at) < before))
 
 
-async def stranded(tx: Tx) -> tuple[list[tuple[Turn, str]], list[Errand]]:
+async def stranded(tx: Tx) -> tuple[list[tuple[Turn, str]], list[HostCommand]]:
     """The open turns, each with its host, and the open errands, of machines that are offline."""
     online = select(HostReport.name).where(HostReport.seen_at > now() - OFFLINE_AFTER)
     turns = select(Turn, Binding.host).join(Binding, col(Turn.binding_id) == Binding.id)
     found = await tx.exec(turns.where(_OPEN_TURN, col(Binding.host).not_in(online)))
-    errands = await tx.all(select(Errand).where(_OPEN_ERRAND, col(Errand.host).not_in(online)))
+    errands = await tx.all(select(HostCommand).where(_OPEN_ERRAND, col(HostCommand.host).not_in(online)))
     return list(found), errands

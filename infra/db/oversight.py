@@ -8,10 +8,10 @@ from sqlmodel.sql.expression import SelectOfScalar
 
 from infra.db.database import Tx
 from models.approvals import Approval, ApprovalState
+from models.chat.runs import Run
 from models.effects import Effect
 from models.rows import ActorRow
-from models.runs import Run
-from models.workspaces import Group, Member
+from models.workspaces.tables import Group, Member
 
 R = TypeVar("R", bound=ActorRow)
 

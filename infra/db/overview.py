@@ -12,16 +12,15 @@ from infra.db import spending
 from infra.db.database import Tx
 from infra.db.paging import first_id_of
 from infra.db.tallies import LINES
-from models.automations import Occurrence, OccurrenceState
+from models.automations.tables import Occurrence, OccurrenceState
+from models.chat.runs import Run, RunState
 from models.effects import Effect, EffectState
-from models.inbox import Update, UpdateState
-from models.jobs import Job
-from models.operators import WorkspaceGrant
-from models.overview import Day, Pending
-from models.runs import Run, RunState
-from models.spending import Budget
-from models.workers import WorkerSighting
-from models.workspaces import Workspace
+from models.jobs import Job, WorkerHeartbeat
+from models.operators.tables import WorkspaceGrant
+from models.oversight.overview import Day, Pending
+from models.providers.spending import Budget
+from models.telegram.inbox import Update, UpdateState
+from models.workspaces.tables import Workspace
 
 _DAYS = text("""
     SELECT
@@ -90,6 +89,6 @@ async def parked_updates(tx: Tx) -> int:
     return (await tx.exec(select(func.count()).where(Update.state == UpdateState.PARKED))).one()
 
 
-async def workers(tx: Tx, within: timedelta) -> list[WorkerSighting]:
-    recent = select(WorkerSighting).where(col(WorkerSighting.seen_at) > func.now() - within)
-    return await tx.all(recent.order_by(WorkerSighting.process, WorkerSighting.queue))
+async def workers(tx: Tx, within: timedelta) -> list[WorkerHeartbeat]:
+    recent = select(WorkerHeartbeat).where(col(WorkerHeartbeat.seen_at) > func.now() - within)
+    return await tx.all(recent.order_by(WorkerHeartbeat.process, WorkerHeartbeat.queue))

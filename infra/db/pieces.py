@@ -8,10 +8,10 @@ from sqlmodel import col, select
 
 from infra.db.database import Tx, matching
 from models.access import Actor
-from models.pieces import Piece
+from models.chat.pieces import Piece
+from models.chat.runs import Run, RunState
+from models.chat.threads import Message, Speaker
 from models.rows import columns_of
-from models.runs import Run, RunState
-from models.threads import Message, Speaker
 
 _GATHERING = (
     select(Run)

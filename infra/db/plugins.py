@@ -7,7 +7,7 @@ from sqlmodel import col, select
 
 from infra.db.database import Tx, matching
 from infra.db.paging import page
-from models.plugins import Plugin, PluginGrant
+from models.plugins.tables import Plugin, PluginGrant
 from models.resources import Page, Paging
 
 _IN_FORCE = (PluginGrant.revision == Plugin.revision, ~col(Plugin.changed))

@@ -26,19 +26,19 @@ from sqlmodel import select as select_rows
 
 from infra.db.compiled import Statement
 from infra.db.database import Tx
-from models.operators import Operator, WorkspaceGrant
-from models.prices import Facts
-from models.providers import Provider, ProviderGrant, ProviderModel, Purpose, Selection, Terms
+from models.operators.tables import Operator, WorkspaceGrant
+from models.providers.prices import Facts
+from models.providers.spending import Allotment, Budget, Charge, ChargeState
+from models.providers.tables import PinnedModel, Provider, ProviderGrant, ProviderModel, Purpose, Selection
 from models.rows import new_id, now
-from models.spending import Allotment, Budget, Charge, ChargeState
-from models.workspaces import Workspace
+from models.workspaces.tables import Workspace
 
 
 @dataclass(frozen=True)
 class Setup:
     """All that decides a call."""
 
-    pinned: Terms | None
+    pinned: PinnedModel | None
     selection: Selection | None
     provider: Provider | None  # the pinned one, if there is a pin
     model: ProviderModel | None

@@ -9,11 +9,11 @@ from sqlmodel.sql.expression import SelectOfScalar
 
 from infra.db.database import Tx
 from models.access import Actor
-from models.github import RepositoryInfo
-from models.github_accounts import GitHubIdentity
+from models.github.accounts import GitHubIdentity
+from models.github.types import RepositoryInfo
 from models.repositories import GroupRepository, Repository
 from models.rows import now
-from models.workspaces import Group, Workspace
+from models.workspaces.tables import Group, Workspace
 
 
 def _of(workspace_id: UUID | ColumnElement[UUID]) -> SelectOfScalar[Repository]:

@@ -10,14 +10,14 @@ from sqlmodel import select
 
 from infra.db.database import Database, table_of
 from infra.db.lifetimes import Lifetime, living, references_to
-from models import inbox
 from models.effects import Effect
 from models.jobs import Job
-from models.opencode_rows import Card, CardState
+from models.opencode.tables import Card, CardState
 from models.privacy import LEDGER_DAYS, USUAL_DAYS, Retention
-from models.repositories import News, NewsState
+from models.repositories import QueuedEvent, QueuedEventState
 from models.rows import now
-from models.workspaces import Workspace
+from models.telegram import inbox
+from models.workspaces.tables import Workspace
 
 _BATCH = 500
 
@@ -36,7 +36,7 @@ async def expire(db: Database) -> None:
 
 
 def _expiries(periods: list[int]) -> Iterator[Delete | Update]:
-    effects, news, updates = table_of(Effect), table_of(News), table_of(inbox.Update)
+    effects, news, updates = table_of(Effect), table_of(QueuedEvent), table_of(inbox.Update)
     for days in periods:
         for table in living(Lifetime.CONTENT):
             yield from _deleting(table, days, *_at_rest(table))
@@ -45,7 +45,7 @@ def _expiries(periods: list[int]) -> Iterator[Delete | Update]:
         for past in _past(effects, days):
             sealed = _batch(effects, effects.c.sealed_result.is_not(None), past, *_at_rest(effects))
             yield update(effects).where(sealed).values(sealed_result=None, forgotten=True)
-        yield from _deleting(news, days, news.c.state == NewsState.PARKED)
+        yield from _deleting(news, days, news.c.state == QueuedEventState.PARKED)
     parked = updates.c.state == inbox.UpdateState.PARKED  # of no known workspace, so the shortest applies
     yield delete(updates).where(_batch(updates, parked, _older(updates, min(periods))))
     for table in living(Lifetime.LEDGER):

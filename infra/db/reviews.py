@@ -6,8 +6,8 @@ from uuid import UUID
 from sqlmodel import col, select
 
 from infra.db.database import Tx
-from models.review_policy import NO_POLICY, ReviewPolicy, ReviewRules
-from models.reviews import Finding, PullReview, ReviewedPull, ReviewReply
+from models.review.policy import NO_POLICY, ReviewPolicy, ReviewRules
+from models.review.tables import Finding, PullReview, ReviewedPull, ReviewReply
 
 
 async def policy(tx: Tx, repository_id: UUID) -> ReviewPolicy | None:

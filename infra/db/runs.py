@@ -6,9 +6,9 @@ from sqlalchemy import bindparam, or_, union, update
 from sqlmodel import col, select
 
 from infra.db.database import Tx, matching
+from models.chat.runs import Pin, Run, ToolResult
 from models.repositories import Repository
-from models.runs import Pin, Run, ToolResult
-from models.telegram import Address
+from models.telegram.types import Address
 
 _IS_OPEN = col(Run.ended_at).is_(None)
 _OPEN_AT = _IS_OPEN, *matching(Run, "chat_id", "topic_id")

@@ -8,5 +8,5 @@ from infra.discovery import modules_of
 
 
 def schema() -> MetaData:
-    list(modules_of(models))  # a table joins the metadata when its module is imported
+    list(modules_of(models, nested=True))  # a table joins the metadata when its module is imported
     return SQLModel.metadata

@@ -6,7 +6,7 @@ from sqlmodel import select
 
 from infra.db.database import Tx
 from models.repositories import Repository
-from models.workspaces import Member, Workspace
+from models.workspaces.tables import Member, Workspace
 
 
 async def connected(tx: Tx) -> list[UUID]:

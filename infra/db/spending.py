@@ -13,11 +13,11 @@ from sqlmodel import col, select
 from infra.db.database import Tx, table_of
 from infra.db.tallies import LINES, as_lines
 from models.access import Role
-from models.budgets import BudgetCause, Purse
-from models.completions import Usage
 from models.effects import Effect, EffectState
-from models.spending import SETTLED, Budget, Charge, ChargeState, Totals
-from models.workspaces import Member
+from models.providers.budgets import BudgetBalance, BudgetCause
+from models.providers.completions import Usage
+from models.providers.spending import SETTLED, Budget, Charge, ChargeState, Totals
+from models.workspaces.tables import Member
 
 _OPEN = (ChargeState.RESERVED, ChargeState.UNKNOWN)
 _CHARGES = table_of(Charge)
@@ -84,11 +84,11 @@ async def lock(tx: Tx, workspace_id: UUID) -> None:
     await tx.exec(select(func.pg_advisory_xact_lock(func.hashtextextended(f"budget {workspace_id}", 0))))
 
 
-async def purse(tx: Tx, cause: BudgetCause, limit: Decimal, charges: Condition) -> Purse:
+async def budget_balance(tx: Tx, cause: BudgetCause, limit: Decimal, charges: Condition) -> BudgetBalance:
     sums = _totals(charges.lines)
     query = select(sums["spent"], sums["held"], sums["in_flight"]).where(charges.where)
     spent, held, in_flight = (await tx.exec(query)).one()
-    return Purse(cause, limit, spent + held, in_flight)
+    return BudgetBalance(cause, limit, spent + held, in_flight)
 
 
 async def totals(tx: Tx, charges: Condition) -> Totals:

@@ -20,8 +20,8 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import insert
 
 from infra.db.database import Tx, table_of
+from models.providers.spending import SETTLED, Charge, Tally
 from models.rows import now
-from models.spending import SETTLED, Charge, Tally
 
 BATCH = 2000
 _SETTLES_WITHIN = timedelta(hours=1)  # a result that comes late still finds its charge untallied

@@ -26,11 +26,11 @@ from sqlmodel.sql.expression import SelectOfScalar
 from infra.db.database import Tx
 from models.access import Actor
 from models.approvals import Approval
-from models.codes import CODE_LENGTH
-from models.deliveries import Delivery, DeliveryKind, DeliveryState, SentMessage
-from models.notes import Note, NoteKind
-from models.runs import Round, Run
-from models.threads import Message, Thread
+from models.chat.runs import Round, Run
+from models.chat.threads import Message, Thread
+from models.delivery.tables import Delivery, DeliveryKind, DeliveryState, SentMessage
+from models.memory.tables import Note, NoteKind
+from models.text.short_codes import CODE_LENGTH
 
 MOST_ROUNDS = 400
 _DIGEST_ROUNDS = 6

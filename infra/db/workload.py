@@ -3,8 +3,8 @@
 from sqlmodel import col, select
 
 from infra.db.database import Tx
-from models.deliveries import Delivery, DeliveryState
-from models.runs import Run, RunState
+from models.chat.runs import Run, RunState
+from models.delivery.tables import Delivery, DeliveryState
 
 
 async def is_quiet(tx: Tx) -> bool:

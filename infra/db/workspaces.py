@@ -9,8 +9,8 @@ from sqlmodel import col, select
 
 from infra.db.database import Tx, table_of
 from models.access import Role
-from models.telegram import Person
-from models.workspaces import DEFAULT_SLUG, DEPLOYMENT_ID, Deployment, Group, Member, Workspace
+from models.telegram.types import Person
+from models.workspaces.tables import DEFAULT_SLUG, DEPLOYMENT_ID, Deployment, Group, Member, Workspace
 
 _BY_SLUG = select(Workspace).where(Workspace.slug == bindparam("slug"))
 _OF_USER = select(Member).where(Member.user_id == bindparam("user"))
@@ -30,7 +30,7 @@ _STANDING = (
 )
 
 
-class Standing(NamedTuple):
+class MembershipStatus(NamedTuple):
     role: Role
     paused: bool  # the workspace or the whole deployment
     in_linked_group: bool
@@ -63,13 +63,15 @@ async def member_in_group(tx: Tx, user_id: int, chat_id: int) -> Member | None:
     return await tx.first(_IN_GROUP, user=user_id, chat=chat_id)
 
 
-async def standing(tx: Tx, workspace_id: UUID, user_id: int, chat_id: int = 0) -> Standing | None:
+async def membership_status(
+    tx: Tx, workspace_id: UUID, user_id: int, chat_id: int = 0
+) -> MembershipStatus | None:
     found = await tx.run(_STANDING, workspace=workspace_id, user=user_id, chat=chat_id)
-    return Standing(*found[0]) if found else None
+    return MembershipStatus(*found[0]) if found else None
 
 
 async def administers(tx: Tx, workspace_id: UUID, user_id: int) -> bool:
-    found = await standing(tx, workspace_id, user_id)
+    found = await membership_status(tx, workspace_id, user_id)
     return found is not None and found.role.administers
 
 

@@ -12,10 +12,10 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from pydantic import SecretStr
 
 from infra.github.client import GitHub, GitHubSession
-from infra.github.repositories import Standing, repository_path, segment
+from infra.github.repositories import UserRepository, repository_path, segment
 from models.failures import Refused
 from models.frozen import Frozen
-from models.github import Account, GitHubCause, Permission, RepositoryInfo, Scope
+from models.github.types import Account, GitHubCause, Permission, RepositoryInfo, Scope
 
 
 class AppInfo(Frozen):
@@ -109,7 +109,7 @@ async def list_user_repositories(user: GitHubSession) -> AsyncIterator[Installed
     async for installation in user.pages("/user/installations", Installation, key="installations"):
         if installation.suspended_at is None:
             path = f"/user/installations/{installation.id}/repositories"
-            async for standing in user.pages(path, Standing, key="repositories"):
+            async for standing in user.pages(path, UserRepository, key="repositories"):
                 yield Installed(
                     installation_id=installation.id, info=standing.info, permission=standing.permission
                 )

@@ -14,7 +14,7 @@ from pydantic import SecretStr, TypeAdapter
 
 from infra.github.transport import Transport, failure_of, unanswered
 from models.failures import NotSent, Refused
-from models.github import Account, GitHubCause
+from models.github.types import Account, GitHubCause
 
 T = TypeVar("T")
 Query = Mapping[str, str | int | datetime | None]

@@ -7,8 +7,8 @@ from typing import Literal
 from infra.github.client import GitHubSession
 from infra.github.markers import CLOCK_SKEW, find_marked
 from infra.github.repositories import repository_path
-from models.github import Published
-from models.github_content import Comment
+from models.github.content import Comment
+from models.github.types import Published
 
 Reaction = Literal["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"]
 

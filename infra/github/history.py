@@ -6,8 +6,8 @@ from datetime import datetime
 from infra.github.client import GitHubSession
 from infra.github.repositories import repository_path, segment
 from models.failures import Refused
-from models.github import GitHubCause
-from models.github_content import CheckRun, Commit, Release
+from models.github.content import CheckRun, Commit, Release
+from models.github.types import GitHubCause
 
 
 async def list_commits(

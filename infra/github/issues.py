@@ -7,8 +7,8 @@ from typing import Literal
 from infra.github.client import GitHubSession
 from infra.github.markers import CLOCK_SKEW, find_marked
 from infra.github.repositories import repository_path
-from models.github import Published
-from models.github_content import Issue
+from models.github.content import Issue
+from models.github.types import Published
 
 State = Literal["open", "closed", "all"]
 

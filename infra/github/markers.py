@@ -5,9 +5,9 @@ from datetime import timedelta
 from typing import TypeVar
 
 from infra.github.client import GitHubSession
-from models.github_content import Writing
+from models.github.content import AuthoredContent
 
-W = TypeVar("W", bound=Writing)
+W = TypeVar("W", bound=AuthoredContent)
 
 # How far this machine's clock may be ahead of GitHub's when a search starts from a local time.
 CLOCK_SKEW = timedelta(hours=1)

@@ -9,7 +9,7 @@ from infra.github.client import GitHub, Written
 from infra.github.repositories import segment
 from models.failures import Refused
 from models.frozen import Frozen
-from models.github import GitHubCause
+from models.github.types import GitHubCause
 
 T = TypeVar("T")
 

@@ -10,8 +10,7 @@ from infra.github.repositories import BranchTip, repository_path, segment
 from infra.github.webhooks import name_of_reviewer
 from models.failures import Refused
 from models.frozen import Frozen
-from models.github import Account, GitHubCause, RepositoryInfo
-from models.github_content import (
+from models.github.content import (
     GHOST,
     Author,
     CheckRun,
@@ -24,7 +23,7 @@ from models.github_content import (
     ReviewComment,
     Team,
 )
-from models.github_events import (
+from models.github.events import (
     CheckFinished,
     Commented,
     Event,
@@ -42,6 +41,7 @@ from models.github_events import (
     Reviewed,
     ReviewRequested,
 )
+from models.github.types import Account, GitHubCause, RepositoryInfo
 
 T = TypeVar("T")
 

@@ -6,8 +6,8 @@ from datetime import datetime
 from infra.github.client import GitHubSession
 from infra.github.issues import State
 from infra.github.repositories import repository_path
-from models.github import Published
-from models.github_content import ChangedFile, PullRequest
+from models.github.content import ChangedFile, PullRequest
+from models.github.types import Published
 
 LISTED_FILES = 3_000
 

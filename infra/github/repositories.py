@@ -7,7 +7,7 @@ from urllib.parse import quote
 from infra.github.client import GitHubSession
 from models.failures import Refused
 from models.frozen import Frozen
-from models.github import Account, GitHubCause, Permission, RepositoryInfo
+from models.github.types import Account, GitHubCause, Permission, RepositoryInfo
 
 _FULL_NAME = re.compile(r"[\w-]+/(?!\.{1,2}$)[\w.-]+", re.ASCII)
 
@@ -31,7 +31,7 @@ class _Rights(Frozen):
     push: bool = False
 
 
-class Standing(RepositoryInfo):
+class UserRepository(RepositoryInfo):
     """A repository as one person sees it."""
 
     permissions: _Rights = _Rights()
@@ -74,10 +74,10 @@ def list_own_repositories(session: GitHubSession) -> AsyncIterator[RepositoryInf
     return session.pages("/user/repos", RepositoryInfo)
 
 
-async def get_standing(person: GitHubSession, github_id: int) -> Standing | None:
+async def get_user_repository(person: GitHubSession, github_id: int) -> UserRepository | None:
     """None if the token's owner cannot see the repository, or their organization shuts them out."""
     try:
-        return await person.get(f"/repositories/{github_id:d}", Standing)
+        return await person.get(f"/repositories/{github_id:d}", UserRepository)
     except Refused as refused:
         if refused.cause in (GitHubCause.NOT_FOUND, GitHubCause.FORBIDDEN):
             return None

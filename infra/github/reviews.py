@@ -6,8 +6,8 @@ from infra.github.client import GitHubSession
 from infra.github.markers import find_marked
 from infra.github.pulls import pull_path
 from infra.github.repositories import repository_path
-from models.github import Published
-from models.github_content import DraftComment, Review, ReviewComment
+from models.github.content import DraftComment, Review, ReviewComment
+from models.github.types import Published
 
 
 async def create_review(

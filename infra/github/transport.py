@@ -12,7 +12,7 @@ from githubkit.exception import RequestError, RequestFailed
 
 from infra.bounded import read_whole
 from models.failures import CallFailed, NotSent, Refused, Uncertain
-from models.github import GitHubCause
+from models.github.types import GitHubCause
 
 SECONDARY_LIMIT_WAIT = 60.0
 REPLY_BYTES = 32 * 2**20

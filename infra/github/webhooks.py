@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 from pydantic import SecretStr
 
 from models.frozen import Frozen
-from models.github import Account
-from models.github_content import (
+from models.github.content import (
     GHOST,
     Author,
     BranchRepository,
@@ -21,7 +20,7 @@ from models.github_content import (
     ReviewComment,
     Team,
 )
-from models.github_events import (
+from models.github.events import (
     CheckFinished,
     Commented,
     Event,
@@ -36,6 +35,7 @@ from models.github_events import (
     Reviewed,
     ReviewRequested,
 )
+from models.github.types import Account
 
 SUBSCRIBED = (
     "check_run",

@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from models.prices import Facts, Prices, Tier
+from models.providers.prices import Facts, Prices, Tier
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel, JsonValue
 
 from infra.llm.dialect import Dialect
-from infra.llm.reply import Carried, Reply, check_room_for_call, reported_usage
-from models.completions import Completion, ModelCause, Prompt, ToolCall, Turn, Usage
+from infra.llm.reply import ReasoningState, Reply, check_room_for_call, reported_usage
 from models.failures import Uncertain
+from models.providers.completions import Completion, ModelCause, Prompt, ToolCall, Turn, Usage
 
 _TEXT_OF = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
@@ -36,7 +36,7 @@ def _message(turn: Turn) -> JsonValue:
         parts: list[JsonValue] = [{"type": "text", "text": turn.text}] if turn.text else []
         parts += [{"type": "image_url", "image_url": {"url": image.data_url}} for image in turn.images]
         return {"role": turn.role, "content": parts}
-    carried = Carried.of(turn)
+    carried = ReasoningState.of(turn)
     message = {"role": turn.role, "content": carried.inline + turn.text, **carried.message}
     if turn.tool_calls:
         message["content"] = message["content"] or None
@@ -146,7 +146,7 @@ class ChatStream:
             call_id = self._reply.add_call(call.id, call.name, "".join(call.arguments))
             if call.extra:
                 extras[call_id] = call.extra
-        return self._reply.completion(Carried(message=message, calls=extras))
+        return self._reply.completion(ReasoningState(message=message, calls=extras))
 
     def _take_choice(self, choice: _Choice) -> None:
         if choice.error:

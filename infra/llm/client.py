@@ -17,8 +17,16 @@ from infra.llm.errors import BadRequest
 from infra.llm.http import Form, ProviderHttp, address
 from infra.llm.reply import Reply, reported_usage
 from infra.llm.responses import ResponsesStream, responses_request
-from models.completions import Completion, Endpoint, ModelApi, ModelCause, Progress, Prompt, Transcript
 from models.failures import Refused, Uncertain
+from models.providers.completions import (
+    Completion,
+    Endpoint,
+    ModelApi,
+    ModelCause,
+    Progress,
+    Prompt,
+    Transcript,
+)
 
 # A chunk of one token takes about 300 bytes, so this holds the longest output that any model allows.
 MAX_STREAM_BYTES = 64 * 2**20

@@ -10,9 +10,9 @@ from typing import Annotated, TypeVar
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, SecretStr, ValidationError
 
 from infra.llm.http import ProviderHttp, address, read_at_most
-from models.completions import Endpoint, ModelCause
 from models.failures import CallFailed, Problem, Refused, Uncertain
-from models.prices import Facts, Price, Prices
+from models.providers.completions import Endpoint, ModelCause
+from models.providers.prices import Facts, Price, Prices
 
 MAX_SECONDS = 15
 MAX_BYTES = 8 * 2**20

@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from models.completions import ModelCause
 from models.failures import CallFailed, NotSent, Refused, Uncertain
+from models.providers.completions import ModelCause
 
 # Providers agree on neither status nor code, so their wording is the only common ground.
 _NO_CREDIT = re.compile(

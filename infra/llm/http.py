@@ -11,8 +11,8 @@ from openai import APIConnectionError, AsyncOpenAI, AsyncStream, Omit, RequestOp
 from pydantic import SecretStr, ValidationError
 
 from infra.llm.errors import failure_of
-from models.completions import ModelCause
 from models.failures import CallFailed, NotSent, Refused, Uncertain
+from models.providers.completions import ModelCause
 
 _ERROR_BYTES = 16_384
 _NEVER_LEFT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)

@@ -6,16 +6,16 @@ from collections.abc import Callable
 from pydantic import Field, JsonValue
 
 from infra.llm.errors import failure_in_stream
-from models.completions import Completion, ModelCause, Progress, Prompt, ToolCall, Turn, Usage
 from models.failures import CallFailed, Uncertain
 from models.frozen import Frozen
+from models.providers.completions import Completion, ModelCause, Progress, Prompt, ToolCall, Turn, Usage
 
 MAX_OUTPUT_BYTES = 2 * 2**20  # four times what 128,000 tokens of English take
 MAX_TOOL_CALLS = 256
 _THINKING_TAGS = ("<think>", "<thinking>", "<thought>")
 
 
-class Carried(Frozen):
+class ReasoningState(Frozen):
     """The inside of `Turn.reasoning`: whatever the provider wants back with that turn."""
 
     inline: str = ""  # a leading <think> block
@@ -25,11 +25,11 @@ class Carried(Frozen):
     phase: str | None = None  # Responses: whether the text was commentary or the answer
 
     @classmethod
-    def of(cls, turn: Turn) -> "Carried":
+    def of(cls, turn: Turn) -> "ReasoningState":
         return cls.model_validate_json(turn.reasoning) if turn.reasoning else _NOTHING
 
 
-_NOTHING = Carried()
+_NOTHING = ReasoningState()
 
 
 class AnswerText:
@@ -111,7 +111,7 @@ class Reply:
     def failure(self, error: object) -> CallFailed:
         return failure_in_stream(error, after_output=self._progress.output_bytes > 0)
 
-    def completion(self, carried: Carried) -> Completion:
+    def completion(self, carried: ReasoningState) -> Completion:
         if not self.finished:
             raise Uncertain(ModelCause.CUT_SHORT)
         self._show(self._answer.rest())

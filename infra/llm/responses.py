@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pydantic import BaseModel, JsonValue
 
 from infra.llm.dialect import Dialect
-from infra.llm.reply import Carried, Reply, reported_usage
-from models.completions import Completion, Prompt, Turn
+from infra.llm.reply import ReasoningState, Reply, reported_usage
+from models.providers.completions import Completion, Prompt, Turn
 
 
 def responses_request(prompt: Prompt, dialect: Dialect) -> dict[str, JsonValue]:
@@ -35,7 +35,7 @@ def _items(turn: Turn) -> Iterator[JsonValue]:
         parts += [{"type": "input_image", "image_url": i.data_url, "detail": "auto"} for i in turn.images]
         yield {"role": turn.role, "content": parts}
         return
-    carried = Carried.of(turn)
+    carried = ReasoningState.of(turn)
     yield from carried.items
     if turn.text or not turn.tool_calls:
         message: dict[str, JsonValue] = {"role": turn.role, "content": carried.inline + turn.text}
@@ -114,7 +114,7 @@ class ResponsesStream:
             self._finish(response.status, response)
 
     def completion(self) -> Completion:
-        return self._reply.completion(Carried(items=self._reasoning, phase=self._phase))
+        return self._reply.completion(ReasoningState(items=self._reasoning, phase=self._phase))
 
     def _write(self, text: str) -> None:
         if not self._message_is_open and self._reply.has_text:

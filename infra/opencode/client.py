@@ -12,7 +12,7 @@ import aiohttp
 from infra.bounded import read_whole
 from infra.opencode import wire
 from models.failures import CallFailed, NotSent, Refused, Uncertain
-from models.opencode import (
+from models.opencode.types import (
     FileChange,
     Message,
     OpenCodeCause,

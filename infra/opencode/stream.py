@@ -7,7 +7,7 @@ from contextlib import aclosing, suppress
 from infra.opencode.client import OpenCodeClient
 from infra.opencode.wire import Connected, Event, Interrupted
 from models.failures import CallFailed, Uncertain
-from models.opencode import OpenCodeCause
+from models.opencode.types import OpenCodeCause
 
 RECONNECT_DELAYS = (1.0, 2.0, 4.0, 8.0, 15.0)
 

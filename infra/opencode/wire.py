@@ -4,7 +4,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from models.opencode import Message, Mishap, Passage, Permission, Questions, Request, Session, ToolUse
+from models.opencode.types import (
+    Message,
+    OpenCodeError,
+    Permission,
+    Questions,
+    Request,
+    Session,
+    TextPart,
+    ToolUse,
+)
 
 Json = dict[str, Any]
 
@@ -38,7 +47,7 @@ class MessageChanged:
 class PartChanged:
     session_id: str
     message_id: str
-    part: Passage | ToolUse
+    part: TextPart | ToolUse
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,7 @@ class TextAdded:
 @dataclass(frozen=True)
 class SessionFailed:
     session_id: str
-    mishap: Mishap
+    mishap: OpenCodeError
 
 
 @dataclass(frozen=True)
@@ -111,7 +120,7 @@ def read_message(raw: Json) -> Message:
     return Message(
         id=info["id"],
         parent_id=info.get("parentID"),
-        passages=tuple(part for part in parts if isinstance(part, Passage)),
+        passages=tuple(part for part in parts if isinstance(part, TextPart)),
         tools=tuple(part for part in parts if isinstance(part, ToolUse)),
         tokens=sum(tokens.get(kind, 0) for kind in ("input", "output", "reasoning"))
         + sum(tokens.get("cache", {}).values()),
@@ -146,9 +155,9 @@ def read_questions(raw: Json) -> Questions:
     )
 
 
-def _read_part(raw: Json) -> Passage | ToolUse | None:
+def _read_part(raw: Json) -> TextPart | ToolUse | None:
     if raw["type"] == "text" and not raw.get("synthetic") and not raw.get("ignored"):
-        return Passage(id=raw["id"], text=raw["text"])
+        return TextPart(id=raw["id"], text=raw["text"])
     if raw["type"] != "tool":
         return None
     state = raw["state"]
@@ -162,5 +171,5 @@ def _read_part(raw: Json) -> Passage | ToolUse | None:
     )
 
 
-def _read_mishap(raw: Json) -> Mishap:
-    return Mishap(name=raw["name"], message=raw.get("data", {}).get("message", ""))
+def _read_mishap(raw: Json) -> OpenCodeError:
+    return OpenCodeError(name=raw["name"], message=raw.get("data", {}).get("message", ""))

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import JsonValue
 
-from infra.plugins.causes import Cause
+from infra.plugins.errors import Cause
 from models.failures import CallFailed, NotSent, Refused, Uncertain
-from models.mcp import OfferedTool, PluginResult, Server, StdioServer, revision_of
+from models.plugins.mcp import OfferedTool, PluginResult, Server, StdioServer, revision_of
 
 if TYPE_CHECKING:
     from mcp import Client

@@ -18,8 +18,8 @@ from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
 from infra.bounded import bound
-from infra.plugins.causes import Cause
-from models.mcp import HttpServer, Server, StdioServer
+from infra.plugins.errors import Cause
+from models.plugins.mcp import HttpServer, Server, StdioServer
 
 MESSAGE_BYTES = 4 * 2**20
 EXIT_SECONDS = 1

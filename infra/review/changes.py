@@ -8,7 +8,7 @@ from pathlib import Path
 from infra.sandbox.origin import Author, Origin
 from infra.source.git import git
 from models.failures import Problem
-from models.review_diff import FileDiff, parse_hunks
+from models.review.diff import FileDiff, parse_hunks
 
 _TRANSFER_SECONDS = 900
 _LARGEST_FILE = 8 * 2**20

@@ -8,7 +8,7 @@ from uuid import UUID
 from infra.sandbox.jobs import HOME, Door, Finished, Job, Limits, Mount
 from infra.sandbox.origin import Origin
 from infra.sandbox.sandbox import Sandbox
-from models.coding_patch import LARGEST_PATCH_BYTES
+from models.coding.patch import LARGEST_PATCH_BYTES
 from models.failures import Problem
 
 WORK = "/work"

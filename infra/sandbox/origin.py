@@ -12,7 +12,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from infra.source.git import Cause, GitFailed, git
-from models.coding_patch import Change
+from models.coding.patch import Change
 from models.failures import Problem, Refused, Uncertain
 from models.source import Remote
 

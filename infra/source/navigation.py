@@ -111,7 +111,7 @@ def _scope(snapshot: Snapshot, path: str) -> Container[str]:
 
 
 def _name(typed: str) -> tuple[list[str], str]:
-    """`def Order.total()`, `Order::total` and `Order#total` are all `total`, owned by `Order`."""
+    """`def Order.total()`, `Order::total` and `Order#total` are all `total`, owned by `ReviewCommand`."""
     bare = KEYWORD.sub("", typed[:LONGEST_NAME].strip().strip("`'\"@").encode(errors="replace").decode())
     bare = re.sub(r"(?<!operator)\([^()]*\)[:;]?$|<[\w\s,]*>", "", bare)
     parts = [part.strip(" ()*") for part in re.split(r"::|\.|(?<=\w)#|->", bare)]

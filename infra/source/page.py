@@ -1,4 +1,4 @@
-"""Builds a bounded `Reading` whose spans are exactly the source lines that made it onto the page."""
+"""Builds a bounded `RecapReply` whose spans are exactly the source lines that made it onto the page."""
 
 from models.source import Reading, Span
 

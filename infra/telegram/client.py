@@ -8,8 +8,8 @@ from infra.telegram.library import BufferedInputFile
 from infra.telegram.session import CALL_SECONDS, NotModified, Session
 from infra.telegram.updates import UPDATE_KINDS
 from models.failures import Uncertain
-from models.parts import FilePart, Part, RichPart, TextPart
-from models.telegram import Address, BotIdentity, Keyboard, RawUpdate, TelegramCause, Webhook
+from models.telegram.parts import FilePart, Part, RichPart, TextPart
+from models.telegram.types import Address, BotIdentity, Keyboard, RawUpdate, TelegramCause, Webhook
 
 POLL_GRACE_SECONDS = 5
 BEST_EFFORT_SECONDS = 2

@@ -4,7 +4,7 @@ from infra.telegram.session import Session
 from models.frozen import Frozen
 
 
-class GroupStanding(Frozen):
+class BotGroupStatus(Frozen):
     is_forum: bool
     is_present: bool
     is_admin: bool
@@ -12,12 +12,12 @@ class GroupStanding(Frozen):
     can_manage_topics: bool
 
 
-async def standing_in(session: Session, chat_id: int) -> GroupStanding:
+async def bot_status_in(session: Session, chat_id: int) -> BotGroupStatus:
     chat = await session.call("getChat", chat_id=chat_id)
     member = await session.call("getChatMember", chat_id=chat_id, user_id=session.bot_id)
     is_admin = member["status"] == "administrator"
     rights = member if member["status"] == "restricted" else chat.get("permissions", {})
-    return GroupStanding(
+    return BotGroupStatus(
         is_forum=chat.get("is_forum", False),
         is_present=member["status"] not in ("left", "kicked") and member.get("is_member", True),
         is_admin=is_admin,

@@ -14,7 +14,7 @@ from infra.telegram.library import (
     exceptions,
 )
 from models.failures import CallFailed, NotSent, Refused, Uncertain
-from models.telegram import DOWNLOAD_LIMIT, ChatMigrated, TelegramCause
+from models.telegram.types import DOWNLOAD_LIMIT, ChatMigrated, TelegramCause
 
 CALL_SECONDS = 20.0
 CONNECT_SECONDS = 5.0

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from infra.environment import AnyCase, FromEnvironment, Url
-from models.parts import RichMode
+from models.telegram.parts import RichMode
 
 WEBHOOK_PATH = "/webhooks/telegram"
 

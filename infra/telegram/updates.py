@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from models.telegram import (
+from models.telegram.types import (
     Address,
     Attachment,
     AttachmentKind,

@@ -18,7 +18,7 @@ from models.failures import Problem
 WORKSPACE = SearchAttributeKey.for_keyword("Workspace")
 
 
-class WordlessFailures(DefaultFailureConverter):
+class RedactingFailureConverter(DefaultFailureConverter):
     """Keeps the kind of a failure, and drops its message, stack and causes."""
 
     def to_failure(
@@ -30,7 +30,7 @@ class WordlessFailures(DefaultFailureConverter):
         failure.ClearField("cause")
 
 
-CONVERTER = dataclasses.replace(pydantic_data_converter, failure_converter_class=WordlessFailures)
+CONVERTER = dataclasses.replace(pydantic_data_converter, failure_converter_class=RedactingFailureConverter)
 
 
 async def connect(address: str, settings: StorageSettings) -> Client:

@@ -28,7 +28,7 @@ _HEARTBEAT_SECONDS = 3
 _LULL_SECONDS = 0.4  # longer than the gap between two activities of one request
 
 
-class _Pulse(Interceptor):
+class _ActivityTracker(Interceptor):
     def __init__(self) -> None:
         self.running = 0
         self.last_ended = 0.0
@@ -44,7 +44,7 @@ class _Pulse(Interceptor):
 
 
 class _Heartbeating(ActivityInboundInterceptor):
-    def __init__(self, next: ActivityInboundInterceptor, pulse: _Pulse) -> None:
+    def __init__(self, next: ActivityInboundInterceptor, pulse: _ActivityTracker) -> None:
         super().__init__(next)
         self._pulse = pulse
 
@@ -103,7 +103,7 @@ async def run_worker(
     *,
     drain_seconds: float,
 ) -> AsyncIterator[None]:
-    pulse = _Pulse()
+    pulse = _ActivityTracker()
     async with Worker(
         client,
         task_queue=task_queue,

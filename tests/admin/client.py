@@ -7,10 +7,10 @@ from typing import Any
 
 import aiohttp
 
-from activities.operators.first import first_operator
-from activities.operators.passes import issue
+from activities.operators.bootstrap import first_operator
+from activities.operators.credentials import issue
 from infra.db.database import open_database
-from models.operators import Operator, PassKind
+from models.operators.tables import CredentialKind, Operator
 
 PASSWORD = " correct hörse battery "
 _user_ids = itertools.count(5_000_000)
@@ -152,4 +152,4 @@ async def _with_token(install, find):
     """What `repodesk token create` does, without the cost of a process."""
     async with open_database(install.database_url) as db, db.transaction() as tx:
         account = await find(tx)
-        return Api(install, (await issue(tx, account, PassKind.TOKEN, None)).secret, name=account.name)
+        return Api(install, (await issue(tx, account, CredentialKind.TOKEN, None)).secret, name=account.name)

@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from activities.automations.proposals import Proposal
-from models.automation_views import ScheduleRequest
-from models.automations import Plan, Task
+from models.automations.periods import read_period
+from models.automations.recurrence import Recurrence, Repeat, Weekday
+from models.automations.tables import Plan, Task
+from models.automations.timezones import _index, zones_called
+from models.automations.views import ScheduleRequest
 from models.failures import Problem
-from models.periods import read_period
-from models.recurrence import Recurrence, Repeat, Weekday
-from models.zones import _index, zones_called
 
 ZONES = ["America/New_York", "Europe/Berlin", "Australia/Lord_Howe", "America/Santiago"]
 START = datetime(2027, 1, 1, tzinfo=UTC)

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from models.recurrence import local
+from models.automations.recurrence import local
 from tests.admin.client import operator
 from tests.automations.desk import approve, ask, automate, far_off, fire, say
 from tests.budgets.teams import new_team

@@ -6,7 +6,7 @@ import pytest
 from demo.model import Say, Usage, Use
 from demo.standin import Answer
 from infra.db.database import open_database
-from models.spending import Allotment
+from models.providers.spending import Allotment
 from tests.budgets.teams import ask, new_team, question, set_budget, total
 from tests.install import REPO, eventually
 

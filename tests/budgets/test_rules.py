@@ -5,9 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from models.budgets import Allowance, BudgetCause, Purse, Size, fit, warning_due
-from models.completions import ModelCause, Usage
-from models.prices import Facts, Figures, Prices, Source, Tier, dollars
+from models.providers.budgets import (
+    Allowance,
+    BudgetBalance,
+    BudgetCause,
+    InputSize,
+    fit_to_budget,
+    warning_due,
+)
+from models.providers.completions import ModelCause, Usage
+from models.providers.prices import Facts, Figures, Prices, Source, Tier, dollars
 
 amounts = st.decimals(0, 50, places=4)
 rates = {"input": amounts, "output": amounts, "cached_input": st.none() | amounts, "cache_write": amounts}
@@ -20,19 +27,20 @@ prices = st.builds(
     per_dollar=st.decimals("0.01", 200, places=3),
 )
 purses = st.lists(
-    st.builds(Purse, st.just(BudgetCause.MONTH), amounts, amounts.map(lambda a: a / 9), amounts), max_size=3
+    st.builds(BudgetBalance, st.just(BudgetCause.MONTH), amounts, amounts.map(lambda a: a / 9), amounts),
+    max_size=3,
 )
 PAID = Facts(prices=Prices(input=1, output=10))
 
 
 def month(limit, committed=0, in_flight=0):
-    return [Purse(BudgetCause.MONTH, D(limit), D(committed), D(in_flight))]
+    return [BudgetBalance(BudgetCause.MONTH, D(limit), D(committed), D(in_flight))]
 
 
 @given(prices, purses, st.integers(0, 200_000), st.data())
 def test_a_reserve_fits_every_purse_and_covers_whatever_the_call_then_uses(prices, purses, length, data):
-    size = Size(length)
-    allowance = fit(size, Facts(prices=prices), purses)
+    size = InputSize(length)
+    allowance = fit_to_budget(size, Facts(prices=prices), purses)
     if not isinstance(allowance, Allowance):
         assert purses
         return
@@ -46,24 +54,32 @@ def test_a_reserve_fits_every_purse_and_covers_whatever_the_call_then_uses(price
 
 
 def test_the_output_is_fitted_to_the_model_the_context_and_the_money():
-    assert fit(Size(3000), PAID, []) == Allowance(16_384, D("0.16534"))
-    assert fit(Size(3000), PAID, [], wanted=100).output_tokens == 100
-    assert fit(Size(3000), Facts(context_window=4000), []) == Allowance(3000, None)
-    assert fit(Size(30_000), Facts(context_window=4000), []) is ModelCause.CONTEXT_TOO_LONG
-    assert fit(Size(3000), PAID, month("1", "0.9885")) == Allowance(1000, D("0.0115"))
+    assert fit_to_budget(InputSize(3000), PAID, []) == Allowance(16_384, D("0.16534"))
+    assert fit_to_budget(InputSize(3000), PAID, [], wanted=100).output_tokens == 100
+    assert fit_to_budget(InputSize(3000), Facts(context_window=4000), []) == Allowance(3000, None)
+    assert fit_to_budget(InputSize(30_000), Facts(context_window=4000), []) is ModelCause.CONTEXT_TOO_LONG
+    assert fit_to_budget(InputSize(3000), PAID, month("1", "0.9885")) == Allowance(1000, D("0.0115"))
 
 
 def test_no_budget_is_unlimited_zero_is_free_models_and_a_finite_one_needs_a_price():
     free = Facts(prices=Prices(input=0, output=0))
-    assert fit(Size(10**7), Facts(), []) == Allowance(16_384, None)
-    assert fit(Size(10), free, month(0)) == fit(Size(10), free, month(1, 2)) == Allowance(16_384, 0)
-    assert fit(Size(10), PAID, month(0)) is BudgetCause.FREE_ONLY
-    assert fit(Size(10), Facts(), month(0)) is fit(Size(10), Facts(), month(5)) is BudgetCause.NO_PRICE
+    assert fit_to_budget(InputSize(10**7), Facts(), []) == Allowance(16_384, None)
+    assert (
+        fit_to_budget(InputSize(10), free, month(0))
+        == fit_to_budget(InputSize(10), free, month(1, 2))
+        == Allowance(16_384, 0)
+    )
+    assert fit_to_budget(InputSize(10), PAID, month(0)) is BudgetCause.FREE_ONLY
+    assert (
+        fit_to_budget(InputSize(10), Facts(), month(0))
+        is fit_to_budget(InputSize(10), Facts(), month(5))
+        is BudgetCause.NO_PRICE
+    )
 
 
 def test_money_that_is_only_reserved_is_waited_for():
-    assert fit(Size(10), PAID, month(1, in_flight="0.99")) is BudgetCause.BUSY
-    assert fit(Size(10), PAID, month(1, committed="0.999")) is BudgetCause.MONTH
+    assert fit_to_budget(InputSize(10), PAID, month(1, in_flight="0.99")) is BudgetCause.BUSY
+    assert fit_to_budget(InputSize(10), PAID, month(1, committed="0.999")) is BudgetCause.MONTH
 
 
 def test_cached_tokens_tiers_and_currencies_are_counted_exactly():

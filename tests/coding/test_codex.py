@@ -8,15 +8,15 @@ import aiohttp
 import pytest
 
 from demo.model import ModelStandIn, Say
-from infra.codex.launch import Assignment
+from infra.codex.launch import CodexOptions
 from infra.codex.provider import forward, lacks_responses_api
 from infra.codex.proxy import ModelProxy
 from infra.codex.session import (
     Answer,
     CodexStopped,
-    Heard,
     Interrupted,
     Message,
+    MessageAccepted,
     Question,
     Step,
     open_session,
@@ -25,8 +25,8 @@ from infra.llm.client import ModelClient
 from infra.sandbox.folder import remove
 from infra.sandbox.jobs import Limit, Limits, Mount
 from infra.sandbox.sandbox import Sandbox
-from models.completions import Endpoint
 from models.failures import Uncertain
+from models.providers.completions import Endpoint
 from tests.coding.processes import running_with
 from tests.coding.scripts import ask, run, write
 from tests.install import eventually
@@ -51,7 +51,7 @@ async def provider():
 def codex(provider, tmp_path):
     def start(**more):
         mounts = [Mount(tmp_path / "work", "/work", writable=True)]
-        assignment = Assignment(provider.model, "Be brief.", mounts, "/work", tmp_path / "session", **more)
+        assignment = CodexOptions(provider.model, "Be brief.", mounts, "/work", tmp_path / "session", **more)
         return open_session(Sandbox(), assignment, provider.call)
 
     return start
@@ -63,7 +63,7 @@ async def test_a_turn_edits_files_reports_its_steps_and_has_each_call_metered(pr
     async with codex() as session:
         assert await session.turn(Message("1", "greet"), news.put) == Answer("Done.")
     told = [news.get_nowait() for _ in range(news.qsize())]
-    assert told == [Heard("1"), Step("Edited hello.txt"), Step("$ env")]
+    assert told == [MessageAccepted("1"), Step("Edited hello.txt"), Step("$ env")]
     assert (tmp_path / "work/hello.txt").read_text() == "hi\n"
     assert [usage.output_tokens for usage in provider.metered] == [
         c.usage.output_tokens for c in provider.calls

@@ -8,7 +8,7 @@ from infra.sandbox.jobs import Limits
 from infra.sandbox.origin import Author
 from infra.sandbox.sandbox import Sandbox
 from infra.source.git import git
-from models.coding_patch import Change
+from models.coding.patch import Change
 from models.failures import Problem
 from models.source import Remote
 

@@ -1,6 +1,6 @@
 import pytest
 
-from models.coding_mentions import addressed_words
+from models.github.mentions import addressed_words
 from tests.coding.scripts import run, write
 from tests.coding.team import Job, set_policy
 from tests.install import eventually

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.coding_commands import TELLING_FILES, Commands, propose_commands
-from models.coding_patch import Change, PatchLimits, concerns, diffstat, is_protected
+from models.coding.detection import TELLING_FILES, Commands, propose_commands
+from models.coding.patch import Change, PatchLimits, concerns, diffstat, is_protected
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from cli.main import build
 from cli.service import CATALOG
 from infra.db.schema import schema
 from infra.environment import declared_settings
-from models.github_events import Happening
+from models.github.events import GitHubEvent
 from models.jobs import NUDGE_SIGNAL, JobKind
 
 ROOT = Path(__file__).parents[2]
@@ -50,7 +50,7 @@ def stored_names():
         "activity": [call.keywords[0].value.value for call in calls_of("activity.defn", "activities")],
         "patch": _patches(),
         "listener": discover_listeners(None),
-        "polled event": _subclass_names(Happening),
+        "polled event": _subclass_names(GitHubEvent),
         "action": CATALOG.actions,
         "callback": CATALOG.callbacks,
         "tool": [tool.spec.name for feature in CATALOG.features for tool in feature.tools],

@@ -6,7 +6,7 @@ from infra.github.issues import create_issue
 from infra.github.oauth import Pending, redeem_device_code, refresh_tokens, request_device_code
 from infra.github.repositories import get_permission, get_repository
 from models.failures import Refused
-from models.github import Account, GitHubCause, Permission, Scope
+from models.github.types import Account, GitHubCause, Permission, Scope
 
 
 @pytest.fixture

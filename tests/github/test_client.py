@@ -10,7 +10,7 @@ from infra.github import GitHub
 from infra.github.issues import create_issue, find_issue, get_issue, list_issues
 from infra.github.repositories import get_repository
 from models.failures import NotSent, Refused, Uncertain
-from models.github import GitHubCause, RepositoryInfo
+from models.github.types import GitHubCause, RepositoryInfo
 
 MARKER = "<!-- repodesk:1 -->"
 

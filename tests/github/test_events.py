@@ -7,7 +7,7 @@ import pytest
 
 from demo.github import secondary_rate_limit
 from demo.standin import Answer, Hold
-from models.github import marker
+from models.github.types import marker
 from tests import launch
 from tests.admin.client import operator
 from tests.github import reporting

@@ -12,8 +12,8 @@ from demo.standin import Answer
 from infra.github.polling import Poll
 from infra.github.repositories import get_repository
 from infra.github.webhooks import is_signed, read_delivery
-from models.github import marker
-from models.github_events import Commented, Event, IssueOpened, PollState, PullAction
+from models.github.events import Commented, Event, IssueOpened, PollState, PullAction
+from models.github.types import marker
 
 KINDS = get_args(get_args(Event)[0])
 

@@ -9,8 +9,8 @@ from infra.github.issues import find_issue, list_issues
 from infra.github.pulls import create_pull, find_pull, get_pull, list_pull_files, list_pulls
 from infra.github.reviews import create_review, find_review, list_review_comments, reply_in_thread
 from models.failures import Refused, Uncertain
-from models.github import GitHubCause
-from models.github_content import DraftComment
+from models.github.content import DraftComment
+from models.github.types import GitHubCause
 
 MARKER = "<!-- repodesk:1 -->"
 NAME = "acme/shop"

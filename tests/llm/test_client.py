@@ -11,8 +11,18 @@ from demo.model import Usage as Metered
 from demo.standin import Answer, Fault, HangUp, Hold
 from infra.llm.client import ModelClient
 from infra.llm.reply import AnswerText
-from models.completions import Endpoint, Image, ModelApi, ModelCause, Progress, Prompt, ToolSpec, Turn, Usage
 from models.failures import CallFailed, NotSent, Refused, Uncertain
+from models.providers.completions import (
+    Endpoint,
+    Image,
+    ModelApi,
+    ModelCause,
+    Progress,
+    Prompt,
+    ToolSpec,
+    Turn,
+    Usage,
+)
 
 TOOLS = (ToolSpec(name="look", description="Looks.", parameters={"type": "object", "properties": {}}),)
 

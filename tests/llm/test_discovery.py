@@ -9,9 +9,9 @@ from demo.standin import Answer, Hold
 from infra.llm import discovery
 from infra.llm.catalog import listed_facts
 from infra.llm.client import ModelClient
-from models.completions import Endpoint, ModelCause, Usage
 from models.failures import CallFailed, Problem
-from models.prices import Facts, Prices
+from models.providers.completions import Endpoint, ModelCause, Usage
+from models.providers.prices import Facts, Prices
 
 DAY = date(2026, 12, 1)
 

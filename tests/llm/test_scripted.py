@@ -6,7 +6,7 @@ import pytest
 
 from demo.model import ModelStandIn
 from infra.llm.client import ModelClient
-from models.completions import Endpoint, Prompt, ToolSpec, Turn
+from models.providers.completions import Endpoint, Prompt, ToolSpec, Turn
 
 FILES = {
     "README.md": "# Shop\n\n[![ci](x)](y)\n\nA shop that sells [tea](https://tea.example)\nby the gram.\n",

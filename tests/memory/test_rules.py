@@ -3,11 +3,11 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from activities.chat.past import with_distinct_ids
+from activities.chat.history import with_distinct_ids
 from activities.memory.findings import findings_in
-from models.completions import ToolCall, Turn
-from models.windows import shortened, tokens_of
-from models.words import terms_of
+from models.chat.context_window import shortened, tokens_of
+from models.providers.completions import ToolCall, Turn
+from models.text.search_terms import terms_of
 
 
 @st.composite

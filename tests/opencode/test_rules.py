@@ -7,10 +7,19 @@ from hypothesis import strategies as st
 from activities.opencode.settings import OpenCodeSettings
 from infra.opencode import wire
 from infra.telegram.render import render
-from models import opencode_cards as cards
 from models.failures import Problem
-from models.opencode import Message, Option, Passage, Permission, Question, ToolUse, Transcript, transcript_of
-from models.parts import RichMode
+from models.opencode import texts as cards
+from models.opencode.types import (
+    Message,
+    Option,
+    Permission,
+    Question,
+    TextPart,
+    ToolUse,
+    Transcript,
+    transcript_of,
+)
+from models.telegram.parts import RichMode
 
 # Repeated, so that a short example reaches every limit.
 texts = st.builds(
@@ -43,7 +52,7 @@ def test_a_request_always_fits_one_message(first, second, count):
 
 
 def step(name, parent, finish="stop", **more):
-    passages = (Passage(id=name, text=name),)
+    passages = (TextPart(id=name, text=name),)
     return Message(id=name, parent_id=parent, passages=passages, completed=True, finish=finish, **more)
 
 

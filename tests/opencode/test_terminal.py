@@ -10,7 +10,7 @@ import pytest
 from demo.model import Say, Use
 from infra.opencode.client import OpenCodeClient, open_http
 from infra.opencode.wire import Asked
-from models.opencode import Prompt, Verdict, new_message_id
+from models.opencode.types import Prompt, Verdict, new_message_id
 from models.rows import now
 from tests.install import eventually
 from tests.opencode.bot import answer, answers, ask, progress_card, sees, shows

@@ -14,7 +14,7 @@ from infra.backup.archive import reading
 from infra.backup.tables import write_backup
 from infra.db import migrate as migrations
 from infra.db.database import open_database
-from infra.db.restoring import WORK
+from infra.db.restore import WORK
 from infra.db.schema import schema
 from infra.embedded.postgres import running_postgres
 from infra.embedded.supervision import free_port

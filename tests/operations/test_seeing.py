@@ -6,7 +6,7 @@ import structlog
 from prometheus_client.parser import text_string_to_metric_families
 
 from infra import logs
-from models.log_events import EVENTS, UNCATALOGUED
+from models.observability.log_events import EVENTS, UNCATALOGUED
 from tests.admin.client import Api, another_operator, operator
 from tests.install import eventually
 
@@ -25,7 +25,9 @@ def logged_events():
 
 
 def test_the_catalog_has_exactly_the_events_that_the_source_logs():
-    assert set(logged_events()) == set(EVENTS) - {UNCATALOGUED}, "update EVENTS in models/log_events.py"
+    assert set(logged_events()) == set(EVENTS) - {UNCATALOGUED}, (
+        "update EVENTS in models/observability/log_events.py"
+    )
 
 
 def test_a_careless_log_call_leaks_no_words():

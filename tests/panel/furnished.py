@@ -8,10 +8,10 @@ from uuid import UUID
 from demo.model import Say, Use
 from demo.standin import Answer
 from infra.db.database import open_database
-from models.coding import Stage, Task
-from models.opencode_rows import Binding, Turn, TurnState
-from models.review_findings import Fault
-from models.reviews import Finding, PullReview, ReviewedPull, ReviewState, Trigger
+from models.coding.tables import Stage, Task
+from models.opencode.tables import Binding, Turn, TurnState
+from models.review.findings import Fault
+from models.review.tables import Finding, PullReview, ReviewedPull, ReviewState, Trigger
 from models.rows import now
 from tests.admin.client import new_user_id, operator, reply_to
 from tests.budgets.teams import PRICES, set_budget

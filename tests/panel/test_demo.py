@@ -3,8 +3,8 @@ import re
 import pytest
 from playwright.async_api import expect
 
+from tests.core.test_demo import NO_MODEL
 from tests.install import eventually
-from tests.spine.test_demo import NO_MODEL
 
 
 @pytest.mark.slow

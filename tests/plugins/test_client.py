@@ -12,7 +12,7 @@ from starlette.responses import Response
 
 from infra.plugins.client import call_tool, list_tools
 from models.failures import NotSent, Refused, Uncertain
-from models.mcp import HttpServer, StdioServer, revision_of
+from models.plugins.mcp import HttpServer, StdioServer, revision_of
 
 KEY = "plugin-key-0123456789"
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from demo.model import Use
-from models.plugins import model_name
+from models.plugins.tables import model_name
 from tests.admin.client import another_operator, operator
 from tests.budgets.teams import equip
 from tests.install import eventually

@@ -3,7 +3,7 @@
 from demo.telegram.rich import check_rich
 from demo.telegram.rules import check_text, covered
 from infra.telegram.render import render
-from models.parts import RichPart, TextPart
+from models.telegram.parts import RichPart, TextPart
 
 
 def accepted(part):

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from infra.telegram.render import render, render_one
-from models.markdown import block, code, link, literal, quote
-from models.parts import FilePart, RichMode, RichPart
+from models.telegram.parts import FilePart, RichMode, RichPart
+from models.text.markdown import block, code, link, literal, quote
 from tests.render.reading import accepted, links, messages, one, styled
 
 SYNTAX = [

@@ -1,5 +1,5 @@
 from infra.telegram.render import render
-from models.parts import FilePart, RichMode, RichPart, TextPart
+from models.telegram.parts import FilePart, RichMode, RichPart, TextPart
 from tests.render.reading import accepted
 
 TABLE = "| a | b |\n|:-:|--:|\n| *1* |"

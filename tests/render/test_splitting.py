@@ -4,7 +4,7 @@ from infra.telegram.render import render, render_one
 from infra.telegram.render.blocks import MAX_LINES, MAX_NESTING
 from infra.telegram.render.inline import MAX_EMPHASIS_MARKERS
 from infra.telegram.render.messages import MAX_PARSED
-from models.parts import FilePart, TextPart
+from models.telegram.parts import FilePart, TextPart
 from tests.render.reading import accepted, links, messages, one, styled
 
 

@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 from infra.telegram.render import render, render_one
-from models.parts import TextPart
+from models.telegram.parts import TextPart
 from tests.render.reading import links, one, styled
 
 

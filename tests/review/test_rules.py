@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.github import is_marked
-from models.path_patterns import matches_any
-from models.review_commands import Verb, is_dismissal, order_in
-from models.review_diff import FileDiff, parse_hunks
-from models.review_findings import Claim, confirm
-from models.review_text import inert, suggested
+from models.github.types import is_marked
+from models.review.commands import Verb, is_dismissal, parse_command
+from models.review.diff import FileDiff, parse_hunks
+from models.review.escaping import inert, suggested
+from models.review.findings import Claim, confirm
+from models.text.path_patterns import matches_any
 from tests.review.pulls import claim
 
 texts = st.lists(st.sampled_from(["a", "b", "", "-- c", "@@ -1 +1 @@", "\\ d", "e\x0cf", "g\r"]), max_size=30)
@@ -65,10 +65,14 @@ def test_a_models_words_mention_nobody_embed_nothing_and_forge_no_marker(text):
 
 
 def test_commands_are_read_as_people_type_them():
-    assert order_in("Thanks!\r\n@App: please FIX findings #1, 3 and 4 by 2pm", "app").numbers == {1, 3, 4}
-    assert order_in("@app /explain.", "app") == (Verb.EXPLAIN, "")
+    assert parse_command("Thanks!\r\n@App: please FIX findings #1, 3 and 4 by 2pm", "app").numbers == {
+        1,
+        3,
+        4,
+    }
+    assert parse_command("@app /explain.", "app") == (Verb.EXPLAIN, "")
     assert not any(
-        order_in(text, "app") for text in ("@app reviewers?", "@apple review", "@app", "> @app fix")
+        parse_command(text, "app") for text in ("@app reviewers?", "@apple review", "@app", "> @app fix")
     )
     assert is_dismissal("Won't fix: legacy") and not is_dismissal("Intended behaviour is X, so this is a bug")
 

@@ -6,7 +6,7 @@ import pytest
 from infra.source import store
 from infra.source.locks import locked
 from infra.source.navigation import definition, outline, references
-from infra.source.overview import repository_map
+from infra.source.repository_map import repository_map
 from infra.source.symbols import configuration_digest
 from models.failures import Problem
 from models.source import Span

@@ -11,8 +11,8 @@ from infra.telegram import client
 from infra.telegram.client import Telegram
 from infra.telegram.updates import MalformedUpdate, parse_update
 from models.failures import NotSent, Refused, Uncertain
-from models.parts import Entity, FilePart, RichPart, TextPart
-from models.telegram import (
+from models.telegram.parts import Entity, FilePart, RichPart, TextPart
+from models.telegram.types import (
     Address,
     AttachmentKind,
     Button,

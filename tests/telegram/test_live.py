@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from demo.model import Say, Use
 from demo.standin import Hold
 from demo.telegram import refusal, too_many_requests
-from models.drafts import showable
+from models.chat.drafts import showable
 from tests.install import GROUP, REPO
 
 ALWAYS = 10**6

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
 
-from models.coding import TaskEntry, Voice
+from models.coding.tables import TaskEntry, Voice
 
 _SPEAKERS = {Voice.REPODESK: "RepoDesk reports", Voice.CODEX: "You said"}
 

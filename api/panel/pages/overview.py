@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from api.panel.context import HOME, PageContext
+from api.panel.formatting import money, span
 from api.panel.layout import WORKSPACE, Custom, Page, Table
 from api.panel.rest import Record
-from api.panel.visit import HOME, Visit
-from api.panel.wording import money, span
-from models.overview import Need
+from models.oversight.overview import Need
 
 # What each need says, what to do about it, and where.
 _NEEDS = {
@@ -63,7 +63,7 @@ def _concern(concern: Record) -> list[str]:
     return [title, advice, HOME + path]
 
 
-async def _load(visit: Visit) -> Record:
+async def _load(visit: PageContext) -> Record:
     overview, activity = await asyncio.gather(visit.get("/overview"), visit.get(f"{WORKSPACE}/activity"))
     concerns, setup = [_concern(each) for each in overview["concerns"]], visit.url(f"{WORKSPACE}/setup")
     if activity["lacks"]:

@@ -1,8 +1,8 @@
 """A workspace's settings and audit. Each section that a feature declares appears by itself."""
 
+from api.panel.formatting import label
 from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, switch
 from api.panel.schema import Schema
-from api.panel.wording import label
 
 _OPERATOR = f"{WORKSPACE}/operators/{{grant_id}}"
 AUDIT = "created_at actor action detail"

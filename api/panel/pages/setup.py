@@ -4,12 +4,12 @@ import asyncio
 import contextlib
 from collections.abc import Sequence
 
-from api.panel.acting import open_form
+from api.panel.actions import open_form
+from api.panel.context import PageContext
 from api.panel.layout import WORKSPACE, Action, Custom, Page
 from api.panel.pages.deployment import CREATE_APP, ENTER_BOT
 from api.panel.pages.team import ADD_REPOSITORY, ENTER_TOKEN, OWNER_LINK
 from api.panel.rest import Place, Record, Refusal, Rest, fill
-from api.panel.visit import Visit
 
 _SETUP = f"{WORKSPACE}/setup"
 _CHAT_MODEL = f"{WORKSPACE}/models/chat"
@@ -57,13 +57,13 @@ _CHOOSE_MODEL = Action(
 _ACTIVATE = Action("POST", f"{WORKSPACE}/activation", "Activate", about="Everything is in place.")
 
 
-async def landing(visit: Visit) -> str:
+async def landing(visit: PageContext) -> str:
     if not visit.workspace:
         return visit.url("/workspaces")
     return visit.url(WORKSPACE if (await visit.get("/bot"))["has_token"] else _SETUP)
 
 
-async def _load(visit: Visit) -> Record:
+async def _load(visit: PageContext) -> Record:
     bot, activation, model = await asyncio.gather(
         visit.get("/bot"), visit.get(f"{WORKSPACE}/activation"), visit.find(_CHAT_MODEL)
     )
@@ -95,7 +95,7 @@ async def _load(visit: Visit) -> Record:
     return {"steps": _STEPS, "step": step, "made": made, "forms": forms, "lacking": lacking, "locked": locked}
 
 
-async def _actions(visit: Visit, step: str, made: Record, lacks: Record) -> Sequence[Action]:
+async def _actions(visit: PageContext, step: str, made: Record, lacks: Record) -> Sequence[Action]:
     manages = visit.session["operator"]["manages_deployment"]
     match step:
         case "bot":

@@ -1,9 +1,9 @@
 """A workspace's models, its budget and what it has spent."""
 
+from api.panel.context import PageContext
 from api.panel.layout import WORKSPACE, Action, Custom, Facts, Page, Table, unlocked
 from api.panel.rest import Record
-from api.panel.visit import Visit
-from models.providers import Purpose
+from models.providers.tables import Purpose
 
 _SELECTION = f"{WORKSPACE}/models/{{purpose}}"
 _BUDGET = f"{WORKSPACE}/budget"
@@ -35,12 +35,12 @@ _SELECTIONS = Table(
 )
 
 
-async def _every_purpose(visit: Visit) -> Record:
+async def _every_purpose(visit: PageContext) -> Record:
     selected = {each["purpose"]: each for each in await visit.items(_SELECTIONS.path)}
     return {"table": _SELECTIONS, "rows": [selected.get(each, {"purpose": each.value}) for each in Purpose]}
 
 
-async def _usage(visit: Visit) -> Record:
+async def _usage(visit: PageContext) -> Record:
     month = visit.query.get("month", "").strip()
     return await visit.get(f"{WORKSPACE}/usage", **{"month": month} if month else {})
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 from urllib.parse import quote
 
+from api.panel.context import PageContext
+from api.panel.formatting import between, label
 from api.panel.layout import WORKSPACE, Action, Custom
 from api.panel.rest import Record, parameters_of
-from api.panel.visit import Visit
-from api.panel.wording import between, label
-from models.coding import Voice
+from models.coding.tables import Voice
 
 _ENTRIES = {
     Voice.PERSON: "A person asked or answered",
@@ -18,7 +18,7 @@ _ENTRIES = {
 
 
 @dataclass(frozen=True)
-class Moment:
+class TimelineEntry:
     at: str
     title: str
     state: str = ""
@@ -41,16 +41,16 @@ def cancel(path: str, what: str) -> Action:
 def timeline(path: str, steps: str = "", workflow: str = "") -> Custom:
     """`steps` names the record's list of them. `workflow` is its workflow's name, if it gives no id."""
 
-    async def load(visit: Visit) -> Record:
+    async def load(visit: PageContext) -> Record:
         record = await visit.get(path)
         charges = await visit.charges_of(visit.place[parameters_of(path)[-1]])
         by_effect = {charge["effect_id"]: charge for charge in charges}
         moments = [
-            Moment(record["created_at"], "Accepted"),
+            TimelineEntry(record["created_at"], "Accepted"),
             *map(_step, record.get(steps, ())),
             *(_effect(visit, effect, by_effect.get(effect["id"])) for effect in record.get("effects", ())),
             *(
-                [Moment(record["ended_at"], "Ended", record.get("state") or record["stage"])]
+                [TimelineEntry(record["ended_at"], "Ended", record.get("state") or record["stage"])]
                 if record.get("ended_at")
                 else ()
             ),
@@ -69,14 +69,14 @@ def timeline(path: str, steps: str = "", workflow: str = "") -> Custom:
     return Custom("timeline.html", load)
 
 
-def _step(step: Record) -> Moment:
+def _step(step: Record) -> TimelineEntry:
     if "tool" in step:
-        return Moment(step["created_at"], "Tool", detail=step["tool"])
-    return Moment(step["created_at"], _ENTRIES[step["voice"]])
+        return TimelineEntry(step["created_at"], "Tool", detail=step["tool"])
+    return TimelineEntry(step["created_at"], _ENTRIES[step["voice"]])
 
 
-def _effect(visit: Visit, effect: Record, charge: Record | None) -> Moment:
-    return Moment(
+def _effect(visit: PageContext, effect: Record, charge: Record | None) -> TimelineEntry:
+    return TimelineEntry(
         at=effect["created_at"],
         title=label(effect["kind"]),
         state=effect["state"],
@@ -87,7 +87,7 @@ def _effect(visit: Visit, effect: Record, charge: Record | None) -> Moment:
     )
 
 
-def _workflow_url(visit: Visit, workflow_id: str) -> str:
+def _workflow_url(visit: PageContext, workflow_id: str) -> str:
     settings = visit.request.app.state.desk.settings
     path = f"/namespaces/{quote(settings.temporal_namespace)}/workflows/{quote(workflow_id)}"
     return settings.temporal_ui + path if settings.temporal_ui else ""

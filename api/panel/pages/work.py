@@ -1,5 +1,6 @@
 """The work that a workspace has done or is doing."""
 
+from api.panel.context import PageContext
 from api.panel.layout import WORKSPACE, Action, Custom, Facts, Page, Table, in_state
 from api.panel.pages.coding import TASK
 from api.panel.pages.opencode import TURN
@@ -7,7 +8,6 @@ from api.panel.pages.reviews import REVIEW
 from api.panel.pages.spending import VERIFY
 from api.panel.pages.timeline import cancel, timeline
 from api.panel.rest import Record
-from api.panel.visit import Visit
 
 _RUN = f"{WORKSPACE}/runs/{{run_id}}"
 _APPROVAL = f"{WORKSPACE}/approvals/{{approval_id}}"
@@ -36,7 +36,7 @@ _RESOLVE = [
 ]
 
 
-async def _evidence(visit: Visit) -> Record:
+async def _evidence(visit: PageContext) -> Record:
     effect = await visit.get(_EFFECT)
     subject, links = {"id": effect["subject_id"]}, []
     for what, path in _SUBJECTS.items():

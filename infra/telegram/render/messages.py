@@ -9,7 +9,7 @@ from infra.telegram.render.blocks import read_blocks
 from infra.telegram.render.document import Block, Paragraph, Span
 from infra.telegram.render.layout import lay_out
 from infra.telegram.render.split import opening, split
-from models.parts import FilePart, Part, RichMode, RichPart, TextPart
+from models.telegram.parts import FilePart, Part, RichMode, RichPart, TextPart
 
 MAX_MESSAGES = 4
 MAX_PARSED = 131_072  # characters of Markdown, as much as four rich messages hold

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from unicodedata import category
 
 from infra.telegram.render.document import Mark, Span, Style, units, visible
-from models.parts import Entity, TextPart
+from models.telegram.parts import Entity, TextPart
 
 MAX_UNITS = 4096
 MAX_ENTITIES = 100

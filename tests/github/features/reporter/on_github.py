@@ -3,15 +3,15 @@
 from sqlmodel import select
 
 from activities.github.listener import Listener
+from activities.repositories.access import access_repository, open_without_user_check
 from activities.repositories.identities import member_behind
-from activities.repositories.reach import access_repository, reach
 from infra.github.issues import get_issue
 from models.failures import Problem
-from models.github import Permission, Scope
-from models.github_events import Commented, IssueLabeled
+from models.github.events import Commented, IssueLabeled
+from models.github.types import Permission, Scope
 from models.repositories import Repository
 from models.rows import new_id
-from models.telegram import Address
+from models.telegram.types import Address
 
 OWNER = Address(chat_id=1000)
 
@@ -24,7 +24,7 @@ async def hear(heard):
     # A new key each time, so that an event heard twice would be reported twice.
     await heard.desk.outbox.post(heard.tx, str(new_id()), OWNER, text)
     if isinstance(event, Commented):  # a call outside, at which a test can strike
-        found = await reach(heard.desk, heard.repository)
+        found = await open_without_user_check(heard.desk, heard.repository)
         await get_issue(found.session, found.info.full_name, event.comment.number)
 
 

@@ -1,0 +1,77 @@
+"""A due time becomes an occurrence in the transaction that moves the schedule on, so it does so once."""
+
+import asyncio
+import time
+from datetime import datetime, timedelta
+
+from activities.desk import Desk
+from activities.update_context import ChatEventContext
+from infra.db import automations
+from infra.db.database import Tx
+from models.automations.recurrence import LATE
+from models.automations.tables import Automation, Occurrence, occurrence_id
+from models.jobs import JobKind
+from models.rows import columns_of, now
+from models.telegram.types import BotMembership, TopicChanged, TopicEvent
+
+_LEAST_PAUSE, _LONGEST_PAUSE = 0.04, 0.3
+_PAUSE_FACTOR = 2
+_REMEMBERED = timedelta(days=90)
+_LISTED_WHEN_FINISHED = timedelta(days=7)
+
+
+async def fire_due(desk: Desk) -> None:
+    """Everyone picks nine o'clock, and started all at once, their work would stand in front of questions.
+
+    How long it took to fire one shows how busy this process is, so that sets the pause before the next.
+    """
+    while True:
+        began = time.monotonic()
+        if not await _fire_next(desk):
+            return
+        await asyncio.sleep(min(_LEAST_PAUSE + _PAUSE_FACTOR * (time.monotonic() - began), _LONGEST_PAUSE))
+
+
+async def _fire_next(desk: Desk) -> bool:
+    async with desk.db.transaction() as tx:
+        if (automation := await automations.lock_due(tx)) is None:
+            return False
+        due, when = automation.next_at, automation.plan.when
+        assert due and when, "only a schedule has a next time"
+        automation.next_at = when.after(
+            max(due, now() - LATE)
+        )  # one occurrence stands for all that were missed
+        await open_occurrence(desk, tx, automation, due)
+    return True
+
+
+async def open_occurrence(
+    desk: Desk, tx: Tx, automation: Automation, due: datetime, *, by_hand: bool = False
+) -> Occurrence | None:
+    """None if that instant has had its occurrence."""
+    occurrence = Occurrence(
+        id=occurrence_id(automation.id, due),
+        **columns_of(automation.actor),
+        automation_id=automation.id,
+        due_at=due,
+        by_hand=by_hand,
+        zone=automation.plan.zone,
+    )
+    if await tx.insert_new(occurrence) is None:
+        return None
+    await desk.jobs.start(tx, JobKind.OCCURRENCE, occurrence.id, occurrence.workspace_id)
+    return occurrence
+
+
+async def forget_old(desk: Desk) -> None:
+    async with desk.db.transaction() as tx:
+        await automations.forget_occurrences(tx, before=now() - _REMEMBERED)
+        await automations.forget_finished(tx, before=now() - _LISTED_WHEN_FINISHED)
+
+
+async def observe(observed: ChatEventContext) -> None:
+    match observed.event:
+        case BotMembership(present=True, chat_id=chat_id):
+            await automations.find_destination_again(observed.tx, chat_id, None)
+        case TopicChanged(event=TopicEvent.REOPENED, address=address):
+            await automations.find_destination_again(observed.tx, address.chat_id, address.topic_id)

@@ -1,0 +1,83 @@
+"""One attempt's hold on a task. Cancel, or a newer attempt, takes it away, and the loser writes nothing."""
+
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from typing import NoReturn, Self
+from uuid import UUID
+
+from activities.coding import tasks, texts
+from activities.desk import Desk
+from activities.providers.usage import spent
+from activities.repositories.access import check_repository
+from infra.db import coding
+from infra.db.database import Tx
+from models.coding.policy import Rules
+from models.coding.tables import Stage, Task
+from models.failures import Refused
+from models.rows import new_id
+from models.telegram.types import Keyboard
+from models.text.shorten import cut_line
+
+_RECENT_STEPS = 6
+_LOOK_SECONDS = 5
+
+
+class AttemptSuperseded(Refused):
+    """The work is in other hands, or over."""
+
+    def __init__(self) -> None:
+        super().__init__("task_taken")
+
+
+class TaskAttempt:
+    def __init__(self, desk: Desk, task: Task, rules: Rules) -> None:
+        self.desk, self.task, self.rules = desk, task, rules
+        self._token = task.holder
+        self.show: Callable[[str, Keyboard], None] | None = None
+
+    @classmethod
+    async def take(cls, desk: Desk, task_id: UUID, stage: Stage) -> Self | None:
+        """None if the task has moved on."""
+        async with desk.db.transaction() as tx:
+            task = await tx.lock(Task, task_id)
+            if task is None or task.stage is not stage:
+                return None
+            if task.holder:
+                await tx.notify(task.id)
+            task.holder = new_id()
+            return cls(desk, task, await coding.rules(tx, task.repository_id))
+
+    async def confirm(self, tx: Tx) -> Task:
+        """The task, locked, if this attempt still holds it."""
+        task = await tx.lock(Task, self.task.id)
+        if task is None or task.holder != self._token:
+            raise AttemptSuperseded
+        self.task = task
+        return task
+
+    async def admit(self, tx: Tx, _: object = None) -> Task:
+        """For the ledger: an effect needs the hold and the requester's access, now."""
+        task = await self.confirm(tx)
+        await check_repository(tx, task.actor, task.repository_id)
+        return task
+
+    @contextlib.asynccontextmanager
+    async def editing(self) -> AsyncIterator[tuple[Tx, Task]]:
+        async with self.desk.db.transaction() as tx:
+            yield tx, await self.confirm(tx)
+
+    async def watch(self) -> NoReturn:
+        """Raises as soon as the hold or the requester's access is gone."""
+        await self.desk.db.keep_checking(self.task.id, self.admit, every=_LOOK_SECONDS)
+
+    async def step(self, text: str | None = None) -> None:
+        """Shows the stage, and this among its recent steps, on the card."""
+        async with self.editing() as (tx, task):
+            if text:
+                task.steps = (*task.steps, cut_line(text, 90))[-_RECENT_STEPS:]
+            card = texts.card(task, await spent(tx, task.id))
+        if self.show:
+            self.show(card, tasks.card_buttons(task))
+
+    async def move_on(self, tx: Tx) -> None:
+        await tasks.move(self.desk, tx, self.task, self.task.next_stage())

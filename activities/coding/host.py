@@ -1,0 +1,165 @@
+"""This machine's place for repository code: its sandbox, its limits, and its work folders."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import AsyncIterator
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+from uuid import UUID
+
+from pydantic import AfterValidator, Field, model_validator
+
+from activities.desk import Desk
+from infra.codex.launch import probe_codex
+from infra.db import coding
+from infra.db.database import Tx
+from infra.environment import ENV_FILE, FromEnvironment, Listed
+from infra.sandbox.egress import Egress
+from infra.sandbox.folder import WorkFolder, remove
+from infra.sandbox.jobs import MIB, Limits
+from infra.sandbox.registries import Registries
+from infra.sandbox.sandbox import Sandbox
+from infra.source.locks import locked
+from models.coding.tables import CodingHostStatus
+from models.failures import Problem
+from models.jobs import Queue
+from models.rows import now
+
+_KEEP_IDLE_FILES = timedelta(hours=1)
+_FIRST_REPORT_SECONDS = 5
+
+
+def _folder(path: Path) -> Path:
+    if not path.expanduser().is_dir():
+        raise ValueError
+    return path.expanduser().resolve()
+
+
+class CodingSettings(FromEnvironment):
+    coding_registries: Listed[str] = Field(
+        (),
+        description="the package registries that set-up may reach: hosts or addresses, separated by commas",
+    )
+    coding_tool_paths: Listed[Annotated[Path, AfterValidator(_folder)]] = Field(
+        (), description="existing folders of programs outside /usr that tasks may use, separated by commas"
+    )
+    coding_max_tasks: int = Field(
+        2, ge=1, le=100, description="how many tasks a worker runs at once, from 1 to 100"
+    )
+    coding_minutes: float = Field(
+        30, gt=0, le=120, description="the minutes that a command or turn gets, up to 120"
+    )
+    coding_memory_mb: int = Field(4096, ge=256, description="a task's memory in MiB, at least 256")
+    coding_disk_mb: int = Field(10240, ge=64, description="a task's disk space in MiB, at least 64")
+    coding_processes: int = Field(1024, ge=128, description="a task's processes and threads, at least 128")
+
+    @model_validator(mode="after")
+    def _check_registries(self) -> Self:
+        Registries.parse(self.coding_registries)
+        return self
+
+
+class CodingHost:
+    def __init__(self, desk: Desk) -> None:
+        settings = desk.configured(CodingSettings)
+        self._desk = desk
+        self._root = desk.settings.repodesk_home / "tasks"
+        self._registries = Registries.parse(settings.coding_registries)
+        self._places = asyncio.Semaphore(settings.coding_max_tasks)
+        self._proven = False
+        self.sandbox = Sandbox(
+            hidden=[desk.settings.repodesk_home, ENV_FILE], tools=settings.coding_tool_paths
+        )
+        self.limits = Limits(
+            seconds=settings.coding_minutes * 60,
+            memory_bytes=settings.coding_memory_mb * MIB,
+            processes=settings.coding_processes,
+            disk_bytes=settings.coding_disk_mb * MIB,
+        )
+
+    def egress(self) -> Egress:
+        settings = self._desk.settings
+        servers = (self._desk.db.url, f"//{self._desk.jobs.client.service_client.config.target_host}")
+        ports = {
+            settings.api_port,
+            settings.temporal_ui_port,
+            *(urlsplit(url).port or 5432 for url in servers),
+        }
+        return Egress(self._registries, ports)
+
+    @contextlib.asynccontextmanager
+    async def folder(self, task_id: UUID) -> AsyncIterator[WorkFolder]:
+        """Waits for a free place, and for any earlier attempt to have left the folder."""
+        async with self._places, self._claim(task_id) as folder:
+            yield folder
+
+    async def discard(self, task_id: UUID) -> None:
+        async with self._claim(task_id) as folder:
+            await remove(folder.root)
+            (folder.root.parent / "lock").unlink()
+            with contextlib.suppress(OSError):  # another process has already claimed it anew
+                folder.root.parent.rmdir()
+
+    async def report(self) -> None:
+        """Tells the other processes whether tasks can run here."""
+        problem = None
+        if not self._proven:
+            try:
+                await probe_codex(self.sandbox)
+                self._proven = True
+            except Problem as found:
+                problem = str(found)
+        async with self._desk.db.transaction() as tx:
+            queue = self._desk.host_queue(Queue.CODING)
+            await coding.report_host(tx, queue, problem, has_registries=bool(self._registries.hosts))
+
+    async def tidy(self) -> None:
+        """Removes the folders of tasks that are over or moved away, and the files of those that rest."""
+        if not (ids := [UUID(path.name) for path in self._root.glob("?" * 32)]):
+            return
+        async with self._desk.db.transaction() as tx:
+            tasks = {task.id: task for task in await coding.by_ids(tx, ids)}
+        for task_id in ids:
+            task = tasks.get(task_id)
+            if task is None or task.ended_at or task.host != self._desk.host_queue(Queue.CODING):
+                await self.discard(task_id)
+            elif task.stage.is_waiting and task.moved_at < now() - _KEEP_IDLE_FILES:
+                async with self._claim(task_id) as folder:
+                    await folder.start_over()
+
+    @contextlib.asynccontextmanager
+    async def _claim(self, task_id: UUID) -> AsyncIterator[WorkFolder]:
+        place = self._root / task_id.hex
+        while True:
+            place.mkdir(mode=0o700, parents=True, exist_ok=True)
+            async with locked(place / "lock") as lock:
+                if os.fstat(lock).st_nlink:  # otherwise whoever held it discarded the folder, lock and all
+                    yield WorkFolder(place / "files", self.sandbox, self.limits)
+                    return
+
+
+async def require_host(desk: Desk) -> CodingHostStatus:
+    """A machine that can run Codex in a sandbox. There is no fallback without one."""
+    hosts: list[CodingHostStatus] = []
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_FIRST_REPORT_SECONDS):  # a worker that has just started is still probing
+            while not hosts:
+                async with desk.db.transaction() as tx:
+                    hosts = await coding.live_hosts(tx)
+                await asyncio.sleep(0 if hosts else 0.25)
+    if not hosts:
+        raise Problem("No coding worker is running. Whoever runs this bot can start `repodesk worker`.")
+    best = min(hosts, key=lambda host: bool(host.problem))
+    if best.problem:
+        raise Problem(best.problem)
+    return best
+
+
+async def choose_host(desk: Desk, tx: Tx, last: str | None = None) -> str:
+    """The `last` one, while it can run Codex. Where no machine can, this one tries, and says why not."""
+    here = desk.host_queue(Queue.CODING)
+    able = [host.queue for host in await coding.live_hosts(tx) if not host.problem]
+    return next((host for host in (last, here, *able) if host and host in able), here)

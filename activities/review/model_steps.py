@@ -1,0 +1,71 @@
+"""The two things that the model does on a worker: judging a pull request, and answering a question on it."""
+
+from activities.repositories.access import RepositoryAccess
+from activities.review import queue, texts
+from activities.review.attempt import ReviewAttempt
+from activities.review.authorization import access_for_review
+from activities.review.pipeline import EarlierReviews, examine
+from activities.review.prompts import prompt
+from infra.db import reviews
+from infra.github.pulls import get_pull
+from infra.review.changes import read_lines
+from infra.review.ocr import fetch_ocr
+from infra.source.mirror import FetchFailed
+from models.failures import Problem
+from models.github.types import Scope
+from models.review.findings import Explanation
+from models.review.tables import PullReview, ReviewReply, ReviewState
+
+_MOST_CITATIONS = 10
+
+
+async def judge(sitting: ReviewAttempt[PullReview]) -> None:
+    desk, setting = sitting.desk, sitting.setting
+    reach = await access_for_review(desk, setting.repository, sitting.errand, Scope.READ)
+    current = await get_pull(reach.session, reach.info.full_name, setting.pull.number)
+    async with sitting.editing() as (tx, pull, review):
+        await queue.catch_up(desk, tx, pull, current)
+        if review.ended_at:
+            return
+        review.state, rules = ReviewState.RUNNING, await reviews.rules(tx, pull.repository_id)
+        known = [finding.known for finding in await reviews.findings(tx, pull.id)]
+    ocr = await fetch_ocr(report=lambda _: None)
+    subject = await sitting.pin(reach, current)
+    earlier_head = await _if_kept(sitting, reach, pull.head) if known and pull.head else None
+    async with sitting.reviewer() as reviewer:
+        earlier = EarlierReviews(earlier_head, pull.description, pull.seen, known)
+        judgement = await examine(reviewer, ocr, subject, rules, earlier)
+    async with sitting.editing() as (_, _, review):
+        review.state, review.judgement, review.stumbles = ReviewState.JUDGED, judgement, 0
+
+
+async def explain(sitting: ReviewAttempt[ReviewReply]) -> None:
+    desk, setting = sitting.desk, sitting.setting
+    reach = await access_for_review(desk, setting.repository, sitting.errand, Scope.READ)
+    subject = await sitting.pin(
+        reach, await get_pull(reach.session, reach.info.full_name, setting.pull.number)
+    )
+    async with sitting.reviewer() as reviewer:
+        await reviewer.folder.reset((await reviewer.copy(subject)).change)
+        question = prompt("explain", context=subject.context, question=sitting.errand.question)
+        answer = await reviewer.ask(question, Explanation)
+    verified = []
+    for citation in answer.citations[:_MOST_CITATIONS]:
+        path = citation.path.removeprefix("/work/").removeprefix("./")
+        lines = await read_lines(subject.source, subject.head, path)
+        if 1 <= citation.start_line <= citation.end_line <= len(lines):
+            verified.append(citation.model_copy(update={"path": path}))
+    async with sitting.editing() as (_, _, reply):
+        reply.text = texts.explanation(answer.answer, verified, reach.info.html_url, subject.head)
+        reply.stumbles = 0
+
+
+async def _if_kept(sitting: ReviewAttempt[PullReview], reach: RepositoryAccess, commit: str) -> str | None:
+    """After a force push on a worker that never had it, GitHub may no longer serve the earlier head."""
+    try:
+        await sitting.desk.mirrors.mirror(reach.mirror_key).require(reach.remote, commit)
+    except FetchFailed:
+        raise
+    except Problem:
+        return None
+    return commit

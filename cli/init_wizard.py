@@ -1,0 +1,69 @@
+"""Asks for the first settings. Each answer is checked as `serve` would check it, and no file is replaced."""
+
+import sys
+from typing import Annotated
+
+import typer
+from pydantic import TypeAdapter, ValidationError
+
+from cli.terminal import say
+from infra.environment import ENV_FILE
+from infra.settings import OPENAI_URL, Settings
+from models.failures import Problem
+
+
+def run_wizard() -> None:
+    if ENV_FILE.exists():
+        raise Problem(f"{ENV_FILE} already exists. Edit it, or move it away and run this again.")
+    answers: dict[str, str] = {}
+
+    def ask(name: str, question: str, default: str | None = None, *, secret: bool = False) -> str:
+        answers[name] = _ask(name, question, default, secret)
+        return answers[name]
+
+    ask("telegram_bot_token", "The bot's token, from @BotFather's /newbot", secret=True)
+    ask(
+        "telegram_allowed_users",
+        "Telegram user ids, the owner's first (empty: the bot will tell you yours)",
+        "",
+    )
+    is_openai = ask("openai_base_url", "The model provider's address", OPENAI_URL).rstrip("/") == OPENAI_URL
+    ask("openai_api_key", "Its key", None if is_openai else "", secret=True)
+    ask("openai_model", "The model's id")
+    if ask("github_repos", "GitHub repositories, as owner/name (empty: none yet)", ""):
+        ask("github_token", "A GitHub token that can read them", secret=True)
+    _write(answers)
+    say(f"Wrote {ENV_FILE.resolve()}. Check it with `repodesk doctor`, then run `repodesk serve` here.")
+
+
+def _ask(name: str, question: str, default: str | None, secret: bool) -> str:
+    """An empty `default` makes the answer optional."""
+    field = Settings.model_fields[name]
+    shape: TypeAdapter[object] = TypeAdapter(Annotated[field.annotation, *field.metadata, None])
+    while True:
+        typed = typer.prompt(
+            question, default, hide_input=secret and sys.stdin.isatty(), show_default=bool(default)
+        )
+        answer = str(typed).strip().strip("\"'").strip()
+        if not answer and default is not None:
+            return default
+        try:
+            if answer and "${" not in answer:  # .env would read that as a variable
+                shape.validate_python(answer)
+                return answer
+        except ValidationError:
+            pass
+        say(f"That should be {field.description}.")
+
+
+def _write(answers: dict[str, str]) -> None:
+    lines = [f"{name.upper()}='{_escaped(value)}'\n" for name, value in answers.items() if value]
+    try:
+        ENV_FILE.touch(mode=0o600, exist_ok=False)
+        ENV_FILE.write_text("".join(lines), encoding="utf-8")
+    except OSError as error:
+        raise Problem(f"{ENV_FILE} cannot be written: {error.strerror}.") from None
+
+
+def _escaped(value: str) -> str:
+    return value.replace("\\", "\\\\").replace("'", "\\'")

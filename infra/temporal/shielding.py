@@ -1,0 +1,44 @@
+"""A missed heartbeat does not cut a call that is going well.
+
+When Temporal is away or the machine is overloaded, Temporal gives up on an activity that is still alive,
+cancels it and starts another attempt. Obeying would turn a paid answer or an approved write into a doubt.
+So the first attempt goes on. The second joins it or, on another worker, finds its outcome in the ledger.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import wraps
+from typing import Any, NoReturn, ParamSpec, TypeVar
+
+from temporalio import activity
+
+from infra.interruptions import unless
+from infra.logs import log
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def shielded(step: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """For an activity that ends by itself and may run beside its own retry. A shutdown still ends it."""
+    running: dict[tuple[object, ...], asyncio.Future[T]] = {}
+
+    @wraps(step)
+    async def run(*arguments: P.args, **named: P.kwargs) -> T:
+        # An overloaded worker gets its own steps again, and doing each twice would keep it overloaded.
+        if (work := running.get(arguments)) is None or work.done():
+            work = running[arguments] = asyncio.ensure_future(step(*arguments, **named))
+            work.add_done_callback(lambda _: running.pop(arguments, None))
+        try:
+            return await asyncio.shield(work)
+        except asyncio.CancelledError:
+            if not activity.is_worker_shutdown():
+                log.warning("activity_outlasts_attempt", workflow_id=activity.info().workflow_id)
+            return await unless(_shutdown(), work)
+
+    return run
+
+
+async def _shutdown() -> NoReturn:
+    await activity.wait_for_worker_shutdown()
+    raise asyncio.CancelledError

@@ -1,0 +1,1 @@
+"""Schedules and subscriptions, with their recurrence rules and time zones."""

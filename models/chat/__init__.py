@@ -1,0 +1,1 @@
+"""Runs, threads, citations and the model's context window."""

@@ -1,0 +1,1 @@
+"""Coding tasks, their patches and their policies."""

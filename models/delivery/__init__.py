@@ -1,0 +1,1 @@
+"""The outbox's tables and Telegram's pacing rules."""

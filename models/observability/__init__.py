@@ -1,0 +1,1 @@
+"""Stored logs and the events that may be logged."""

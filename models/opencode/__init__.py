@@ -1,0 +1,1 @@
+"""OpenCode's sessions, turns and cards."""

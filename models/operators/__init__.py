@@ -1,0 +1,1 @@
+"""Operator accounts and their credentials."""

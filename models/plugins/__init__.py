@@ -1,0 +1,1 @@
+"""MCP plugins and their grants."""

@@ -1,0 +1,1 @@
+"""Pull request reviews, their findings and their policies."""

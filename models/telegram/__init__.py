@@ -1,0 +1,1 @@
+"""Telegram's updates, the bot's settings and rendered message parts."""

@@ -1,0 +1,1 @@
+"""Pure text functions: Markdown, shortening, search terms and patterns."""

@@ -1,0 +1,1 @@
+"""Workspaces, their members, groups and invitations."""
