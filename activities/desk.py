@@ -1,4 +1,4 @@
-"""The desk is one running installation: everything that a step needs, passed to it in one piece."""
+"""`Desk`: the settings, database and clients of one running installation, passed to every step."""
 
 import contextlib
 import socket

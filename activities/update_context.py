@@ -1,4 +1,4 @@
-"""One update while it is handled. All that a handler writes or says commits with it, exactly once."""
+"""What a handler gets for one Telegram update. All that it writes or says commits with the update, once."""
 
 from dataclasses import dataclass, field
 from itertools import count

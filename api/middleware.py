@@ -1,4 +1,4 @@
-"""What holds for every request: its body is bounded before it is parsed. What operators see is not cached."""
+"""Middleware that limits each request's body before it is parsed, and keeps admin pages out of caches."""
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException

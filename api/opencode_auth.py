@@ -1,4 +1,4 @@
-"""The registration API admits whoever has its key. Without one, only a script on this machine."""
+"""Authentication for the registration API: its key, or without one, only a script on this machine."""
 
 import contextlib
 import hmac

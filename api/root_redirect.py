@@ -1,4 +1,4 @@
-"""The address that a start prints leads to the panel."""
+"""Redirects `/` to the panel."""
 
 from fastapi import APIRouter
 from fastapi.responses import RedirectResponse

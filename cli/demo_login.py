@@ -1,4 +1,4 @@
-"""The demo's link into the panel. It is a server of its own, so the product needs no such door."""
+"""The demo's sign-in link for the panel. It is a server of its own, so the product has no such route."""
 
 import contextlib
 import secrets

@@ -1,4 +1,4 @@
-"""Asks for the first settings. Each answer is checked as `serve` would check it, and no file is replaced."""
+"""The `repodesk init` wizard. Each answer is checked as `serve` would check it; no file is overwritten."""
 
 import sys
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""A command's life in a terminal: what it says, and how a signal ends it in good order."""
+"""Terminal output, and clean shutdown on a signal."""
 
 import asyncio
 import signal

@@ -1,4 +1,4 @@
-"""Work that nobody awaits: it is kept alive, its failure is logged, and it ends with the process."""
+"""Background tasks: they are kept alive, their failures are logged, and they end with the process."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine

@@ -1,4 +1,4 @@
-"""A stream from outside is counted as it comes, so an endless one ends in its reader's own failure."""
+"""Size limits for streams from outside, so that an endless one fails instead of filling memory."""
 
 from collections.abc import AsyncIterable, AsyncIterator, Callable
 

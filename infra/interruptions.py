@@ -1,4 +1,4 @@
-"""Races work against whatever can cut it short."""
+"""Races work against an interruption or a timeout."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""Logs hold event names, ids and the place of an error. Never message text, secrets or an error's words."""
+"""Logging. Logs hold event names, ids and an error's location: never message text, secrets or error text."""
 
 import logging
 import sys

@@ -1,4 +1,4 @@
-"""Who is acting, and the ways in which they can lack the right to."""
+"""Roles, the acting member, and the reasons for denying access."""
 
 from enum import StrEnum
 from uuid import UUID

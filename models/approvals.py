@@ -1,4 +1,4 @@
-"""An approval binds one person's tap to one exact payload, for a short time."""
+"""Approvals. One binds a person's tap to one exact payload, for a short time."""
 
 import hashlib
 import json

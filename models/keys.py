@@ -1,4 +1,4 @@
-"""Which keys stored secrets may be under: one, or two in a rotation. An id gives away nothing of its key."""
+"""The ids of the keys that encrypt stored secrets: one, or two during a rotation. An id is no secret."""
 
 from sqlmodel import Field
 

@@ -1,4 +1,4 @@
-"""How long content is kept, and what is remembered of an erasure."""
+"""Retention settings, and the tombstones that record an erasure."""
 
 from typing import ClassVar
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""The repositories that a workspace is connected to, the groups that may use them, and news of them."""
+"""Connected repositories, the groups that may use them, and their queued GitHub events."""
 
 from datetime import datetime
 from enum import StrEnum

@@ -1,4 +1,7 @@
-"""Every change is recorded with its actor, in the transaction that makes it."""
+"""Writes the audit log.
+
+Every change is recorded with its actor, in the transaction that makes it.
+"""
 
 from enum import StrEnum
 from uuid import UUID

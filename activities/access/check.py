@@ -1,4 +1,4 @@
-"""The one access check. It is asked at each moment of use, and an empty member list admits nobody."""
+"""The access check, made at each moment of use. An empty member list admits nobody."""
 
 from infra.db import workspaces
 from infra.db.database import Tx

@@ -1,4 +1,4 @@
-"""What an operator may reach. An operation that takes one of these cannot be called without the check."""
+"""Operator authorization. An operation that takes a scope cannot be called without the check."""
 
 import re
 from dataclasses import dataclass

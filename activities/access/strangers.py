@@ -1,4 +1,4 @@
-"""Someone without access gets one fixed line, which holds nothing of any workspace."""
+"""The fixed reply to someone without access. It reveals nothing of any workspace."""
 
 from activities.update_context import UpdateContext
 from infra.db import workspaces

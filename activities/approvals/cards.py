@@ -1,4 +1,4 @@
-"""An approval's card: shown once, decided by the right person in time, and always telling the truth."""
+"""Approval cards: posting one, and handling Approve, Reject and Check again."""
 
 from collections.abc import Sequence
 from functools import partial

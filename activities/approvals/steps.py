@@ -1,4 +1,4 @@
-"""An approval's activity: wait for the decision, then carry the action out and tell how it went."""
+"""The approval workflow's activities: wait for the decision, run the action and report the result."""
 
 from datetime import timedelta
 

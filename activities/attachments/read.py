@@ -1,4 +1,4 @@
-"""An attachment becomes an image, a text or a transcript, or else one line that says why not."""
+"""Turns an attachment into an image, a text or a transcript, or says why it cannot."""
 
 import asyncio
 import base64

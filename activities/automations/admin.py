@@ -1,4 +1,4 @@
-"""What an operator can do about automations. One acts as a member, so only that member can approve it."""
+"""Admin operations on automations. An automation acts as a member, so only that member can approve it."""
 
 from uuid import UUID
 

@@ -1,4 +1,4 @@
-"""What keeps an automation from running. It is asked anew each time, so a block lifts when its cause does."""
+"""Why an automation cannot run. It is checked each time, so a block lifts when its cause does."""
 
 from uuid import UUID
 

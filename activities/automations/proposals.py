@@ -1,4 +1,4 @@
-"""An automation is made or changed only by its owner's approval of a card that shows all of it."""
+"""Approval cards that create or change an automation. Only its owner can approve one."""
 
 from datetime import datetime, timedelta
 from decimal import Decimal

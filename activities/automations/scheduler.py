@@ -1,4 +1,7 @@
-"""A due time becomes an occurrence in the transaction that moves the schedule on, so it does so once."""
+"""The scheduler: creates an occurrence for each automation that is due.
+
+A due time becomes an occurrence in the transaction that moves the schedule on, so it does so once.
+"""
 
 import asyncio
 import time

@@ -1,4 +1,4 @@
-"""An occurrence that does not run ends here. Its owner is told once, not each time."""
+"""Ends an occurrence that was missed or blocked. Its owner is told once, not each time."""
 
 from activities.automations import texts
 from activities.desk import Desk

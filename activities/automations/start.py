@@ -1,4 +1,4 @@
-"""An occurrence starts only if it is on time, nothing blocks it, and the one before it has ended."""
+"""Starts an occurrence, if it is on time, nothing blocks it and the previous one has ended."""
 
 from activities.automations.blockers import allotment, block_on
 from activities.automations.skipped import end_blocked, end_missed

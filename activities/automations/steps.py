@@ -1,4 +1,4 @@
-"""An occurrence's activities. Each reads where it stands, so repeating one posts and spends nothing twice."""
+"""The occurrence workflow's activities. Repeating one posts and spends nothing twice."""
 
 import contextlib
 from collections.abc import AsyncIterator

@@ -1,4 +1,4 @@
-"""A subscription gathers a repository's events until they pause, so that a burst is one message."""
+"""Subscriptions: gathers a repository's events until they pause, so that a burst is one message."""
 
 from datetime import datetime, timedelta
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""/timezone, and whose zone holds where. No zone is ever assumed."""
+"""/timezone, and which time zone applies to a person or a group. No zone is ever assumed."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""How the assistant turns plain words into a proposal. It can show a card, and do nothing else."""
+"""Model tools that propose and list automations. They can show a card, and do nothing else."""
 
 from pydantic import Field
 

@@ -1,4 +1,4 @@
-"""A token is stored only once Telegram has accepted it, and every process then takes it up by itself."""
+"""Stores the bot's token once Telegram has accepted it, and reloads it in every process."""
 
 import contextlib
 

@@ -1,4 +1,4 @@
-"""Stop and /cancel end a run on whichever worker it is, and withdraw an answer that has not left yet."""
+"""Stop and /cancel: ends a run on whichever worker has it, and withdraws an answer not yet sent."""
 
 from activities.chat.outcome import end_run
 from activities.chat.streaming import draft_id

@@ -1,4 +1,4 @@
-"""Folds a thread's oldest rounds into its summary. A round goes whole, so no tool call loses its result."""
+"""Compaction: summarizes a thread's oldest rounds. A round goes whole, so no tool call loses its result."""
 
 import hashlib
 from collections.abc import Iterator, Sequence

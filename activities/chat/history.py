@@ -1,4 +1,6 @@
-"""All that comes before a run's question. Until it is compacted, a thread's past only ever grows at its end.
+"""A thread's history, as the turns that precede a run's question.
+
+All that comes before a run's question. Until it is compacted, a thread's past only ever grows at its end.
 
 Nothing here reads the clock. Each note has a fixed place, in front of the first question asked after it, so a
 new memory or a new day adds bytes and changes none.

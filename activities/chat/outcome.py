@@ -1,4 +1,4 @@
-"""A run ends once, in the same transaction that posts its answer or its notice."""
+"""Ends a run, once, in the same transaction that posts its answer or its notice."""
 
 from collections.abc import Iterable
 

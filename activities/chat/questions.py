@@ -1,4 +1,4 @@
-"""Puts a question together from the messages that it came in, and keeps it true to their edits."""
+"""Assembles a question from its Telegram messages, and applies their edits."""
 
 from datetime import timedelta
 

@@ -1,4 +1,4 @@
-"""Accepting a request, retrying it, and saying where it stands."""
+"""Accepts a request to the assistant, retries it and reports its status."""
 
 from collections.abc import Sequence
 

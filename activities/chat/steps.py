@@ -1,4 +1,4 @@
-"""A run's activities. Each reads where the run stands, so repeating one repeats no work."""
+"""The chat workflow's activities. Each reads the run's state first, so repeating one repeats no work."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""What a person sees while their run works: drafts in private, typing in a group. Neither holds it up."""
+"""Streams a run's progress: drafts in private chats, typing in groups. Neither delays the run."""
 
 import asyncio
 import contextlib

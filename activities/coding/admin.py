@@ -1,4 +1,4 @@
-"""What an operator can do with a workspace's tasks and coding policies."""
+"""Admin operations on a workspace's tasks and coding policies."""
 
 from uuid import UUID
 

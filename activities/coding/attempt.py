@@ -1,4 +1,4 @@
-"""One attempt's hold on a task. Cancel, or a newer attempt, takes it away, and the loser writes nothing."""
+"""One attempt at a task's stage. Once cancelled or superseded by a newer attempt, it writes nothing."""
 
 import contextlib
 from collections.abc import AsyncIterator, Callable

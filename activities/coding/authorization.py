@@ -1,4 +1,4 @@
-"""Who may have a repository changed. It is asked anew by each stage, and again before each write."""
+"""Who may run a coding task. It is checked by each stage, and again before each write."""
 
 from uuid import UUID
 

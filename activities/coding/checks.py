@@ -1,4 +1,4 @@
-"""RepoDesk runs the checks itself, on exactly the stored patch. What Codex says of them is not evidence."""
+"""The check stage: runs the policy's checks on exactly the stored patch, whatever Codex says of them."""
 
 from activities.coding import tasks
 from activities.coding.attempt import TaskAttempt

@@ -1,4 +1,4 @@
-"""What people say and tap about a task. Each input is stored, acknowledged, and then given to Codex."""
+"""Replies and button taps about a task. Each input is stored, acknowledged and then passed to Codex."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""This machine's place for repository code: its sandbox, its limits, and its work folders."""
+"""The coding host: this machine's sandbox, its limits and its work folders."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""What happens on GitHub reaches a task, or asks for one. Only entitled people's words are passed on."""
+"""GitHub events that start or continue a task. Only entitled people's words are passed to Codex."""
 
 from activities.approvals.cards import propose
 from activities.coding import proposals, tasks

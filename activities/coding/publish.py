@@ -1,4 +1,4 @@
-"""Publish: only the stored patch, on a clean copy, to the task's own branch, for someone who still may."""
+"""The publish stage: pushes only the stored patch, from a clean copy, to the task's own branch."""
 
 from functools import partial
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""Each start of Codex for a task is in the ledger, under a number of its own, and needs the hold and access.
+"""Records each start of Codex for a task in the ledger, after checking the requester's access.
 
 Whoever holds the task and its folder knows that an earlier sandbox is dead or fenced off. So a start that a
 crash left open is written off, and nobody has to find out what became of it.

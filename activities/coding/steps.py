@@ -1,4 +1,4 @@
-"""A task's activities. Each ends with the task moved on, paused with a notice, or in other hands."""
+"""The task workflow's activities. Each ends with the task advanced, paused with a notice, or superseded."""
 
 import contextlib
 from collections.abc import Awaitable, Callable

@@ -1,4 +1,4 @@
-"""Every change to where a task stands. The caller has locked its row; card and workflow follow."""
+"""A task's state changes. The caller has locked its row; its card and workflow are updated with it."""
 
 from activities.coding import texts
 from activities.desk import Desk

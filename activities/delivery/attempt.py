@@ -1,4 +1,4 @@
-"""One delivery: each part goes at its pace under its own key in the ledger, and its end is recorded."""
+"""One attempt to send a delivery. Each part is paced and has its own key in the ledger."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

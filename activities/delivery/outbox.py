@@ -1,4 +1,4 @@
-"""To say something is to commit it here. It is then sent once, or its reader is told that it may not be."""
+"""The outbox. A message committed here is sent once, or its reader is told that it may not have been."""
 
 from uuid import UUID
 

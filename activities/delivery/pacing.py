@@ -1,4 +1,4 @@
-"""Keeps all workers together within Telegram's limits. Messages wait their turn; the rest is shed."""
+"""Rate limiting of Telegram calls across all workers. Messages wait; best-effort calls are dropped."""
 
 import asyncio
 import time

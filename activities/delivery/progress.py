@@ -1,4 +1,4 @@
-"""Signs of life while work goes on. They are best-effort, and never overtake what the outbox says."""
+"""Typing indicators and progress cards. They are best-effort, and never overtake the outbox."""
 
 import asyncio
 import contextlib

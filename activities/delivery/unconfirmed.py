@@ -1,4 +1,4 @@
-"""A message that did not arrive, or may not have, is sent again only if its reader asks, and then once."""
+"""Send again: resends an unconfirmed or failed message, only when its reader asks."""
 
 from collections.abc import Sequence
 from datetime import timedelta

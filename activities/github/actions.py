@@ -1,4 +1,4 @@
-"""An approved issue or comment is written once. Its hidden marker settles a write whose reply was lost."""
+"""GitHub actions that need approval: new issues and comments. A hidden marker settles a lost reply."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

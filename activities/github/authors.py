@@ -1,4 +1,4 @@
-"""Who wrote something on GitHub, and what they may ask for. Anyone can write there, so GitHub is asked."""
+"""Maps a GitHub author to a member and a permission. Anyone can write on GitHub, so GitHub is asked."""
 
 from activities.desk import Desk
 from activities.github.listener import GitHubEventContext

@@ -1,4 +1,4 @@
-"""An event is stored once for each listener and heard once. One that fails is parked and blocks no other."""
+"""The queue of GitHub events, stored once for each listener. One that fails is parked and blocks no other."""
 
 import asyncio
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""How a feature hears of GitHub: by `LISTENER = Listener(...)` in a file `on_github.py` of its package."""
+"""Listeners for GitHub events. A feature declares `LISTENER` in its `on_github.py`."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Polls the repositories that some feature watches. Where webhooks come, it only makes up for lost ones."""
+"""Polls the repositories that some feature watches. With webhooks, polling only recovers lost ones."""
 
 import asyncio
 from collections import defaultdict

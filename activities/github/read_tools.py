@@ -1,4 +1,4 @@
-"""The model's view of issues, pull requests, commits and releases. Whatever is left out is said to be."""
+"""Model tools that read issues, pull requests, commits and releases. They say what they leave out."""
 
 import contextlib
 from collections.abc import AsyncIterator, Callable, Sequence

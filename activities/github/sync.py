@@ -1,4 +1,4 @@
-"""Learns which repositories a person reaches through the App, and connects those that they can vouch for."""
+"""Syncs the repositories that a person can access through the App, and connects those that they choose."""
 
 from collections.abc import Sequence
 

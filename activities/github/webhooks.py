@@ -1,4 +1,4 @@
-"""A signed webhook is stored once, with all that it causes, before GitHub is answered."""
+"""Receives a signed webhook. It is stored once, with all that it causes, before GitHub is answered."""
 
 from pydantic import SecretStr
 

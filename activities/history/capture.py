@@ -1,4 +1,4 @@
-"""A group's other talk is kept only while an admin has turned that on, and the group is always told."""
+"""Capture: stores a group's other messages while an admin has it turned on, and tells the group so."""
 
 from activities.access.audit import audit
 from activities.desk import Desk

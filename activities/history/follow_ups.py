@@ -1,4 +1,4 @@
-"""The one message after an answer may be a reply that names nobody. Only a clear one is answered."""
+"""Decides whether the message after an answer is a follow-up to the bot. Only a clear one is answered."""
 
 from pathlib import Path
 

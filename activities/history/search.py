@@ -1,4 +1,4 @@
-"""The model's search of a chat. Where it looks is decided by where the person asked, never by an argument."""
+"""The model's search of chat history. Its scope is where the person asked; the model cannot widen it."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What an operator can do with instructions and skills. People's personal ones are not theirs to see."""
+"""Admin operations on instructions and skills. People's personal ones are hidden from operators."""
 
 from uuid import UUID
 

@@ -1,4 +1,4 @@
-"""A run pins the instructions and skills that are in force at its start, and keeps them to its end."""
+"""Instructions and skills in the prompt. A run pins those in force at its start."""
 
 from activities.desk import Desk
 from infra.db import instructions

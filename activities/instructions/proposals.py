@@ -1,4 +1,4 @@
-"""A change to an instruction is a card: for its owner if it is personal, and otherwise for an admin."""
+"""Approval cards that change an instruction: for its owner if it is personal, otherwise for an admin."""
 
 from functools import partial
 from typing import Literal

@@ -1,4 +1,4 @@
-"""A prompt holds only a skill's name and description. Its files are read on demand, and never run."""
+"""Skills. A prompt holds only their names and descriptions; their files are read on demand and never run."""
 
 from collections.abc import Sequence
 from functools import partial

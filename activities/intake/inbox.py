@@ -1,4 +1,4 @@
-"""An update is stored once, with all that it causes. One that fails is parked and blocks no other."""
+"""The inbox: stores a Telegram update once, with all that it causes. One that fails is parked."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""A workspace gets only so many requests a minute, so that its flood cannot starve the others."""
+"""The rate limit of a workspace's requests, so that one workspace cannot starve the others."""
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache

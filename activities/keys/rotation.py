@@ -1,4 +1,4 @@
-"""Moves every stored secret to the newest key. At each moment each is under a key that the vault holds."""
+"""Key rotation: re-encrypts every stored secret with the newest key. Each stays readable throughout."""
 
 import asyncio
 

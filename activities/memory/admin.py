@@ -1,4 +1,4 @@
-"""What an operator can do with memories and capture. What was said in private is not theirs to see."""
+"""Admin operations on memories and capture. What was said in private is hidden from operators."""
 
 from uuid import UUID
 

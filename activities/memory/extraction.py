@@ -1,4 +1,4 @@
-"""Lasting facts are sought once, in one call, after a conversation has gone quiet. An idle bot makes none."""
+"""Extracts memories in one model call after a conversation has gone quiet. An idle bot makes no call."""
 
 import hashlib
 from collections.abc import Sequence

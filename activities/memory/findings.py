@@ -1,4 +1,4 @@
-"""What the model is asked about a quiet conversation, and how far its reply is believed."""
+"""The prompt for memory extraction, and the validation of the model's reply."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What a run records about its discussion is staged, and is committed only with its answer."""
+"""The tool that records decisions and to-dos. They are staged, and committed only with the run's answer."""
 
 from typing import Literal
 from uuid import UUID, uuid5

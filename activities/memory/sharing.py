@@ -1,4 +1,4 @@
-"""A fact leaves the place that it came from only by an admin's approval of its exact text."""
+"""Shares a memory with the workspace, after an admin's approval of its exact text."""
 
 from functools import partial
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""Each process stores its log in batches, so that logging never waits for PostgreSQL."""
+"""Stores each process's log in batches, so that logging never waits for PostgreSQL."""
 
 import contextlib
 import os

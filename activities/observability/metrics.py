@@ -1,4 +1,4 @@
-"""Metrics are read from PostgreSQL at each scrape, so any process gives those of the whole deployment."""
+"""Prometheus metrics. They are read from PostgreSQL at each scrape, so any process gives the same."""
 
 from collections.abc import Mapping
 from typing import TypeVar

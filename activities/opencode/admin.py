@@ -1,4 +1,4 @@
-"""What an operator can see and do about OpenCode. Only the deployment can grant its machines."""
+"""Admin operations on OpenCode's grants, sessions and turns. Only the deployment can grant its hosts."""
 
 from uuid import UUID
 

@@ -1,4 +1,4 @@
-"""OpenCode runs commands on a machine, so being a member is not enough: it is granted separately."""
+"""Who may use OpenCode. It runs commands on a machine, so it is granted separately from membership."""
 
 from activities.access.check import check_access
 from activities.desk import Desk

@@ -1,4 +1,4 @@
-"""A permission request or a question is one card, decided once, by someone who may use the machine."""
+"""Cards for OpenCode's permission requests and questions. Each is decided once, by someone entitled."""
 
 from activities.desk import Desk
 from activities.opencode import outcome as outcomes

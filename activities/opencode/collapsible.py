@@ -1,4 +1,4 @@
-"""A message that was cut has a Full output toggle, and what is too long for one message is sent whole."""
+"""Collapsible messages with a Full output toggle. What is too long for one message is sent as a file."""
 
 from activities.desk import Desk
 from activities.opencode.authorization import require_entitled

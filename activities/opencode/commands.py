@@ -1,4 +1,4 @@
-"""OpenCode's commands, and where each stands in for the assistant's command of the same name."""
+"""OpenCode's chat commands, and where each overrides the assistant's command of the same name."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial

@@ -1,4 +1,4 @@
-"""Carries out an errand on its machine, for someone who may still use it."""
+"""Runs a host command on its machine, after checking that its sender may still use it."""
 
 from activities.delivery.progress import typing
 from activities.opencode import session_commands, sessions, topics

@@ -1,4 +1,4 @@
-"""This machine as a place where sessions run: it leads from a topic to the server that has its session."""
+"""This machine as an OpenCode host: finds the server that has a topic's session."""
 
 import asyncio
 import contextlib

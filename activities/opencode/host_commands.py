@@ -1,4 +1,4 @@
-"""A command for a machine is stored with its update, and ends once, in a reply or in the reason why not."""
+"""Host commands: chat commands that need one machine. Each is stored with its update and answered once."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

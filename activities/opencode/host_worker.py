@@ -1,4 +1,4 @@
-"""One process of a machine holds its instances, serves its task queue, and says that it is online."""
+"""The host worker: the one process of a machine that owns its instances and serves its task queue."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""What a person can do to a topic's turns: add a message, cancel, retry. Each commits with its update."""
+"""Messages, Cancel and Retry in an OpenCode topic. Each commits with its update."""
 
 from datetime import timedelta
 

@@ -1,4 +1,4 @@
-"""A request that waits for a machine that is offline is told so, by whichever process notices."""
+"""Tells people when their request waits for a host that is offline."""
 
 import asyncio
 

@@ -1,4 +1,4 @@
-"""A turn ends once, in the transaction that posts its answer or an honest notice, and lets the next begin."""
+"""Ends a turn, once, in the transaction that posts its answer or notice, and wakes the next turn."""
 
 from dataclasses import dataclass, field
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""Tells OpenCode what was decided, once. If that fails the user is told, and can decide again."""
+"""Sends a card's decision to OpenCode, once. If that fails the user is told, and can decide again."""
 
 from datetime import timedelta
 

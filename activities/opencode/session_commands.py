@@ -1,4 +1,4 @@
-"""The errands about one session: /model, /agent and /diff."""
+"""The host commands about one session: /model, /agent and /diff."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""The errands that look across sessions: /sessions, the search behind /connect, and /clear."""
+"""The host commands that look across sessions: /sessions, the search behind /connect, and /clear."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""OpenCode's activities. Each reads where things stand, and names the task queue of the machine it needs.
+"""The OpenCode workflows' activities. Each names the task queue of the host that it needs next.
 
 A step that finds itself on that machine already carries on there, which saves a trip through Temporal.
 """

@@ -1,4 +1,4 @@
-"""Each cause of failure in plain words."""
+"""Why an OpenCode turn or command failed, in plain words."""
 
 from models.access import AccessCause
 from models.opencode.types import GrantCause, OpenCodeCause

@@ -1,4 +1,4 @@
-"""The errands that tie a topic to a session: /new, /link, /connect, registration and Restart."""
+"""The host commands that bind a topic to a session: /new, /link, /connect, registration and Restart."""
 
 from dataclasses import dataclass
 from operator import attrgetter

@@ -1,4 +1,4 @@
-"""Sends a turn's prompt once and follows it. Events only say when to look: the ending is always read back."""
+"""Sends a turn's prompt once and follows it. The outcome is always read back; events only say when."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""The first operator exists from the moment that anything needs one, and owns the default workspace."""
+"""Creates the first operator when one is first needed. It owns the default workspace."""
 
 from infra.db import operators, workspaces
 from infra.db.database import Tx

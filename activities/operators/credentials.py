@@ -1,4 +1,4 @@
-"""Issues and checks what lets an operator in. A revoked or expired pass fails on its very next use."""
+"""Issues and checks operator credentials. A revoked or expired one fails on its next request."""
 
 from dataclasses import dataclass
 from datetime import timedelta

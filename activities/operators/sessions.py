@@ -1,4 +1,4 @@
-"""Signing in. Guesses are counted before they are checked, so guessing side by side gains nothing."""
+"""Operator sign-in. Attempts are counted before they are checked, so parallel guesses gain nothing."""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""An operator can reject a proposal. Approving stays with the person to whom the card was shown."""
+"""Admin operations on approvals.
+
+An operator can reject a proposal. Approving stays with the person to whom the card was shown.
+"""
 
 import json
 from uuid import UUID

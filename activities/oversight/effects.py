@@ -1,4 +1,4 @@
-"""An operator records what became of an uncertain effect. Whatever they say, it is not made again."""
+"""Admin operations on effects. Resolving an uncertain one records its outcome and never repeats it."""
 
 from uuid import UUID
 

@@ -1,4 +1,4 @@
-"""An operator sees how each request went and can stop it, but reads only what was said in a group."""
+"""Admin operations on runs. An operator can stop any, but reads only what was said in a group."""
 
 from uuid import UUID
 

@@ -1,4 +1,4 @@
-"""A parked update belongs to no workspace yet. It can be handled again or dropped, and is never shown."""
+"""Admin operations on parked updates, which can be retried or discarded but never read."""
 
 from uuid import UUID
 

@@ -1,4 +1,4 @@
-"""A tool that may change something runs only with the arguments that a person saw and approved."""
+"""The approval card for a plugin tool that may change something. It runs only with the approved arguments."""
 
 import json
 from functools import partial

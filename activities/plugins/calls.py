@@ -1,4 +1,4 @@
-"""A plugin is called once under each key, and only while the caller's access and the grant both hold."""
+"""Calls a plugin through the ledger, while the caller's access and the tool's grant both hold."""
 
 import asyncio
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""An operator who owns a workspace can delete it, with all that it holds."""
+"""The admin operation that deletes a workspace, with all that it holds."""
 
 from activities.access.scopes import Scope
 from activities.privacy.erasure import erase_workspace

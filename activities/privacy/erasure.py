@@ -1,4 +1,4 @@
-"""Erasure commits whole. Work that was running finds its row gone and stops, and leaves nothing behind."""
+"""Erases a person or a workspace in one transaction. Running work finds its row gone and stops."""
 
 from collections.abc import Sequence
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""An operator's providers. They see those that they own or were given, and change only their own."""
+"""Admin operations on providers. Operators see those that they own or were given, and change their own."""
 
 from uuid import UUID
 

@@ -1,4 +1,4 @@
-"""A workspace's budget, usage and charges as its operators see them."""
+"""Admin operations on a workspace's budget, usage and charges."""
 
 from datetime import date
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""Where a workspace's budgets stand, and the warnings that its owners get once each."""
+"""Budget status, and the warnings that a workspace's owners get once each."""
 
 from dataclasses import dataclass
 from datetime import date

@@ -1,4 +1,4 @@
-"""A call that costs money: reserved with its effect, under every budget over it, and settled with it."""
+"""The budget check: a paid call is reserved against every budget with its effect, then settled."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -32,6 +32,16 @@ _PATIENCE_SECONDS = 8
 _LONGEST_CALL_SECONDS = 1800
 _LOOK_AGAIN_SECONDS = 0.25
 _MONTHLY = (BudgetCause.MONTH, BudgetCause.SCHEDULE)
+
+
+def cut_after(seconds: float) -> Callable[[], Awaitable[NoReturn]]:
+    """An `interruption` for a model call."""
+
+    async def interruption() -> NoReturn:
+        await asyncio.sleep(seconds)
+        raise Refused(ModelCause.TIMEOUT)
+
+    return interruption
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,13 +193,3 @@ class _Meter(Generic[B]):
         if self._request.purpose is Purpose.TRANSCRIPTION:  # providers split long audio themselves
             return Facts(prices=terms.facts.prices and terms.facts.prices.for_audio)
         return terms.facts
-
-
-def cut_after(seconds: float) -> Callable[[], Awaitable[NoReturn]]:
-    """An `interruption` for a model call."""
-
-    async def interruption() -> NoReturn:
-        await asyncio.sleep(seconds)
-        raise Refused(ModelCause.TIMEOUT)
-
-    return interruption

@@ -1,4 +1,4 @@
-"""A provider's models as an operator sees them: discovered, tried, overridden and selected."""
+"""Admin operations on a provider's models: discover, test, override and select."""
 
 import asyncio
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""Which model serves a call, and on what terms. A run keeps those of its first call."""
+"""Which model serves a call. A run pins the model and prices of its first call."""
 
 from dataclasses import dataclass
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""The provider that the environment names follows it at each start, as the default workspace's."""
+"""Syncs the provider that the environment names into the default workspace at each start."""
 
 from urllib.parse import urlsplit
 

@@ -1,4 +1,4 @@
-"""Speech becomes text under the same ledger and budgets as any other call to a model."""
+"""Transcribes speech, under the same ledger and budgets as any other model call."""
 
 from collections.abc import Awaitable, Callable
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""What was spent, in words. An estimate is called one, and an unknown price is never shown as zero."""
+"""/usage. An estimate is labelled as one, and an unknown price is never shown as zero."""
 
 from collections.abc import Iterator
 from decimal import Decimal

@@ -1,4 +1,4 @@
-"""One recap, as its reader may see it now. It says what it lacks, and asks a model only if there is news."""
+"""Composes a recap from what its reader may see now. It says what is missing."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""What a chat decided and has left to do, from this place alone, and how much of its talk was kept."""
+"""Reads a chat's decisions and to-dos for a recap, and how much of its history was captured."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What the model is asked for a recap, and how far it is believed. A point with no source is dropped."""
+"""The recap's prompt, and the validation of the model's reply. A point with no source is dropped."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The only way from a repository's name to a token for it.
+"""The repository access check, and the only way to get a token for a repository.
 
 A person reaches a repository if the workspace has it, the chat may use it, and GitHub says now that they
 may. Where a shared token stands in for GitHub's word, members read and admins write.

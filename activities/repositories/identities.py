@@ -1,4 +1,4 @@
-"""Asks GitHub as a person. Their refresh token works once, so one worker at a time may spend it."""
+"""Calls GitHub as a person. Their refresh token works once, so one worker at a time may use it."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

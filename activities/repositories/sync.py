@@ -1,4 +1,4 @@
-"""Keeps a repository's row true to GitHub through renames, transfers, removals and new installations.
+"""Syncs a repository's row with GitHub through renames, transfers, removals and new installations.
 
 A webhook only says that something changed. What changed is always read from GitHub, so the order in which
 webhooks arrive, or their absence, does not matter.

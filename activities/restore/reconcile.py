@@ -1,4 +1,6 @@
-"""The old installation went on after its backup, so whatever the backup shows as unfinished may be done.
+"""Reconciles a restored database.
+
+The old installation went on after its backup, so whatever the backup shows as unfinished may be done.
 
 None of it is taken up again, and whoever was waiting for it is told. Only waits go on: for a person, or for
 a time that has not come yet.

@@ -1,4 +1,4 @@
-"""What each person is told of the work that a restore cut off. It may have been finished since."""
+"""Notices about work that a restore interrupted. The old installation may have finished it since."""
 
 from collections.abc import Iterator
 

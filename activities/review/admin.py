@@ -1,4 +1,4 @@
-"""What an operator can do with a workspace's reviews, findings and review policies."""
+"""Admin operations on a workspace's reviews, findings and review policies."""
 
 from uuid import UUID
 

@@ -1,4 +1,4 @@
-"""One attempt's use of the model. A push, a cancel or a newer attempt takes it away, and the loser stops."""
+"""One attempt at a review. A push, a cancel or a newer attempt supersedes it, and it then writes nothing."""
 
 import contextlib
 import re

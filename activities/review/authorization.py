@@ -1,4 +1,4 @@
-"""On whose word a review runs. It is asked anew before the model is paid, and before publication."""
+"""Who may start a review. It is checked before the model is paid, and again before publication."""
 
 from dataclasses import dataclass
 from uuid import UUID

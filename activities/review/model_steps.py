@@ -1,4 +1,4 @@
-"""The two things that the model does on a worker: judging a pull request, and answering a question on it."""
+"""The review steps that call the model: reviewing a pull request, and answering a question about it."""
 
 from activities.repositories.access import RepositoryAccess
 from activities.review import queue, texts

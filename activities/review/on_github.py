@@ -1,4 +1,4 @@
-"""What happens on GitHub starts, overtakes or ends a review. Events are history: GitHub is read afresh."""
+"""GitHub events that start, supersede or end a review. Events may be stale, so GitHub is read again."""
 
 from activities.github.authors import acting_member, own_name
 from activities.github.listener import GitHubEventContext, Listener

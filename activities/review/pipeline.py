@@ -1,4 +1,4 @@
-"""One review, from a pinned change to a judgement. It is the same on a worker and on the command line."""
+"""The review pipeline, from a pinned change to its findings, for both a worker and the command line."""
 
 import json
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""A judgement reaches GitHub: at most one review for a head, and what it cannot hold goes to the summary."""
+"""Publishes a review on GitHub, at most one for a head. What it cannot hold goes to the summary."""
 
 from collections.abc import Mapping, Sequence
 from itertools import count

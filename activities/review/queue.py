@@ -1,4 +1,4 @@
-"""Every change to what a pull request is owed. The caller has locked its row; the workflow follows."""
+"""A pull request's queue of reviews and replies. The caller has locked its row; the workflow is woken."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

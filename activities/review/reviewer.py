@@ -1,4 +1,4 @@
-"""Codex before a read-only copy of a change. Its answer is valid data, or the review fails."""
+"""Runs Codex on a read-only checkout of the pull request. An invalid answer fails the review."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

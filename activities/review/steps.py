@@ -1,4 +1,4 @@
-"""A pull request's activities. Each ends with its work done, put off, or given up with a notice."""
+"""The review workflow's activities. Each ends with its work done, postponed, or given up with a notice."""
 
 import contextlib
 from collections.abc import Awaitable, Callable

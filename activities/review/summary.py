@@ -1,4 +1,4 @@
-"""Brings GitHub up to what PostgreSQL knows: the one summary comment, and the marks on fixed findings."""
+"""Updates a pull request's summary comment, and marks its fixed findings."""
 
 import re
 from dataclasses import replace

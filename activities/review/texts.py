@@ -1,4 +1,4 @@
-"""What the reviewer says. A review that did not finish is never worded as one that found nothing."""
+"""A review's texts. A review that did not finish is never worded as one that found nothing."""
 
 from collections.abc import Sequence
 from itertools import groupby

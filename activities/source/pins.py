@@ -1,4 +1,4 @@
-"""A run reads one commit of each branch, however often the branch moves meanwhile."""
+"""Pins a branch to one commit for a whole run, however often the branch moves meanwhile."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""When a member or a group goes, its requests stop at once.
+"""Cancels the open work of a member or a group that is removed.
 
 `check_access` would refuse their next step anyway. This also cuts a stream that is being paid for, and keeps
 a card from coming back to life if they return.

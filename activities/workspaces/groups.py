@@ -1,4 +1,4 @@
-"""What operators can do with groups. No id alone can link one: that takes proof from inside the group."""
+"""Admin operations on groups. An id alone cannot link one: that takes proof from inside the group."""
 
 from uuid import UUID
 

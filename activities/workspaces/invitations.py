@@ -1,4 +1,4 @@
-"""An invitation works once, for a while, and only as long as its maker could still make it."""
+"""Invitations. One works once, for a while, and only as long as its maker could still make it."""
 
 import re
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""A group is linked only by someone who administers both it and the workspace."""
+"""Links and unlinks groups. Linking needs an admin of both the group and the workspace."""
 
 from activities.access.audit import audit
 from activities.update_context import Deferred, MessageContext

@@ -1,4 +1,4 @@
-"""What an operator can do about a workspace's members, and about those who were turned away."""
+"""Admin operations on a workspace's members and access requests."""
 
 from uuid import UUID
 

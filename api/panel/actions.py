@@ -1,4 +1,4 @@
-"""An action's form, and the call that it ends in. A write carries the version that its form was made from."""
+"""Opens and submits an action's form. A write carries the version that its form was opened with."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

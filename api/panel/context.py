@@ -1,4 +1,4 @@
-"""One signed-in request for a page: who asks, where they are, and the links that lead on from there."""
+"""The context of one signed-in page request: the operator, the workspace and the page's links."""
 
 import re
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""How the API's names and values read on a page."""
+"""Formats the API's names and values for a page."""
 
 import re
 from datetime import datetime

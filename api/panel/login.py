@@ -1,4 +1,4 @@
-"""The pages before a session. Looking at a claim link uses nothing up, so a link preview does no harm."""
+"""The sign-in and claim pages. Opening a claim link uses nothing up, so a link preview does no harm."""
 
 from fastapi import Request, Response
 from fastapi.responses import RedirectResponse

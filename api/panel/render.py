@@ -1,4 +1,4 @@
-"""Every page leaves through here: escaped, and under a policy that runs no script but the panel's own."""
+"""Renders a page: escaped, and under a content security policy that allows only the panel's scripts."""
 
 from pathlib import Path
 

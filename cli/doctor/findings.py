@@ -1,4 +1,4 @@
-"""What a check found. Whatever is not well names its fix."""
+"""A check's result. Each warning or failure names its fix."""
 
 from collections.abc import Sequence
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""The installation that is examined. Its database and key are checked first, since other checks use them."""
+"""The installation that `doctor` checks. Its database and key come first, since other checks need them."""
 
 import contextlib
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Codex's door: one key, one model, and every call handed to whoever meters it. It ends with its sandbox."""
+"""The model proxy for Codex: one key, one model, and every call metered. It ends with its session."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""When a group changes its id, every row that names it follows, in whichever table."""
+"""Moves every row that names a group, in whichever table, to the group's new id."""
 
 import contextlib
 

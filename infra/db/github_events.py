@@ -1,4 +1,4 @@
-"""Queries about events that wait to be heard, and the polls that look for them."""
+"""Queries about queued GitHub events, and the polls that look for them."""
 
 from collections.abc import Collection
 from datetime import datetime

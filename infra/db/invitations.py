@@ -1,4 +1,4 @@
-"""Queries about invitations, and about the people who were turned away."""
+"""Queries about invitations and access requests."""
 
 from datetime import datetime
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""Figures about the whole deployment. Each reads only open or recent rows."""
+"""Queries for the deployment's metrics. Each reads only open or recent rows."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta

@@ -1,4 +1,4 @@
-"""Queries about charges. Whoever weighs a budget holds its workspace's lock until the commit."""
+"""Queries about charges. A budget check holds its workspace's lock until the commit."""
 
 from datetime import date
 from decimal import Decimal

@@ -1,4 +1,4 @@
-"""A child gets no secrets and no Ctrl-C. One that outlives RepoDesk is found again, and never mistaken."""
+"""Child processes. One gets no secrets and no Ctrl-C, and is found again if it outlives RepoDesk."""
 
 import asyncio
 import ctypes

@@ -1,4 +1,4 @@
-"""One process at a time holds a home or a bot. The kernel keeps the lock, so no crash leaves a stale one."""
+"""Locks that let one process at a time use a home or a bot. The kernel releases them after a crash."""
 
 import hashlib
 import os

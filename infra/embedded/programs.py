@@ -1,4 +1,4 @@
-"""Programs are fetched from conda-forge once. A prefix that exists is whole, whatever was interrupted."""
+"""Fetches programs from conda-forge, once. An interrupted fetch leaves no partial installation."""
 
 import asyncio
 import hashlib

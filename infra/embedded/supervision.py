@@ -1,4 +1,4 @@
-"""A server is ready when its block begins, is started again if it dies, and is gone when the block ends."""
+"""Supervises a server: waits until it is ready, restarts it if it dies, and stops it at the end."""
 
 import asyncio
 import socket

@@ -1,4 +1,4 @@
-"""Learns from GitHub's lists what webhooks would have told. A quiet repository costs only 304s."""
+"""Polls GitHub's lists for the events that webhooks would bring. A quiet repository costs only 304s."""
 
 from collections.abc import AsyncIterator, Callable, Mapping
 from datetime import UTC, datetime, timedelta

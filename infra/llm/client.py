@@ -1,4 +1,4 @@
-"""A model call ends in a whole completion, or in a failure that says whether it may have been billed."""
+"""The model client. A call ends in a completion, or in a failure that says if it may have been billed."""
 
 import json
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""A provider's error becomes a fixed cause, of the kind that says whether the call may be repeated."""
+"""Maps a provider's error to a fixed cause, and to whether the call may be repeated."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Each request leaves once, for the address given, with the key given; its reply is read within a bound."""
+"""HTTP for model providers. Each request is sent once, and its reply is read within a size limit."""
 
 from collections.abc import AsyncIterator, Awaitable, Mapping
 from contextlib import asynccontextmanager

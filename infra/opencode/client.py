@@ -1,4 +1,4 @@
-"""One project on one OpenCode server, always on loopback. No call is repeated, and every failure is typed."""
+"""The client for one project on one OpenCode server, always on loopback. No call is retried."""
 
 import base64
 import json

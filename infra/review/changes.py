@@ -1,4 +1,4 @@
-"""Changes and files, read from git's objects. Nothing that a commit brings has a say in how it is shown."""
+"""Reads changes and files from git's objects. A commit's own configuration never affects how."""
 
 import re
 from collections.abc import Iterator

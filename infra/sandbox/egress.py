@@ -1,4 +1,4 @@
-"""The prepare stage's door: an HTTP proxy to the operator's package registries, and to nothing else."""
+"""The egress proxy for the prepare stage, which allows only the operator's package registries."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""What may be asked of the sandbox and what comes back. Whatever a job does not name, it does not get."""
+"""A sandbox job and its result. A job gets only the mounts and limits that it names."""
 
 import socket
 from collections.abc import Callable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The one way RepoDesk runs git: bounded, killed on cancellation, and deaf to outside configuration.
+"""Runs git: bounded, killed on cancellation, and ignoring outside configuration.
 
 Git is never left to discover a repository, so a `.git` inside a work tree means nothing. It does read
 `git_dir/config`: pass only a `git_dir` that RepoDesk created and that no repository code could write to.

@@ -1,4 +1,4 @@
-"""How a commit came to be: its history, who last changed each line, and how it differs from another."""
+"""Git history, blame and comparison of commits."""
 
 import asyncio
 import re

@@ -1,4 +1,4 @@
-"""A repository on one page: its folders, and the definitions that the rest of the code leans on most."""
+"""The repository map: its folders, and the definitions that are referenced most."""
 
 import asyncio
 import math

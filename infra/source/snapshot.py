@@ -1,4 +1,4 @@
-"""One commit as a model reads it: bounded, honest about what was cut, and plain about what is not text."""
+"""Reads one commit's files for a model, within size limits, and says what was cut or is missing."""
 
 import posixpath
 

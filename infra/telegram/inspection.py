@@ -1,4 +1,4 @@
-"""Reads how the bot stands in a group."""
+"""Reads the bot's membership and rights in a group."""
 
 from infra.telegram.session import Session
 from models.frozen import Frozen

@@ -1,4 +1,4 @@
-"""A workflow that was committed is started, hears its nudges and runs to its end, whatever crashes.
+"""Jobs: a workflow that was committed is started, signalled and run to its end, whatever crashes.
 
 Starting and nudging write a row in the caller's transaction and call Temporal after the commit. The sweep
 repeats whichever call was lost, and restarts a workflow that failed or that Temporal forgot. That is safe

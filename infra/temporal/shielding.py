@@ -1,4 +1,4 @@
-"""A missed heartbeat does not cut a call that is going well.
+"""Shields a running activity from being cancelled after a missed heartbeat.
 
 When Temporal is away or the machine is overloaded, Temporal gives up on an activity that is still alive,
 cancels it and starts another attempt. Obeying would turn a paid answer or an approved write into a doubt.

@@ -1,4 +1,4 @@
-"""An automation is an approved plan. Each time that it runs is an occurrence, stored before it starts."""
+"""Automations, which are approved plans, and their occurrences: one row for each time that one runs."""
 
 from datetime import datetime
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""Only lines that a run really read are linked as its sources."""
+"""Citations. Only lines that a run really read are linked as its sources."""
 
 import re
 from collections import defaultdict

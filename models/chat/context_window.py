@@ -1,4 +1,4 @@
-"""How large a prompt may grow, and what is cut from one that is larger."""
+"""The context window: how large a prompt may grow, and what is cut from a larger one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

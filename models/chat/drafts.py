@@ -1,4 +1,4 @@
-"""How much of an answer in the making can be shown."""
+"""Which part of an unfinished answer can be shown as a draft."""
 
 import re
 

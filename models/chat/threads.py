@@ -1,4 +1,4 @@
-"""Conversations: a thread, what was said in it, and the groups whose other talk is kept."""
+"""Threads, their messages, and the groups whose other messages are captured."""
 
 from datetime import datetime, timedelta
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""A coding task, and all that it needs in order to go on when Codex's session or a worker's disk is lost."""
+"""Coding tasks, with all that one needs in order to resume after losing Codex's session or its host."""
 
 import re
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""When the bot may next speak: a row for each chat, and one for the bot as a whole."""
+"""Telegram rate limits: when the bot may next send to each chat, and at all."""
 
 from dataclasses import dataclass
 

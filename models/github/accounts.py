@@ -1,4 +1,4 @@
-"""The ways in which RepoDesk is known to GitHub: its App, a workspace's token, and each person's identity."""
+"""GitHub credentials: the App, a workspace's token and each person's identity."""
 
 from datetime import datetime
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""What happens on GitHub, told in the same way whether a webhook or a poll brought the news.
+"""GitHub events, in one form for both webhooks and polling.
 
 An event is history: by the time it is heard, GitHub may have moved on. Its `key` is the same from either
 source, which is how it comes to be heard once.

@@ -1,4 +1,4 @@
-"""Whether a text on GitHub speaks to RepoDesk. A mention inside a quotation or code does not."""
+"""Detects a mention of RepoDesk in a GitHub text. One inside a quotation or code does not count."""
 
 import re
 

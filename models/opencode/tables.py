@@ -1,4 +1,4 @@
-"""What RepoDesk remembers about OpenCode: machines, topics, turns, cards and errands."""
+"""OpenCode's tables: grants, topic bindings, turns, cards and host commands."""
 
 from datetime import datetime, timedelta
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""Operators are local accounts. Whatever lets one in is stored as a digest, never as itself."""
+"""Operator accounts and their credentials, which are stored only as digests."""
 
 from datetime import datetime
 from enum import StrEnum

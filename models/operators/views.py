@@ -1,4 +1,4 @@
-"""Accounts, their passes and their workspaces, as operators see and change them."""
+"""Operator accounts, their credentials and their workspaces, as operators see and change them."""
 
 from datetime import datetime
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""How much a call may write and must reserve, so that no budget ever holds less than is set aside from it."""
+"""Budget rules: how much a call may write and must reserve, so that it cannot overspend."""
 
 from bisect import bisect_right
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What a model costs and holds, and who says so. Money is a Decimal of US dollars, rounded up."""
+"""A model's prices and limits, with their source. Money is a Decimal of US dollars, rounded up."""
 
 from decimal import ROUND_CEILING, Decimal
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""Budgets, and one charge for each call to a model. A budget's standing is always the sum of its charges."""
+"""Budgets, and one charge for each model call. A budget's balance is always the sum of its charges."""
 
 from datetime import date
 from decimal import Decimal

@@ -1,4 +1,4 @@
-"""A model's words on GitHub. They can mention nobody, embed nothing and forge no marker."""
+"""Escapes a model's text for GitHub, so that it can mention nobody, embed nothing and forge no marker."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""What a model claims, as data, and what a claim becomes once the code has confirmed where it stands."""
+"""Review findings: what a model claims, and what a claim becomes once its location is confirmed."""
 
 from collections.abc import Sequence
 from enum import StrEnum

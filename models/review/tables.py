@@ -1,4 +1,4 @@
-"""A pull request under review: its reviews, its findings, and the replies that it is owed."""
+"""A pull request under review: its reviews, its findings and its pending replies."""
 
 from datetime import datetime
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""The ways into a workspace: a one-use link, or an admin's answer to someone who was turned away."""
+"""Invitations, and access requests from people who were refused."""
 
 from datetime import datetime, timedelta
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""What shapes the assistant's answers: instructions, skills, memory and the tools of plugins."""
+"""The pages for instructions, skills, memory and plugin tools."""
 
 from api.panel.context import PageContext
 from api.panel.layout import WORKSPACE, Action, Custom, Facts, Page, Table

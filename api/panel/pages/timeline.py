@@ -1,4 +1,4 @@
-"""A piece of work's steps, effects and charges in one line of time."""
+"""The timeline of a piece of work: its steps, effects and charges."""
 
 from dataclasses import dataclass
 from decimal import Decimal
