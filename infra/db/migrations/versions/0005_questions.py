@@ -1,0 +1,8 @@
+"""Schema changes for questions."""
+
+revision = "0005"
+down_revision = "0004"
+
+
+def upgrade() -> None:
+    pass

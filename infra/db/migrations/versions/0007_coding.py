@@ -1,0 +1,8 @@
+"""Schema changes for coding."""
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    pass
