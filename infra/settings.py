@@ -4,15 +4,20 @@ import os
 import re
 from pathlib import Path
 from typing import Annotated, Self
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 from platformdirs import user_data_path
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from infra.environment import AnyCase, FromEnvironment, Listed, Url
+from models.failures import Problem
 from models.github.types import repository_name
 from models.providers.completions import ModelApi
+from models.telegram.proxies import proxy_url
 
 OPENAI_URL = "https://api.openai.com/v1"
+TELEGRAM_URL = "https://api.telegram.org"
 
 
 def _matching(pattern: str) -> AfterValidator:
@@ -27,6 +32,7 @@ def _matching(pattern: str) -> AfterValidator:
 Key = Annotated[SecretStr, _matching(r"[!-~]+")]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Place = Annotated[Path, AfterValidator(lambda path: Path(os.path.expandvars(path)).expanduser().resolve())]
+ProxyUrl = Annotated[SecretStr, AfterValidator(lambda url: SecretStr(proxy_url(url.get_secret_value())))]
 # Providers' documentation often shows the address of one route.
 ApiRoot = Annotated[
     Url, AfterValidator(lambda url: re.sub(r"/(chat/completions|responses|models)$", "", url))
@@ -105,6 +111,9 @@ class Settings(StorageSettings, AddressSettings, ModelSettings):
         None, description="a group's id, which is negative, like -1001234567890"
     )
     telegram_api_root: Url | None = Field(None, description="the http(s) address of a Bot API server")
+    telegram_proxy: ProxyUrl | None = Field(
+        None, description="an HTTP or SOCKS5 proxy, like socks5://user:password@host:1080"
+    )
 
     github_token: Key | None = Field(None, description="a GitHub token, without spaces")
     github_repos: Listed[Annotated[str, AfterValidator(repository_name)]] = Field(
@@ -113,6 +122,28 @@ class Settings(StorageSettings, AddressSettings, ModelSettings):
     github_api_url: Url = Field("https://api.github.com", description="the http(s) address of GitHub's API")
 
     run_timeout_seconds: int = Field(300, ge=1, le=1800, description="a whole number from 1 to 1800")
+    min_free_disk_mb: int = Field(
+        500, ge=0, description="the free megabytes under which clones and tasks are refused, or 0 for never"
+    )
+    mirror_max_mb: int = Field(
+        2000, ge=1, description="the most megabytes that one repository's copy may take"
+    )
+
+    @property
+    def bot_proxy(self) -> str | None:
+        """TELEGRAM_PROXY, or else HTTPS_PROXY unless NO_PROXY exempts Telegram."""
+        if self.telegram_proxy:
+            return self.telegram_proxy.get_secret_value()
+        root = urlsplit(self.telegram_api_root or TELEGRAM_URL)
+        if root.scheme != "https" or not (general := getproxies().get("https")) or proxy_bypass(root.netloc):
+            return None
+        try:
+            return proxy_url(general.strip())
+        except ValueError:
+            raise Problem(
+                "HTTPS_PROXY is not a plain HTTP or SOCKS5 proxy, so Telegram cannot be reached through it. "
+                f"Set TELEGRAM_PROXY, or add {root.hostname} to NO_PROXY."
+            ) from None
 
     @model_validator(mode="after")
     def _check_github(self) -> Self:

@@ -8,8 +8,8 @@ from models.telegram.bot import BotCause
 
 
 class Bot:
-    def __init__(self, token: str | None, api_root: str | None) -> None:
-        self._api_root = api_root
+    def __init__(self, token: str | None, api_root: str | None, proxy: str | None = None) -> None:
+        self._api_root, self._proxy = api_root, proxy
         self._clients: list[Telegram] = []  # earlier ones stay open for the calls that they have in flight
         self.token = ""
         self.replaced = asyncio.Event()
@@ -23,7 +23,7 @@ class Bot:
         return self._clients[-1]
 
     def adopt(self, token: str) -> None:
-        self._clients.append(Telegram(token, self._api_root))
+        self._clients.append(Telegram(token, self._api_root, self._proxy))
         self.token = token
         self.replaced.set()
         self.replaced = asyncio.Event()

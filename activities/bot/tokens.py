@@ -8,6 +8,7 @@ from activities.intake.routing import Router
 from infra.crypto import Vault
 from infra.db import workspaces
 from infra.db.database import Database
+from infra.settings import Settings
 from infra.telegram.client import Telegram
 from models.failures import CallFailed, Conflict, Invalid, Refused
 from models.telegram.bot import BOT_ROW_ID, BotEntry, BotView, StoredBot
@@ -49,7 +50,7 @@ async def enter_token(scope: DeploymentScope, entry: BotEntry) -> BotView:
     if desk.settings.telegram_bot_token:
         raise Conflict("TELEGRAM_BOT_TOKEN sets the bot. Change it there, then restart.")
     await tx.commit()
-    username = await _verify(token, desk.settings.telegram_api_root)
+    username = await _verify(token, desk.settings)
     await workspaces.lock_deployment(tx)
     bot = await tx.lock(StoredBot, BOT_ROW_ID) or StoredBot(
         id=BOT_ROW_ID, version=0, sealed_token=b"", username=""
@@ -64,8 +65,8 @@ async def enter_token(scope: DeploymentScope, entry: BotEntry) -> BotView:
     return _view(bot)
 
 
-async def _verify(token: str, api_root: str | None) -> str:
-    telegram = Telegram(token, api_root)
+async def _verify(token: str, settings: Settings) -> str:
+    telegram = Telegram(token, settings.telegram_api_root, settings.bot_proxy)
     try:
         return (await telegram.me()).username
     except Refused:

@@ -36,10 +36,12 @@ from models.effects import (
 )
 from models.failures import NotSent, Refused, Uncertain
 from models.rows import now
+from models.telegram.bot import BotCause
 from models.telegram.parts import Part, RichMode, RichPart
 from models.telegram.types import ChatMigrated, TelegramCause
 
 _GIVE_UP_AFTER = timedelta(hours=24)
+_WAITS_FOR_A_TOKEN = (TelegramCause.BAD_TOKEN, BotCause.NO_TOKEN)  # however long it takes
 _LONGEST_PAUSE_SECONDS = 30
 _WAIT_IN_PLACE_SECONDS = 1.5  # a longer wait is left to the workflow's timer
 _EDIT_KEYS = ("edit", "edit.2", "edit.3")  # one that a crash left open is harmless to make again
@@ -97,14 +99,16 @@ class DeliveryAttempt:
 
     async def _send(self, part: Part, name: str, *, last: bool) -> Outcome[Receipt]:
         delivery = self._delivery
-        send = partial(
-            self._desk.telegram.send,
-            delivery.address,
-            part,
-            keyboard=self._keyboard if last else (),
-            reply_to=delivery.reply_to if name in {"0", "0.1"} else None,
-            silent=delivery.silent,
-        )
+
+        async def send() -> int:
+            return await self._desk.telegram.send(
+                delivery.address,
+                part,
+                keyboard=self._keyboard if last else (),
+                reply_to=delivery.reply_to if name in {"0", "0.1"} else None,
+                silent=delivery.silent,
+            )
+
         return await self._perform(name, send, last=last)
 
     async def _edit(self, original: str) -> Outcome[Receipt]:
@@ -168,6 +172,10 @@ class DeliveryAttempt:
         except ChatMigrated as migration:
             self._moved_to = migration.new_chat_id
             raise NotSent(migration.cause, retry_after=0) from None
+        except Refused as refusal:
+            if refusal.cause == TelegramCause.BAD_TOKEN:  # Telegram did not even read the message
+                raise NotSent(refusal.cause) from None
+            raise
 
     async def _record(self, last: bool, tx: Tx, _: Effect, outcome: Outcome[Receipt]) -> None:
         delivery = self._delivery
@@ -191,11 +199,11 @@ class DeliveryAttempt:
                 await deliveries.resume_at(tx, delivery.id, part)
         if isinstance(outcome, Released) and outcome.retry_after is not None:
             return outcome.retry_after  # waiting its turn is no failure, however old a message is
-        if isinstance(outcome, Released) and age < _GIVE_UP_AFTER:
+        if isinstance(outcome, Released) and (age < _GIVE_UP_AFTER or outcome.cause in _WAITS_FOR_A_TOKEN):
             return min(0.5 + age.total_seconds() / 4, _LONGEST_PAUSE_SECONDS)
         async with self._desk.db.transaction() as tx:
-            admit = report_unconfirmed if isinstance(outcome, Unknown) else report_failure
-            await admit(self._desk, tx, delivery.id, part, outcome.cause)
+            report = report_unconfirmed if isinstance(outcome, Unknown) else report_failure
+            await report(self._desk, tx, delivery.id, part, outcome.cause)
         return None
 
     async def _follow_move(self, cause: str) -> bool:

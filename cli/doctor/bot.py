@@ -20,6 +20,8 @@ _SEE_ALL = (
     "Make the bot an admin there. Or turn it off with @BotFather's /setprivacy, "
     "then remove the bot from the group and add it again."
 )
+_NETWORK_FIX = "Check the connection and TELEGRAM_API_ROOT. If Telegram is blocked here, set TELEGRAM_PROXY."
+_PROXY_FIX = "Check the proxy's address and password, in TELEGRAM_PROXY or HTTPS_PROXY."
 
 
 async def bot(patient: Installation) -> AsyncIterator[Finding]:
@@ -33,8 +35,8 @@ async def bot(patient: Installation) -> AsyncIterator[Finding]:
         return
     async with contextlib.AsyncExitStack() as stack:
         telegram, session = (
-            Telegram(token, settings.telegram_api_root),
-            Session(token, settings.telegram_api_root),
+            Telegram(token, settings.telegram_api_root, settings.bot_proxy),
+            Session(token, settings.telegram_api_root, settings.bot_proxy),
         )
         stack.push_async_callback(telegram.close)
         stack.push_async_callback(session.close)
@@ -48,7 +50,9 @@ async def bot(patient: Installation) -> AsyncIterator[Finding]:
         except Refused:
             yield failed("bot", "Telegram does not accept the token.", "Copy it again from @BotFather.")
         except CallFailed:
-            yield failed("bot", "Telegram does not answer.", "Check the connection and TELEGRAM_API_ROOT.")
+            yield failed(
+                "bot", "Telegram does not answer.", _PROXY_FIX if settings.bot_proxy else _NETWORK_FIX
+            )
 
 
 async def _webhook(patient: Installation, webhook: Webhook) -> Finding:

@@ -16,6 +16,7 @@ from demo.telegram.rules import CAPTION_LIMIT, Json, Rejection, bad_request, che
 
 DOWNLOAD_LIMIT = 20 * 2**20
 TAP_SECONDS = 150
+GENERAL_THREAD_ID = 1
 
 
 @dataclass
@@ -131,9 +132,13 @@ class BotApi:
         )
 
     def _send_action(self, call: Payload) -> None:
-        chat, topic_id = self._place(call)
+        """It succeeds for any thread id, even a deleted topic's. General shows it only under id 1."""
+        chat, thread_id = self._chat(call), call.get("message_thread_id", 0)
         self.flood.check(chat.id, counts=False)
-        chat.typing_at[topic_id] = time.monotonic()
+        if thread_id or not chat.forum:
+            chat.typing_at[0 if chat.forum and thread_id == GENERAL_THREAD_ID else thread_id] = (
+                time.monotonic()
+            )
 
     def _edit_text(self, call: Payload) -> Json:
         return self._edit(call, check_text(call))

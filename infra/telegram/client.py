@@ -1,13 +1,14 @@
-"""The Bot API in RepoDesk's terms. No call is ever retried, and no failure carries the token."""
+"""The Telegram client. No call is ever retried, and no failure carries the token."""
 
 import json
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from infra.telegram.library import BufferedInputFile
 from infra.telegram.session import CALL_SECONDS, NotModified, Session
 from infra.telegram.updates import UPDATE_KINDS
-from models.failures import Uncertain
+from models.failures import CallFailed, Refused, Uncertain
 from models.telegram.parts import FilePart, Part, RichPart, TextPart
 from models.telegram.types import Address, BotIdentity, Keyboard, RawUpdate, TelegramCause, Webhook
 
@@ -16,11 +17,14 @@ BEST_EFFORT_SECONDS = 2
 TOAST_LIMIT = 200
 TOPIC_NAME_LIMIT = 128
 NO_PREVIEW = {"is_disabled": True}
+_GENERAL_THREAD_ID = 1
+_FORUM_CHECK_SECONDS = 3600
 
 
 class Telegram:
-    def __init__(self, token: str, api_root: str | None) -> None:
-        self._session = Session(token, api_root)
+    def __init__(self, token: str, api_root: str | None, proxy: str | None = None) -> None:
+        self._session = Session(token, api_root, proxy)
+        self._forums: dict[int, tuple[bool, float]] = {}  # whether a group has topics, and when that was seen
         self._call = self._session.call
         self.bot_id = self._session.bot_id
 
@@ -107,7 +111,18 @@ class Telegram:
         await self._call("sendMessageDraft", BEST_EFFORT_SECONDS, draft_id=draft_id, can_stop=True, **content)
 
     async def typing(self, address: Address) -> None:
+        """A forum's General topic shows it only under thread id 1, which no message may be sent to."""
+        if not (address.is_private or address.topic_id) and await self._is_forum(address.chat_id):
+            address = Address(chat_id=address.chat_id, topic_id=_GENERAL_THREAD_ID)
         await self._call("sendChatAction", BEST_EFFORT_SECONDS, **_place(address), action="typing")
+
+    async def _is_forum(self, chat_id: int) -> bool:
+        known = self._forums.get(chat_id)
+        if known is None or time.monotonic() - known[1] > _FORUM_CHECK_SECONDS:
+            chat = await self._call("getChat", BEST_EFFORT_SECONDS, chat_id=chat_id)
+            with _reading():
+                known = self._forums[chat_id] = chat.get("is_forum", False), time.monotonic()
+        return known[0]
 
     async def answer_tap(self, tap_id: str, text: str = "", *, alert: bool = False) -> None:
         await self._call(
@@ -132,6 +147,21 @@ class Telegram:
 
     async def delete_topic(self, address: Address) -> None:
         await self._call("deleteForumTopic", **_place(address))
+
+    async def topic_is_deleted(self, address: Address) -> bool:
+        """True only if Telegram says so of a group's topic. It never raises.
+
+        No method reads a topic, and typing succeeds in a deleted one. Reopening an open topic changes
+        nothing, and is refused in other words if the topic is deleted. A closed one is closed again.
+        """
+        if address.is_private or not address.topic_id:
+            return False
+        try:
+            await self._call("reopenForumTopic", **_place(address))
+            await self._call("closeForumTopic", **_place(address))
+        except CallFailed as failure:
+            return isinstance(failure, Refused) and failure.cause == TelegramCause.TOPIC_GONE
+        return False
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Makes one Bot API call, once, and says which of the three ways it failed without Telegram's words."""
+"""Makes one Bot API call, once. A failure is `NotSent`, `Refused` or `Uncertain`, with a fixed cause."""
 
 from typing import Any, cast
 
@@ -59,9 +59,9 @@ class PlainCall(TelegramMethod[Any]):
 
 
 class Session:
-    def __init__(self, token: str, api_root: str | None) -> None:
+    def __init__(self, token: str, api_root: str | None, proxy: str | None = None) -> None:
         server = TelegramAPIServer.from_base(api_root) if api_root else PRODUCTION
-        self._bot = Bot(token, session=AiohttpSession(api=server))
+        self._bot = Bot(token, session=_transport(server, proxy))
         self.bot_id = self._bot.id
 
     async def close(self) -> None:
@@ -86,6 +86,14 @@ class Session:
             return await read_whole(DOWNLOAD_LIMIT, chunks, lambda: Refused(TelegramCause.FILE_TOO_BIG))
         except (aiohttp.ClientError, TimeoutError):
             raise NotSent(TelegramCause.UNREACHABLE) from None
+
+
+def _transport(server: TelegramAPIServer, proxy: str | None) -> AiohttpSession:
+    if proxy is None:
+        return AiohttpSession(api=server)
+    from infra.telegram.proxy import ProxiedSession
+
+    return ProxiedSession(proxy, server)
 
 
 def _classify(error: Exception) -> CallFailed:

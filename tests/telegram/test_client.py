@@ -187,3 +187,25 @@ async def test_a_poll_that_hangs_is_given_up(service, bot, monkeypatch):
     service.inject("getUpdates", Hold())
     with pytest.raises(Uncertain):
         await bot.updates(None, 0)
+
+
+async def test_a_deleted_topic_is_told_from_an_open_or_closed_one_and_neither_is_changed(service, bot):
+    topics = service.group(-1001, forum=True).chat.topics
+    kept, closed, deleted = [Address(chat_id=-1001, topic_id=await bot.create_topic(-1001, n)) for n in "abc"]
+    topics[closed.topic_id].closed = True
+    await bot.delete_topic(deleted)
+    await bot.typing(deleted)  # which Telegram accepts
+
+    assert [await bot.topic_is_deleted(each) for each in (kept, closed, deleted)] == [False, False, True]
+    assert [topics[each.topic_id].closed for each in (kept, closed)] == [False, True]
+    service.inject("reopenForumTopic", HangUp())
+    assert not await bot.topic_is_deleted(deleted)
+
+
+@pytest.mark.parametrize("forum", [True, False])
+async def test_typing_shows_in_a_group_and_in_a_forums_general_topic(service, bot, forum):
+    chat = service.group(-1001, forum=forum).chat
+    await bot.typing(Address(chat_id=-1001))
+    await bot.typing(Address(chat_id=-1001))
+    assert chat.is_typing(0)
+    assert len(service.calls_to("getChat")) == 1
