@@ -27,6 +27,7 @@ class EffectKind(StrEnum):
     REVIEW = "review"
     PLUGIN_CALL = "plugin_call"
     RUNNER_START = "runner_start"
+    ALERT = "alert"
     OPENCODE_PROMPT = "opencode_prompt"
     OPENCODE_REPLY = "opencode_reply"
 
