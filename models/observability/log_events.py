@@ -8,6 +8,7 @@ WITHHELD = "(withheld)"
 EVENTS = {
     "activity_failed": "A step of a workflow failed. It is tried again.",
     "activity_outlasts_attempt": "Temporal gave up on a step that is still at work. It goes on.",
+    "alert_failed": "The alert webhook did not accept a message.",
     "backed_up_before_upgrade": "The database was saved in the home's backups folder before it was migrated.",
     "background_work_failed": "A periodic job failed. It runs again at its next turn.",
     "compaction_failed": "A long conversation could not be summarized.",
