@@ -1,0 +1,92 @@
+"""Each condition in plain words: what is wrong, what to do, and what is said when it ends."""
+
+from typing import NamedTuple
+
+from models.conditions import Condition, ConditionKind
+
+
+class Wording(NamedTuple):
+    began: str
+    fix: str
+    ended: str
+
+
+_WORDINGS = {
+    ConditionKind.BOT_TOKEN: Wording(
+        "Telegram refuses the bot's token, so no message comes in or goes out.",
+        "Copy the token from @BotFather into TELEGRAM_BOT_TOKEN, or into the panel if it was entered there.",
+        "Telegram accepts the bot's token again.",
+    ),
+    ConditionKind.NO_WORKER: Wording(
+        "No worker is running, so nothing is answered.",
+        "Start `repodesk serve` or `repodesk worker`.",
+        "A worker is running again.",
+    ),
+    ConditionKind.PROVIDER_KEY: Wording(
+        "The model provider {name} refuses its key.",
+        "Enter a working key.",
+        "The model provider {name} no longer refuses its key.",
+    ),
+    ConditionKind.PROVIDER_CREDIT: Wording(
+        "The account at the model provider {name} has no credit left.",
+        "Add credit there, or select another provider's model.",
+        "The model provider {name} no longer reports spent credit.",
+    ),
+    ConditionKind.BUDGET: Wording(
+        "The budget is refusing requests.",
+        "Raise or remove the budget, or give the model a price if it has none.",
+        "The budget no longer refuses requests.",
+    ),
+    ConditionKind.GITHUB_TOKEN: Wording(
+        "GitHub refuses {name}.",
+        "Replace it with one that works.",
+        "GitHub no longer refuses {name}.",
+    ),
+    ConditionKind.DISK: Wording(
+        "The disk of {name} is nearly full.",
+        "Free some space, or enlarge the disk.",
+        "The disk of {name} has room again.",
+    ),
+    ConditionKind.RATE_LIMIT: Wording(
+        "The rate limit of {name} is used up.",
+        "Work that needs it goes on when the limit resets.",
+        "The rate limit of {name} has reset.",
+    ),
+    ConditionKind.LOST_REPOSITORY: Wording(
+        "The repository {name} cannot be reached on GitHub.",
+        "Restore access and sync it, or disconnect it.",
+        "The repository {name} is reachable again, or was disconnected.",
+    ),
+    ConditionKind.PARKED_WORK: Wording(
+        "Some {name} kept failing and were parked.",
+        "Retry or discard them in the panel. The log says where they failed.",
+        "No {name} are parked any more.",
+    ),
+    ConditionKind.FAILING_SCHEDULE: Wording(
+        "The automation {name} is failing.",
+        "Remove the cause, or pause it.",
+        "The automation {name} is no longer failing.",
+    ),
+    ConditionKind.OLD_BACKUP: Wording(
+        "There is no recent backup.",
+        "Run `repodesk backup`.",
+        "There is a recent backup again.",
+    ),
+    ConditionKind.TEMPORAL_REBUILT: Wording(
+        "Temporal's file was damaged, and was replaced with an empty one.",
+        "Open work restarts by itself. Check the disk, then dismiss this.",
+        "Temporal's file has not been damaged again.",
+    ),
+}
+
+
+def what_is_wrong(condition: Condition) -> str:
+    return f"{_WORDINGS[condition.kind].began.format(name=condition.name)} {condition.detail}".strip()
+
+
+def what_to_do(condition: Condition) -> str:
+    return _WORDINGS[condition.kind].fix
+
+
+def how_it_ended(condition: Condition) -> str:
+    return _WORDINGS[condition.kind].ended.format(name=condition.name)
