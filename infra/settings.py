@@ -35,7 +35,7 @@ Place = Annotated[Path, AfterValidator(lambda path: Path(os.path.expandvars(path
 ProxyUrl = Annotated[SecretStr, AfterValidator(lambda url: SecretStr(proxy_url(url.get_secret_value())))]
 # Providers' documentation often shows the address of one route.
 ApiRoot = Annotated[
-    Url, AfterValidator(lambda url: re.sub(r"/(chat/completions|responses|models)$", "", url))
+    Url, AfterValidator(lambda url: re.sub(r"/(chat/completions|responses|messages|models)$", "", url))
 ]
 
 
@@ -76,11 +76,32 @@ class ModelSettings(FromEnvironment):
     )
     openai_model: str | None = Field(None, description="a model's id at that provider")
     openai_api: AnyCase[ModelApi] | None = Field(
-        None, description="chat or responses; unset means responses at OpenAI and chat elsewhere"
+        None, description="chat, responses or messages; unset means the provider's usual one"
     )
+    anthropic_api_key: SecretStr | None = Field(
+        None, description="a key for Claude, used if OPENAI_API_KEY is not set"
+    )
+    anthropic_model: str | None = Field(None, description="a Claude model's id, like claude-sonnet-5-5")
+    anthropic_base_url: ApiRoot = Field(
+        "https://api.anthropic.com", description="the http(s) address of a Messages API"
+    )
+
+    @property
+    def uses_anthropic(self) -> bool:
+        """Other programs read ANTHROPIC_API_KEY too, so it counts only if OPENAI_* name no provider."""
+        has_own_provider = self.openai_api_key or self.openai_base_url != OPENAI_URL
+        if self.anthropic_api_key is None or (self.openai_model and has_own_provider):
+            return False
+        return bool(self.anthropic_model or self.openai_model)
+
+    @property
+    def chat_model(self) -> str | None:
+        return (self.anthropic_model if self.uses_anthropic else None) or self.openai_model
 
     @model_validator(mode="after")
     def _check_model(self) -> Self:
+        if self.uses_anthropic:
+            return self
         if self.openai_api_key and not self.openai_model:
             raise ValueError("OPENAI_MODEL is not set. It should name the model that OPENAI_API_KEY is for.")
         if self.openai_model and not self.openai_api_key and self.openai_base_url == OPENAI_URL:
@@ -126,7 +147,7 @@ class Settings(StorageSettings, AddressSettings, ModelSettings):
         500, ge=0, description="the free megabytes under which clones and tasks are refused, or 0 for never"
     )
     mirror_max_mb: int = Field(
-        2000, ge=1, description="the most megabytes that one repository's copy may take"
+        5000, ge=1, description="the most megabytes that one repository's copy may take"
     )
 
     @property
