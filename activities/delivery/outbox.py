@@ -32,13 +32,14 @@ class Outbox:
         silent: bool = False,
         carried: bool = False,
         secret: str | None = None,
+        can_wait: bool = False,
     ) -> None:
         """A second post under the same key does nothing.
 
         A message to an `Actor` is sent only while they have access; one to an `Address` must hold nothing
         of a workspace. `revises` names the key of a one-message post to rewrite in place. `carried` promises
         that the subject's own workflow will call `deliver`, which saves starting one. A `secret` in the text
-        or in a button's address is stored encrypted.
+        or in a button's address is stored encrypted. One that `can_wait` gives way to all others in its chat.
         """
         delivery = Delivery(
             key=key,
@@ -49,6 +50,7 @@ class Outbox:
             revises=revises,
             subject_id=subject_id,
             silent=silent,
+            can_wait=can_wait,
             **(columns_of(to) if isinstance(to, Actor) else to.model_dump()),
         )
         if secret:

@@ -16,9 +16,11 @@ from models.telegram.types import TelegramCause
 
 Check = Callable[[Tx], Awaitable[object]]
 
-# A message waits for its slot under an open reservation, which a crash would turn into a doubt.
+# A message waits for its slot under an open reservation, which a crash would leave unconfirmed.
 _HORIZON_SECONDS = 0.2
 _UNSTATED_HOLD_SECONDS = 3
+# Long enough that the workflow's timer waits, and not the sender, which holds its chat's lock meanwhile.
+_LOW_PRIORITY_PAUSE_SECONDS = 2
 
 
 class BestEffortCall(Enum):
@@ -46,11 +48,14 @@ class Pacer:
         self._turn_at = max(self._turn_at + self._limits.bot_interval, time.monotonic())
         await _sleep_until(self._turn_at)
 
-    async def book(self, tx: Tx, chat_id: int) -> float:
+    async def book(self, tx: Tx, chat_id: int, *, is_edit: bool = False, can_wait: bool = False) -> float:
         """The moment at which a message may leave. Raises `NotSent` if that is not about now."""
-        in_chat, in_bot = await pacing.book_message(tx, chat_id, self._limits)
-        delay = max(chat_delay(chat_id, in_chat, self._limits), in_bot.held, in_bot.due - _HORIZON_SECONDS)
-        if delay > 0:
+        limits = self._limits
+        in_chat, in_bot = await pacing.book_message(tx, chat_id, limits, is_edit=is_edit, can_wait=can_wait)
+        for_chat = chat_delay(chat_id, in_chat, limits, can_wait=can_wait)
+        if can_wait and for_chat:
+            for_chat = max(for_chat, _LOW_PRIORITY_PAUSE_SECONDS)
+        if (delay := max(for_chat, in_bot.held, in_bot.due - _HORIZON_SECONDS)) > 0:
             raise NotSent(DeliveryCause.PACED, retry_after=delay)
         return time.monotonic() + in_bot.due
 
@@ -63,7 +68,7 @@ class Pacer:
         await pacing.hold(tx, chat_id, retry_after or _UNSTATED_HOLD_SECONDS)
 
     async def note(self, chat_id: int, failure: CallFailed) -> None:
-        """A 429 for a spare call holds the chat like any other."""
+        """A 429 for a best-effort call holds the chat like any other."""
         if isinstance(failure, NotSent) and failure.cause == TelegramCause.FLOOD:
             await asyncio.shield(self._hold_now(chat_id, failure.retry_after))
 
@@ -86,10 +91,8 @@ class Pacer:
         async with self._db.transaction() as tx:
             if check:
                 await check(tx)
-            if kind is BestEffortCall.EDIT:
-                step = self._limits.edit_interval(chat_id)
-                if await pacing.book_best_effort(tx, chat_id, chat_id, step=step, patience=0) is None:
-                    return None
+            if kind is BestEffortCall.EDIT and not await pacing.book_progress_edit(tx, chat_id, self._limits):
+                return None
             step = self._limits.bot_interval
             return await pacing.book_best_effort(tx, WHOLE_BOT, chat_id, step=step, patience=_HORIZON_SECONDS)
 

@@ -1,4 +1,4 @@
-"""The one sender. A chat's messages leave in order, whichever worker or workflow gets to them first."""
+"""The sender. A chat's messages leave in order, from any worker, except that those that can wait go last."""
 
 import asyncio
 from uuid import UUID
@@ -13,6 +13,7 @@ from infra.db import deliveries
 from infra.db.deliveries import Waiting
 from infra.telegram.settings import TelegramSettings
 from infra.temporal.shielding import shielded
+from models.delivery.tables import Delivery
 from models.payloads import Ref
 
 
@@ -43,9 +44,15 @@ class Sender:
             for delivery, preferred in await self._waiting(ref) if overtaken else waiting:
                 if delivery.chat_id == chat_id:
                     pause = await DeliveryAttempt(self._desk, delivery, preferred or usual).run()
-                    if pause is not None:
+                    if pause is not None and not await self._merged_into_newer(delivery):
                         return pause
         return None
+
+    async def _merged_into_newer(self, delivery: Delivery) -> bool:
+        if delivery.revises is None:
+            return False
+        async with self._desk.db.transaction() as tx:
+            return await deliveries.cancel_if_superseded(tx, delivery)
 
     async def _waiting(self, ref: UUID) -> list[Waiting]:
         async with self._desk.db.transaction() as tx:

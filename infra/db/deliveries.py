@@ -3,7 +3,7 @@
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import bindparam, func, literal_column, or_, update
+from sqlalchemy import BindParameter, bindparam, func, literal_column, or_, update
 from sqlalchemy.orm import aliased
 from sqlmodel import col, select
 
@@ -22,10 +22,11 @@ Waiting = tuple[Delivery, RichMode | None]  # with its workspace's preference
 _UNSENT = col(Delivery.state) != literal_column("'sent'")
 _PENDING = col(Delivery.state) == DeliveryState.PENDING
 
+_REF: BindParameter[UUID] = bindparam("ref")
 _ours = aliased(Delivery)
 _LAST_OF_OURS = (
     select(_ours.chat_id, func.max(_ours.seq).label("seq"))
-    .where(or_(col(_ours.id) == bindparam("ref"), col(_ours.subject_id) == bindparam("ref")))
+    .where(or_(col(_ours.id) == _REF, col(_ours.subject_id) == _REF))
     .where(_ours.state == DeliveryState.PENDING)
     .group_by(col(_ours.chat_id))
     .subquery()
@@ -35,7 +36,8 @@ _UP_TO = (
     .join(_LAST_OF_OURS, _LAST_OF_OURS.c.chat_id == Delivery.chat_id)
     .outerjoin(Workspace, col(Workspace.id) == Delivery.workspace_id)
     .where(_UNSENT, _PENDING, Delivery.seq <= _LAST_OF_OURS.c.seq)
-    .order_by(col(Delivery.seq))
+    .where(~col(Delivery.can_wait) | (col(Delivery.id) == _REF) | (col(Delivery.subject_id) == _REF))
+    .order_by(col(Delivery.can_wait), col(Delivery.seq))
 )
 _FINISH = (
     update(table_of(Delivery))
@@ -45,7 +47,7 @@ _FINISH = (
 
 
 async def up_to(tx: Tx, ref: UUID) -> list[Waiting]:
-    """This delivery or those about this subject, behind all that are ahead of them in their chats."""
+    """This delivery or those about this subject, behind all ahead of them in their chats that cannot wait."""
     return await tx.run(_UP_TO, ref=ref)
 
 
@@ -82,6 +84,12 @@ async def last_revision(tx: Tx, key: str) -> int | None:
     return await tx.first(select(func.max(Delivery.seq)).where(Delivery.revises == key))
 
 
+async def cancel_if_superseded(tx: Tx, revision: Delivery) -> bool:
+    """Cancels a revision that has yet to leave, if a newer one of the same message was posted."""
+    newest = await last_revision(tx, revision.revises) if revision.revises else None
+    return (newest or 0) > revision.seq and await finish(tx, revision.id, DeliveryState.CANCELLED)
+
+
 async def runs_awaiting(tx: Tx, user_id: int, address: Address) -> list[Run]:
     """This person's runs here whose answers have yet to leave."""
     query = select(Run).join(Delivery, col(Delivery.subject_id) == Run.id)
@@ -115,7 +123,7 @@ async def resume_at(tx: Tx, delivery_id: UUID, part: int) -> None:
 
 async def finish(tx: Tx, delivery_id: UUID, state: DeliveryState, cause: str | None = None) -> bool:
     """False if it was no longer pending."""
-    return bool(await tx.run(_FINISH, delivery=delivery_id, state=state, cause=cause))
+    return bool(await tx.run(_FINISH, delivery=delivery_id, state=state, cause=cause, file_content=None))
 
 
 async def troubled(tx: Tx, reader: Actor, since: datetime) -> list[Delivery]:

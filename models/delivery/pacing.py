@@ -10,6 +10,7 @@ from models.rows import big, column
 WHOLE_BOT = 0
 CHAT_BURST = 3
 GROUP_WINDOW_SECONDS = 61  # a minute, and the time that a booked message can take to leave
+_CLOCK_JITTER_SECONDS = 0.05
 _ZERO = {"server_default": "0"}
 
 
@@ -23,6 +24,8 @@ class Pace(SQLModel, table=True):
     message_at: float = column(sa.Double, sa_column_kwargs=_ZERO)  # the last slot given to a message
     any_call_at: float = column(sa.Double, sa_column_kwargs=_ZERO)  # the same, counting drafts and the like
     recent: list[float] = column(sa.ARRAY(sa.Double), sa_column_kwargs={"server_default": "{}"})
+    # Telegram limits a group's edits apart from its new messages.
+    recent_edits: list[float] = column(sa.ARRAY(sa.Double), sa_column_kwargs={"server_default": "{}"})
     refused_at: float = column(sa.Double, sa_column_kwargs=_ZERO)
     held_until: float = column(sa.Double, sa_column_kwargs=_ZERO)
 
@@ -33,9 +36,18 @@ class Limits:
     chat_interval: float
     group_per_minute: int  # 0 for no limit
 
+    def calls_per_minute(self, *, can_wait: bool) -> int:
+        """What can wait leaves a sixth of a group's limit to what a person is waiting for."""
+        return self.group_per_minute - (self.group_per_minute // 6 if can_wait else 0)
+
+    def progress_edits_per_minute(self, chat_id: int) -> int:
+        """Progress edits leave a quarter of a group's limit to other edits. 0 for no limit."""
+        return self.group_per_minute - self.group_per_minute // 4 if chat_id < 0 else 0
+
     def edit_interval(self, chat_id: int) -> float:
-        in_group = 60 / self.group_per_minute if chat_id < 0 and self.group_per_minute else 0
-        return max(self.chat_interval, in_group)
+        """The seconds from any edit in a chat to its next progress edit."""
+        share = self.progress_edits_per_minute(chat_id)
+        return max(self.chat_interval, GROUP_WINDOW_SECONDS / share if share else 0)
 
 
 @dataclass(frozen=True)
@@ -47,9 +59,10 @@ class Slot:
     window_began: float | None  # when the oldest of a full minute's messages was booked
 
 
-def chat_delay(chat_id: int, slot: Slot, limits: Limits) -> float:
-    """How long until this chat can take the message. A short burst goes at once."""
-    delays = [0, slot.held, slot.due - (CHAT_BURST - 1) * limits.chat_interval]
+def chat_delay(chat_id: int, slot: Slot, limits: Limits, *, can_wait: bool = False) -> float:
+    """How long until this chat can take the message. A short burst goes at once, unless it can wait."""
+    burst = _CLOCK_JITTER_SECONDS if can_wait else (CHAT_BURST - 1) * limits.chat_interval
+    delays = [0, slot.held, slot.due - burst]
     if chat_id < 0 and limits.group_per_minute and slot.window_began is not None:
         delays.append(slot.window_began + GROUP_WINDOW_SECONDS)
     return max(delays)

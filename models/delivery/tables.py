@@ -18,7 +18,7 @@ WITHHELD = "⟦withheld⟧"  # stands in the text and in buttons' addresses for 
 class DeliveryKind(StrEnum):
     ANSWER = "answer"
     CONTROL = "control"  # cards, notices and replies to commands
-    DOUBT = "doubt"  # says what became of another delivery, and is never itself doubted aloud
+    DOUBT = "doubt"  # a notice that another delivery is unconfirmed or failed; it gets no such notice itself
 
 
 class DeliveryState(StrEnum):
@@ -62,6 +62,9 @@ class Delivery(Row, table=True):
     rich: RichMode | None = choice(RichMode, default=None)  # fixed when an answer begins to leave
     sealed_secret: bytes | None = None
     silent: bool = False
+    can_wait: bool = False  # nobody is waiting for it, so later messages may go first
+    file_name: str | None = prose(default=None)  # of a file that is sent in place of the text
+    file_content: bytes | None = None  # kept until it has been sent
     first_part: int = 0  # the parts before this one are known to have arrived
 
     @property

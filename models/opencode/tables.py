@@ -8,7 +8,7 @@ from sqlalchemy import Index, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
 
 from models.frozen import Frozen
-from models.opencode.types import Request, Verdict
+from models.opencode.types import Allowance, Request, Verdict
 from models.rows import ActorRow, TenantRow, big, choice, document, now, parent, prose, sequence
 from models.telegram.types import Attachment, Keyboard
 
@@ -77,12 +77,28 @@ class Binding(ActorRow, table=True):
     streaming: bool = True
     model: str | None = None
     agent: str | None = None
+    chosen_at: datetime | None = (
+        None  # of the model and the agent, here or in a terminal; by its host's clock
+    )
+    allowed: tuple[Allowance, ...] = document(tuple[Allowance, ...], default=())  # by Always, in this session
     warning_key: str | None = None  # of the reply that says that /link, /model or the like has failed
     bound_at: datetime = Field(default_factory=now)  # to its present session
     used_at: datetime = Field(default_factory=now)
 
     def still_has_session_of(self, turn: "Turn") -> bool:
         return turn.ended_at is None or turn.ended_at > self.bound_at
+
+
+class DetachedSession(ActorRow, table=True):
+    """A session that its topic has left. It can be listed and found without starting its server."""
+
+    __tablename__ = "opencode_detached_sessions"
+    __table_args__ = (UniqueConstraint("host", "session_id"), Index(None, "chat_id"))
+
+    host: str
+    session_id: str
+    folder: str = prose()
+    last_prompt: str = prose(default="")  # its first words
 
 
 class TurnState(StrEnum):
@@ -108,6 +124,10 @@ class Turn(ActorRow, table=True):
     message_id: str | None = Field(default=None, index=True)  # OpenCode's, fixed before the prompt is sent
     sent: bool = False  # by this turn, by one that was lost, or from a terminal
     from_terminal: bool = False
+    command: str | None = prose(
+        default=None
+    )  # what follows its leading slash, if OpenCode has such a command
+    agent: str | None = None  # fixed when it starts
     has_card: bool = False
     retry_of: UUID | None = Field(default=None, unique=True)
     reply_to: int | None = big(default=None)
@@ -123,9 +143,12 @@ class TurnInput(ActorRow, table=True):
     """One Telegram message of a prompt."""
 
     __tablename__ = "opencode_inputs"
+    __table_args__ = (Index(None, "chat_id", "telegram_id"),)
 
     seq: int = sequence()
     turn_id: UUID = parent("opencode_turns")
+    telegram_id: int | None = big(default=None)
+    quoted: str = prose(default="")  # the message that it replies to
     text: str = prose()
     is_cut: bool = False  # Telegram cut a long paste here, so the next message goes on in mid-line
     attachment: Attachment | None = document(Attachment, default=None)
@@ -161,7 +184,9 @@ class Card(ActorRow, table=True):
     from_subagent: bool = False
     state: CardState = choice(CardState, default=CardState.OPEN)
     verdict: Verdict | None = choice(Verdict, default=None)
+    reason: str = prose(default="")  # for a denial
     automatic: bool = False
+    in_plan: bool = False  # asked during a turn of the plan agent
     answers: tuple[tuple[str, ...], ...] = document(tuple[tuple[str, ...], ...], default=())
     ticked: tuple[int, ...] = document(tuple[int, ...], default=())  # options of the present question
     attempt: int = 0  # of telling OpenCode
@@ -182,6 +207,25 @@ class HostCommandKind(StrEnum):
     DIFF = "diff"
     RESTART = "restart"
     REGISTER = "register"
+    PROJECTS = "projects"
+    WORKTREE = "worktree"
+    PROJECT_SESSIONS = "project_sessions"
+    RESUME = "resume"
+    BEGIN = "begin"
+    RENAME = "rename"
+    FORK = "fork"
+    UNDO = "undo"
+    REDO = "redo"
+    COMMANDS = "commands"
+    FILE = "file"
+
+
+class MenuItem(Frozen):
+    """A button that sends a host command."""
+
+    label: str
+    kind: HostCommandKind
+    argument: str = ""
 
 
 class Registration(Frozen):
@@ -205,6 +249,7 @@ class HostCommand(ActorRow, table=True):
     registration: Registration | None = document(Registration, default=None)
     reply_to: int | None = big(default=None)
     choices: tuple[str, ...] = document(tuple[str, ...], default=())  # what its buttons stand for
+    menu: tuple[MenuItem, ...] = document(tuple[MenuItem, ...], default=())  # the same, for other commands
     problem: str | None = prose(default=None)
     ended_at: datetime | None = None
 

@@ -4,6 +4,7 @@ import secrets
 import string
 from datetime import datetime
 from enum import StrEnum
+from fnmatch import fnmatchcase
 
 from models.frozen import Frozen
 
@@ -155,6 +156,20 @@ class Verdict(StrEnum):
     ONCE = "once"
     ALWAYS = "always"
     REJECT = "reject"
+
+
+class Allowance(Frozen):
+    """What one tap on Always allows: a kind of permission, for a pattern in OpenCode's syntax."""
+
+    kind: str
+    pattern: str
+
+    def covers(self, kind: str, subject: str) -> bool:
+        glob = self.pattern.replace("[", "[[]")
+        # As in OpenCode, "git status *" also matches the command without arguments.
+        return kind == self.kind and any(
+            fnmatchcase(subject, each) for each in {glob, glob.removesuffix(" *")}
+        )
 
 
 class Permission(Frozen):

@@ -39,7 +39,7 @@ class RichPart(Frozen):
 
 class FilePart(Frozen):
     name: str
-    content: str
+    content: str | bytes
 
 
 Part = TextPart | RichPart | FilePart
