@@ -13,11 +13,10 @@ from infra.db import opencode
 from infra.db.database import Tx
 from infra.opencode.client import OpenCodeClient
 from infra.opencode.folders import folder_name
-from models.failures import CallFailed, Problem, Refused
+from models.failures import CallFailed, Problem
 from models.opencode.tables import Binding, HostCommand
 from models.opencode.texts import topic_link
 from models.opencode.types import OpenCodeCause, Session
-from models.telegram.types import TelegramCause
 from models.text.markdown import code, literal
 from models.text.shorten import counted, cut_line
 
@@ -129,12 +128,5 @@ async def _why_stale(host: Host, binding: Binding) -> str | None:
 
 
 async def topic_is_gone(desk: Desk, binding: Binding) -> bool:
-    """Telegram does not announce a deleted topic. It only refuses what is sent there."""
-    async with desk.db.transaction() as tx:
-        if await opencode.found_topic_gone(tx, binding.address):
-            return True
-    try:
-        await desk.telegram.typing(binding.address)
-    except CallFailed as failure:
-        return isinstance(failure, Refused) and failure.cause == TelegramCause.TOPIC_GONE
-    return False
+    """Telegram does not announce a deleted topic, so it has to be asked."""
+    return await desk.telegram.topic_is_deleted(binding.address)
