@@ -25,7 +25,8 @@ class Command:
     handle: Callable[[MessageContext], Awaitable[object]]
     public: bool = False  # strangers may use it
     slow: bool = False  # it calls outside, so it runs in a workflow and holds up no other update
-    applies: Callable[[MessageContext], Awaitable[bool]] | None = None  # where it stands in for a namesake
+    # Where it overrides a command of the same name.
+    applies: Callable[[MessageContext], Awaitable[bool]] | None = None
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class PeriodicTask:
 
 
 class Activities:
-    """A class of `@activity.defn` methods. Temporal may repeat any of them, even side by side."""
+    """A class whose public methods are all activities. Temporal may repeat any of them, even side by side."""
 
     queue: ClassVar[Queue] = Queue.CHAT
     on_host: ClassVar[bool] = False  # also serve `desk.host_queue(queue)`
@@ -74,6 +75,8 @@ class Feature:
     callbacks: Sequence[Callback] = ()
     # Offered each message of a member's that is no command, until one returns True.
     listen: Callable[[MessageContext], Awaitable[bool]] | None = None
+    # Offered each command of a member's that no feature declares, until one returns True.
+    unknown_command: Callable[[MessageContext], Awaitable[bool]] | None = None
     # Told of each edit, Stop, changed topic, migrated group and change of the bot's membership.
     observe: Callable[[ChatEventContext], Awaitable[object]] | None = None
     # Its lines of /status, as Markdown.

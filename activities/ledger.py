@@ -167,7 +167,11 @@ class Ledger:
         return outcome
 
     def _ended(self, effect: Effect, outcome: Outcome[T]) -> Effect:
-        effect.state, effect.settled_at = _STATES[type(outcome)], now()
+        if not (
+            effect.state is EffectState.UNKNOWN and effect.settled_at
+        ):  # a late result keeps the duration
+            effect.settled_at = now()
+        effect.state = _STATES[type(outcome)]
         effect.cause = None if isinstance(outcome, Succeeded) else outcome.cause
         if isinstance(outcome, Succeeded):
             if not effect.kind.is_confidential:

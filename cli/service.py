@@ -32,8 +32,8 @@ CATALOG = Catalog.discover()
 WORKFLOWS = [
     member
     for module in modules_of(workflows)
-    for member in vars(module).values()
-    if hasattr(member, "__temporal_workflow_definition") and member.__module__ == module.__name__
+    for _, member in inspect.getmembers(module, inspect.isclass)
+    if hasattr(member, "run") and member.__module__ == module.__name__
 ]
 _DRAIN_SECONDS = {Queue.CHAT: 10, Queue.CODING: 0}
 
@@ -65,7 +65,7 @@ async def run_service(
             await register_search_attribute(client)
         else:
             await check_migrated(db)
-        jobs = Jobs(db, client, settings.temporal_task_queue)
+        jobs = Jobs(db, client, settings.temporal_task_queue, settings.base_url)
         desk = await stack.enter_async_context(open_desk(settings, CATALOG, db, jobs))
         advice = await _start_features(desk)
         for queue in chosen:
@@ -111,7 +111,8 @@ def _methods(groups: Sequence[Activities]) -> list[Callable[..., Any]]:
     return [
         getattr(group, name)
         for group in groups
-        for name, _ in inspect.getmembers(type(group), lambda f: hasattr(f, "__temporal_activity_definition"))
+        for name, _ in inspect.getmembers(type(group), inspect.isfunction)
+        if not name.startswith("_")
     ]
 
 
@@ -119,7 +120,6 @@ def _start_periodic_tasks(desk: Desk, queue: Queue) -> Background:
     chores = Background()
     chores.repeat(partial(_send_heartbeat, desk, queue), every=5)
     if queue is Queue.CHAT:
-        chores.repeat(desk.jobs.sweep, every=1)
         chores.repeat(desk.ledger.mark_abandoned, every=60)
     for feature in desk.catalog.features:
         for chore in feature.chores:

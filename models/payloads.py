@@ -12,8 +12,13 @@ class Ref(Frozen):
     id: UUID
 
 
+class JobRef(Ref):
+    workflow: str
+
+
 class NextStep(StrEnum):
     WAIT = "wait"
     READ_PIECES = "read_pieces"
     USE_TOOLS = "use_tools"
     DELIVER = "deliver"
+    DELIVER_ANSWER = "deliver_answer"  # as DELIVER, and the run has just ended in an answer

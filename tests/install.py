@@ -36,6 +36,8 @@ FILES = {
 _FOREIGN = (
     "TELEGRAM_",
     "OPENAI_",
+    "ANTHROPIC_",
+    "FALLBACK_",
     "GITHUB_",
     "REPODESK_",
     "TEMPORAL_",
@@ -158,6 +160,7 @@ class Install:
             "GITHUB_API_URL": github.url,
             "GITHUB_REPOS": REPO,
             "GITHUB_POLL_SECONDS": "0.5",
+            "ALERT_AFTER_SECONDS": "86400",  # so that no test meets another's alert
             "MEMORY_QUIET_SECONDS": "86400",  # so that no test meets another's background model call
         }
 

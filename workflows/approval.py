@@ -1,8 +1,10 @@
-"""One approval.
+"""The workflow of one approval.
 
 It sleeps until a tap nudges it or the card expires. Once approved, it has the action carried out, and looks
 again for a while if the outside service was busy or its reply was lost.
 """
+
+from functools import partial
 
 from temporalio import workflow
 from temporalio.exceptions import ActivityError
@@ -19,13 +21,13 @@ _ATTEMPTS = 7
 class ApprovalWorkflow(Nudgeable):
     @workflow.run
     async def run(self, ref: Ref) -> None:
-        # Check again can reopen the approval between its last step and the workflow's end.
-        while (pause := await self._advance(ref)) is not None or self.nudged:
-            await self.nap(pause or 0)
+        await self.run_until_idle(ref, partial(self._advance, ref), "Wait for approval", patch=None)
 
     async def _advance(self, ref: Ref) -> float | None:
         try:
-            return await step(ApprovalActivities.advance_approval, ref, attempts=_ATTEMPTS)
+            return await step(
+                ApprovalActivities.advance_approval, ref, "Act on the decision, if any", attempts=_ATTEMPTS
+            )
         except ActivityError:
-            await step(ApprovalActivities.give_up_approval, ref)
+            await step(ApprovalActivities.give_up_approval, ref, "Report the failure")
             return 5  # it may not have been decided yet

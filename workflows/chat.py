@@ -1,4 +1,4 @@
-"""One request to the assistant.
+"""The workflow of one request to the assistant.
 
 It waits for its turn in its thread, and reads the question's pieces if it has any. Then it alternates between
 the model and its tools until the run has ended in an answer, a notice or a Stop. A plain answer takes two
@@ -6,10 +6,13 @@ activities: think and deliver. The run's deadline and Stop are enforced inside t
 cut a stream.
 """
 
+from functools import partial
+
 from temporalio import workflow
 from temporalio.exceptions import FailureError
 
 from activities.chat.steps import ChatActivities
+from models.chat.runs import RunState
 from models.jobs import JobKind
 from models.payloads import NextStep, Ref
 from workflows.base import Nudgeable, deliver, local_step, renew_if_long
@@ -20,22 +23,34 @@ _UNNUDGED_SECONDS = 30  # the request ahead nudges this one when it ends; the ti
 
 @workflow.defn(name=JobKind.CHAT)
 class ChatWorkflow(Nudgeable):
+    _answered = False
+
     @workflow.run
     async def run(self, ref: Ref) -> None:
+        await self.run_until_idle(ref, partial(self._answer, ref))
+
+    async def outcome(self, ref: Ref) -> str:
+        """A plain answer needs no further query, unless a Stop may have withdrawn it."""
+        return RunState.ANSWERED if self._answered and not self.nudged else await super().outcome(ref)
+
+    async def _answer(self, ref: Ref) -> None:
         try:
-            await self._work(ref)
+            self._answered = await self._think(ref) is NextStep.DELIVER_ANSWER
         except FailureError:
-            await local_step(ChatActivities.give_up, ref)
+            await local_step(ChatActivities.give_up, ref, "Report the failure")
         await deliver(ref)
 
-    async def _work(self, ref: Ref) -> None:
-        while (
-            next_step := await local_step(ChatActivities.think, ref, attempts=_ATTEMPTS)
-        ) is not NextStep.DELIVER:
-            if next_step is NextStep.WAIT:
-                await self.nap(_UNNUDGED_SECONDS)
-            elif next_step is NextStep.READ_PIECES:
-                await local_step(ChatActivities.read_pieces, ref, attempts=_ATTEMPTS)
-            else:
-                await local_step(ChatActivities.use_tools, ref, attempts=_ATTEMPTS)
+    async def _think(self, ref: Ref) -> NextStep:
+        while True:
+            match await local_step(ChatActivities.think, ref, "Call the model", attempts=_ATTEMPTS):
+                case NextStep.WAIT:
+                    await self.nap(_UNNUDGED_SECONDS, "Wait for the request ahead")
+                case NextStep.READ_PIECES:
+                    await local_step(
+                        ChatActivities.read_pieces, ref, "Read what was sent", attempts=_ATTEMPTS
+                    )
+                case NextStep.USE_TOOLS:
+                    await local_step(ChatActivities.use_tools, ref, "Run the tools", attempts=_ATTEMPTS)
+                case last:
+                    return last
             renew_if_long(ref)

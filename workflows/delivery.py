@@ -1,4 +1,6 @@
-"""One message that no other workflow carries: a card, a notice, the reply to a command."""
+"""The workflow of one message that no other workflow carries: a card, a notice, the reply to a command."""
+
+from functools import partial
 
 from temporalio import workflow
 
@@ -11,4 +13,4 @@ from workflows.base import Nudgeable, deliver
 class DeliveryWorkflow(Nudgeable):
     @workflow.run
     async def run(self, ref: Ref) -> None:
-        await deliver(ref)
+        await self.run_until_idle(ref, partial(deliver, ref))

@@ -1,7 +1,6 @@
-"""GitHub's three waits. Each takes a step, naps for as long as the step says, and ends when it says None."""
+"""GitHub's three workflows: signing a person in, syncing their repositories, and handling events."""
 
-from collections.abc import Awaitable, Callable
-from typing import Any
+from functools import partial
 
 from temporalio import workflow
 
@@ -10,39 +9,34 @@ from activities.github.sign_in import SignInActivities
 from activities.github.sync import SyncActivities
 from models.jobs import JobKind
 from models.payloads import Ref
-from workflows.base import Nudgeable, renew_if_long, step
-
-
-class _Patient(Nudgeable):
-    async def finish(self, advance: Callable[[Any, Ref], Awaitable[float | None]], ref: Ref) -> None:
-        """A nudge during the last step has it taken once more."""
-        while (pause := await step(advance, ref)) is not None or self.nudged:
-            await self.nap(pause or 0)
-            renew_if_long(ref)
+from workflows.base import Nudgeable, step
 
 
 @workflow.defn(name=JobKind.GITHUB_SIGN_IN)
-class SignInWorkflow(_Patient):
-    """Until a person enters their code on GitHub, declines, or lets it expire."""
+class SignInWorkflow(Nudgeable):
+    """Runs until a person enters their code on GitHub, declines, or lets it expire."""
 
     @workflow.run
     async def run(self, ref: Ref) -> None:
-        await self.finish(SignInActivities.advance_github_sign_in, ref)
+        ask = partial(step, SignInActivities.advance_github_sign_in, ref, "Ask GitHub about the sign-in")
+        await self.run_until_idle(ref, ask, "Wait for the code to be entered", patch=None)
 
 
 @workflow.defn(name=JobKind.GITHUB_SYNC)
-class SyncWorkflow(_Patient):
-    """Until GitHub has said which repositories a person reaches."""
+class SyncWorkflow(Nudgeable):
+    """Runs until GitHub has said which repositories a person can access."""
 
     @workflow.run
     async def run(self, ref: Ref) -> None:
-        await self.finish(SyncActivities.sync_github_identity, ref)
+        sync = partial(step, SyncActivities.sync_github_identity, ref, "List the person's repositories")
+        await self.run_until_idle(ref, sync, "Wait for GitHub", patch=None)
 
 
 @workflow.defn(name=JobKind.GITHUB_REPOSITORY)
-class RepositoryWorkflow(_Patient):
-    """Until a repository's row is current and its events have been heard."""
+class RepositoryWorkflow(Nudgeable):
+    """Runs until a repository's row is current and its queued events have been handled."""
 
     @workflow.run
     async def run(self, ref: Ref) -> None:
-        await self.finish(GitHubEventActivities.hear_github_news, ref)
+        handle = partial(step, GitHubEventActivities.hear_github_news, ref, "Handle the repository's events")
+        await self.run_until_idle(ref, handle, "Wait for GitHub", patch=None)

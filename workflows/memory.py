@@ -1,4 +1,6 @@
-"""One batch of a conversation that went quiet. It has its lasting facts extracted, once the provider can."""
+"""The workflow that extracts memories from one batch of a conversation that went quiet."""
+
+from functools import partial
 
 from temporalio import workflow
 
@@ -12,8 +14,5 @@ from workflows.base import Nudgeable, step
 class MemoryWorkflow(Nudgeable):
     @workflow.run
     async def run(self, ref: Ref) -> None:
-        while True:
-            pause = await step(MemoryActivities.extract_memories, ref)
-            if pause is None and not (self.nudged and workflow.patched("hears-its-last-nudge")):
-                return
-            await self.nap(pause or 0)
+        extract = partial(step, MemoryActivities.extract_memories, ref, "Extract memories")
+        await self.run_until_idle(ref, extract, "Wait for the provider", patch="hears-its-last-nudge")

@@ -1,4 +1,6 @@
-"""One update whose handler calls an outside service, and so must not hold up the updates behind it."""
+"""The workflow of one update whose handler calls an outside service, and so must not hold up the others."""
+
+from functools import partial
 
 from temporalio import workflow
 
@@ -12,4 +14,5 @@ from workflows.base import Nudgeable, local_step
 class UpdateWorkflow(Nudgeable):
     @workflow.run
     async def run(self, ref: Ref) -> None:
-        await local_step(InboxActivities.handle_update, ref)
+        handle = partial(local_step, InboxActivities.handle_update, ref, "Handle the command or tap")
+        await self.run_until_idle(ref, handle)

@@ -24,11 +24,13 @@ class Card:
 class Done:
     text: str | None  # None when the card says enough
     commit: Callable[[Tx], Awaitable[object]] | None = None  # runs once, as the approval closes
+    details: str | None = None  # replaces the card's details, such as with each item's result
 
 
 @dataclass(frozen=True)
 class Failed:
     text: str
+    details: str | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class NotYet:
     text: str
     uncertain: bool = False  # it may have happened, so the person can have it checked again
     retry_after: float | None = None
+    details: str | None = None
 
 
 Verdict = Done | Failed | NotYet

@@ -13,16 +13,19 @@ from infra.db import approvals
 from infra.db.database import Tx
 from models.access import Actor
 from models.approvals import LIFETIME, Approval, ApprovalState, canonical, digest_of
+from models.chat.runs import Run
 from models.frozen import Frozen
 from models.jobs import JobKind
 from models.rows import columns_of, now
 from models.telegram.types import Keyboard
+from models.text.markdown import literal
 
 P = TypeVar("P", bound=Frozen)
 
 _DETAILS_ON_CARD = 1800  # characters of Markdown that fit in one message, whatever they are
 _DIGEST_ON_BUTTON = 16
-_STANDING = {
+_WITHDRAWN = "This proposal was withdrawn. Nothing was done."
+_STATE_TEXTS = {
     ApprovalState.PENDING: "Waiting for approval.",
     ApprovalState.APPROVED: "Approved.",
     ApprovalState.REJECTED: "Rejected. Nothing was done.",
@@ -44,7 +47,9 @@ async def propose(
     subject_id: UUID | None = None,
     reply_to: int | None = None,
 ) -> None:
-    """Shows the card. A second proposal under the same key does nothing."""
+    """Shows the card, unless one was proposed under the same key, or the run that proposes it has ended."""
+    if subject_id and (run := await tx.lock(Run, subject_id)) and run.ended_at:
+        return
     text = canonical(payload)
     approval = Approval(
         **columns_of(actor),
@@ -65,17 +70,36 @@ async def propose(
     await desk.jobs.start(tx, JobKind.APPROVAL, approval.id, actor.workspace_id)
 
 
-async def move(desk: Desk, tx: Tx, approval: Approval, state: ApprovalState) -> None:
-    """Changes the state and the card together."""
-    approval.state = state
+async def move(
+    desk: Desk, tx: Tx, approval: Approval, state: ApprovalState, status: str = "", details: str | None = None
+) -> None:
+    """Changes the state and the card together. `status` is plain text in place of the state's own line."""
+    approval.state, card = state, _card(desk, approval)
+    if details and len(details) <= _DETAILS_ON_CARD:
+        card = Card(card.question, details)
     await desk.outbox.post(
         tx,
-        f"{_card_key(approval)}:{state}",
+        f"{_card_key(approval)}:{state}" + (f":{approval.checks}" if approval.checks else ""),
         approval.actor,
-        f"{_text(_card(desk, approval))}\n\n**{_STANDING[state]}**",
+        f"{_text(card)}\n\n**{literal(status) or _STATE_TEXTS[state]}**",
         revises=_card_key(approval),
         subject_id=approval.id,
     )
+
+
+async def withdraw(desk: Desk, tx: Tx, approval: Approval, why: str) -> None:
+    """Closes a locked approval that is still waiting. Its card loses its buttons and says `why`."""
+    if approval.state is ApprovalState.PENDING:
+        approval.decided_at = now()
+        await move(desk, tx, approval, ApprovalState.REJECTED, why)
+        await desk.jobs.nudge(tx, JobKind.APPROVAL, approval.id)
+
+
+async def withdraw_without_access(desk: Desk, tx: Tx, approval: Approval) -> None:
+    """For a member or a group that is removed. The card's new text holds nothing of the workspace."""
+    approval.state, approval.decided_at, key = ApprovalState.REJECTED, now(), _card_key(approval)
+    await desk.outbox.post(tx, f"{key}:withdrawn", approval.address, _WITHDRAWN, revises=key)
+    await desk.jobs.nudge(tx, JobKind.APPROVAL, approval.id)
 
 
 async def expire_if_late(desk: Desk, tx: Tx, approval: Approval) -> None:
@@ -85,7 +109,7 @@ async def expire_if_late(desk: Desk, tx: Tx, approval: Approval) -> None:
 
 async def status(said: MessageContext) -> Sequence[str]:
     unsettled = await approvals.unsettled_for(said.tx, said.actor)
-    return [f"{_card(said.desk, approval).question} {_STANDING[approval.state]}" for approval in unsettled]
+    return [f"{_card(said.desk, approval).question} {_STATE_TEXTS[approval.state]}" for approval in unsettled]
 
 
 async def _decide(decision: ApprovalState, tapped: CallbackContext) -> str:
@@ -95,14 +119,16 @@ async def _decide(decision: ApprovalState, tapped: CallbackContext) -> str:
         return "This proposal is no longer kept."
     if refusal := _refusal(tapped, approval):
         return refusal
+    if not approval.is_intact or tapped.argument.partition(":")[2] != approval.digest[:_DIGEST_ON_BUTTON]:
+        return "This proposal has changed since it was shown, so it cannot be decided. Ask again."
     await expire_if_late(desk, tx, approval)
     if approval.state is not ApprovalState.PENDING:
-        standing = _STANDING[approval.state]
-        return standing if approval.state is ApprovalState.EXPIRED else f"Already decided: {standing}"
+        told = _STATE_TEXTS[approval.state]
+        return told if approval.state is ApprovalState.EXPIRED else f"Already decided: {told}"
     approval.decided_by, approval.decided_at = tapped.sender.id, now()
     await move(desk, tx, approval, decision)
     await desk.jobs.nudge(tx, JobKind.APPROVAL, approval.id)
-    return _STANDING[decision]
+    return _STATE_TEXTS[decision]
 
 
 def _refusal(tapped: CallbackContext, approval: Approval) -> str | None:
@@ -111,8 +137,6 @@ def _refusal(tapped: CallbackContext, approval: Approval) -> str | None:
             return "Only an admin of the workspace can decide this."
     elif tapped.sender.id != approval.user_id:
         return "Only the person who asked can decide this."
-    if not approval.is_intact or tapped.argument.partition(":")[2] != approval.digest[:_DIGEST_ON_BUTTON]:
-        return "This proposal has changed since it was shown, so it cannot be decided. Ask again."
     return None
 
 
@@ -120,8 +144,10 @@ async def _check_again(tapped: CallbackContext) -> str:
     approval = tapped.row_id and await tapped.tx.lock(Approval, tapped.row_id)
     if not approval or approval.address != tapped.address:
         return "This proposal is no longer kept."
+    if refusal := _refusal(tapped, approval):
+        return refusal
     if approval.state is not ApprovalState.UNCERTAIN:
-        return _STANDING[approval.state]
+        return _STATE_TEXTS[approval.state]
     approval.state = ApprovalState.APPROVED
     approval.checks += 1
     await tapped.desk.jobs.start(tapped.tx, JobKind.APPROVAL, approval.id, approval.workspace_id)

@@ -72,7 +72,8 @@ class ApprovalActivities(Activities):
                 verdict = await _commit(tx, approval, verdict)
             uncertain = isinstance(verdict, NotYet) and verdict.uncertain
             ending = ApprovalState.UNCERTAIN if uncertain else ApprovalState.FAILED
-            await move(self.desk, tx, approval, ApprovalState.DONE if isinstance(verdict, Done) else ending)
+            state = ApprovalState.DONE if isinstance(verdict, Done) else ending
+            await move(self.desk, tx, approval, state, details=verdict.details)
             if verdict.text:
                 await self.desk.outbox.post(
                     tx,

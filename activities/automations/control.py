@@ -29,7 +29,9 @@ async def run(
         raise Conflict("It is running already.")
     if missed:
         missed.state, missed.ended_at, missed.by_hand = OccurrenceState.WAITING, None, True
-        await desk.jobs.start(tx, JobKind.OCCURRENCE, missed.id, missed.workspace_id)
+        await desk.jobs.start(
+            tx, JobKind.OCCURRENCE, missed.id, missed.workspace_id, work_kind=automation.plan.task
+        )
     else:
         await open_occurrence(desk, tx, automation, now(), by_hand=True)
     automation.blocked = None  # so that whoever asked hears of a block that is still there

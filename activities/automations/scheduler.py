@@ -62,7 +62,9 @@ async def open_occurrence(
     )
     if await tx.insert_new(occurrence) is None:
         return None
-    await desk.jobs.start(tx, JobKind.OCCURRENCE, occurrence.id, occurrence.workspace_id)
+    await desk.jobs.start(
+        tx, JobKind.OCCURRENCE, occurrence.id, occurrence.workspace_id, work_kind=automation.plan.task
+    )
     return occurrence
 
 

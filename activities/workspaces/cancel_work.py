@@ -4,13 +4,11 @@
 a card from coming back to life if they return.
 """
 
-from activities.approvals.cards import move
+from activities.approvals.cards import withdraw_without_access
 from activities.chat.cancel import stop_run
 from activities.desk import Desk
 from infra.db import oversight
 from infra.db.database import Tx
-from models.approvals import ApprovalState
-from models.jobs import JobKind
 from models.workspaces.tables import Group, Member
 
 
@@ -18,5 +16,4 @@ async def cancel_work(desk: Desk, tx: Tx, of: Member | Group) -> None:
     for run in await oversight.open_runs(tx, of):
         await stop_run(desk, tx, run)
     for approval in await oversight.lock_pending_approvals(tx, of):
-        await move(desk, tx, approval, ApprovalState.REJECTED)
-        await desk.jobs.nudge(tx, JobKind.APPROVAL, approval.id)
+        await withdraw_without_access(desk, tx, approval)

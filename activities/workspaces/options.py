@@ -45,3 +45,6 @@ class Options:
 @cache
 def declared() -> list[Options]:
     return list(declarations(activities, "options", "OPTIONS").values())
+
+
+OPTIONS = Options()  # this package has an options.py too, and adds nothing through it

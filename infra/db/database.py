@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from functools import cache
+from traceback import walk_tb
 from typing import Any, NoReturn, TypeVar, cast
 from uuid import UUID
 
@@ -36,11 +37,15 @@ def is_outage(error: BaseException) -> bool:
     """Whether the database failed for now, as opposed to the work being at fault."""
     if isinstance(error, exc.DBAPIError):
         return error.connection_invalidated or (error.orig is not None and is_outage(error.orig))
-    # asyncpg raises this between a server's last words and the end of its connection.
+    # asyncpg raises this after a FATAL error, before the socket closes.
     if any(isinstance(each, asyncpg.InternalClientError) for each in (error, error.__cause__)):
         return True
+    if isinstance(error, OSError):  # also raised for a file, or for another service's socket
+        return any(
+            frame.f_globals.get("__package__") == "asyncpg" for frame, _ in walk_tb(error.__traceback__)
+        )
     passing = str(getattr(error, "sqlstate", "")).startswith(_PASSING_STATES)
-    return passing or isinstance(error, OSError | exc.TimeoutError | asyncpg.InterfaceError)
+    return passing or isinstance(error, exc.TimeoutError | asyncpg.InterfaceError)
 
 
 def table_of(kind: type[SQLModel]) -> Table:

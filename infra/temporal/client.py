@@ -14,8 +14,11 @@ from temporalio.service import RPCError
 
 from infra.settings import StorageSettings
 from models.failures import Problem
+from models.jobs import OUTCOME_ATTRIBUTE
 
 WORKSPACE = SearchAttributeKey.for_keyword("Workspace")
+WORK_KIND = SearchAttributeKey.for_keyword("WorkKind")
+OUTCOME = SearchAttributeKey.for_keyword(OUTCOME_ATTRIBUTE)
 
 
 class RedactingFailureConverter(DefaultFailureConverter):
@@ -57,12 +60,12 @@ def _tls(settings: StorageSettings) -> TLSConfig | bool:
 
 
 async def register_search_attribute(client: Client) -> None:
-    """Temporal Cloud has no such call: there the attribute is added in its console."""
+    """Temporal Cloud has no such call: there the attributes are added in its console."""
     operator, namespace = client.operator_service, client.namespace
     try:
         known = await operator.list_search_attributes(ListSearchAttributesRequest(namespace=namespace))
-        if WORKSPACE.name not in known.custom_attributes:
-            attributes = {WORKSPACE.name: IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD}
+        if missing := {key.name for key in (WORKSPACE, WORK_KIND, OUTCOME)} - set(known.custom_attributes):
+            attributes = dict.fromkeys(missing, IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD)
             await operator.add_search_attributes(
                 AddSearchAttributesRequest(namespace=namespace, search_attributes=attributes)
             )

@@ -36,6 +36,7 @@ EVENTS = {
     "request_failed": "An HTTP request failed because of a fault in RepoDesk.",
     "run_failed": "A request ended in a notice instead of an answer.",
     "schedules_rewound": "The clock went back, so schedules were moved back with it.",
+    "search_attributes_missing": "Temporal lacks the Keyword attributes WorkKind and WorkOutcome.",
     "sign_in_refused": "Someone gave a wrong name or password.",
     "source_job_failed": "A repository could not be fetched or indexed.",
     "stop_forced": "The process did not stop in time, and was ended.",
@@ -46,6 +47,7 @@ EVENTS = {
     "tool_failed": "A tool failed because of a fault in RepoDesk.",
     UNCATALOGUED: "An event that this catalog lacks.",
     "update_parked": "A Telegram update could not be handled, and was set aside.",
+    "workflow_parked": "A workflow kept failing. It is tried again at the next start.",
     "workflow_restarted": "A workflow ended abnormally, and was started again.",
 }
 

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import unicodedata
 
 import pytest
 
@@ -149,8 +148,3 @@ def test_a_blank_answer_is_still_a_message(blank):
 def test_rendering_does_not_load_aiogram():
     probe = "import sys, infra.telegram.render; sys.exit('aiogram' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", probe]).returncode == 0
-
-
-def test_the_quick_import_of_mistletoe_leaves_out_no_punctuation():
-    rest = map(chr, range(0x20000, sys.maxunicode + 1))
-    assert sys.maxunicode == 0x10FFFF and not any(unicodedata.category(each)[0] == "P" for each in rest)

@@ -1,15 +1,6 @@
-"""mistletoe, imported in an eighth of the time.
+"""The parts of mistletoe that the renderer uses. They are undocumented, so its version is capped."""
 
-It lists Unicode's punctuation by asking about all 1.1 million code points. None lies past the second plane.
-"""
-
-import sys
+from mistletoe import block_token, block_tokenizer
+from mistletoe.core_tokens import find_core_tokens
 
 __all__ = ["block_token", "block_tokenizer", "find_core_tokens"]
-
-_whole, sys.maxunicode = sys.maxunicode, 0x1FFFF
-try:
-    from mistletoe import block_token, block_tokenizer
-    from mistletoe.core_tokens import find_core_tokens
-finally:
-    sys.maxunicode = _whole

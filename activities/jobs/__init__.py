@@ -1,0 +1,1 @@
+"""Jobs as an operator meets them in Temporal: their outcome, cancelling one, and parking a failing one."""

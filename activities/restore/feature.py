@@ -1,0 +1,5 @@
+"""This package serves other features, and declares nothing of its own."""
+
+from activities.feature import Feature
+
+FEATURE = Feature()
