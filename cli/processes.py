@@ -84,7 +84,8 @@ async def _part(
 async def _announce_and_wait(starting: contextlib.AbstractAsyncContextManager["Service"]) -> None:
     async with starting as service:
         bot = [f"Bot:          https://t.me/{service.bot_username}"] if service.bot_username else []
-        say("\n".join([*service.advice, *bot, *service.addresses, "RepoDesk is ready."]))
+        with contextlib.suppress(OSError):  # the log's disk may be full
+            say("\n".join([*service.advice, *bot, *service.addresses, "RepoDesk is ready."]))
         await asyncio.Event().wait()
 
 

@@ -2,11 +2,14 @@
 
 import asyncio
 import contextlib
+import shutil
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cli.terminal import note
+from infra.disk import NEEDED_TO_START, explaining_full_disk, free_bytes, full_disk
 from infra.embedded.home import hold_home
 from infra.embedded.postgres import embedded_postgres, running_postgres
 from infra.embedded.temporal import embedded_temporal
@@ -44,13 +47,23 @@ async def start_servers(settings: StorageSettings) -> AsyncIterator[Servers]:
     temporal = (
         contextlib.nullcontext(settings.temporal_address)
         if settings.temporal_address
-        else embedded_temporal(home, ui_port=settings.temporal_ui_port, report=note)
+        else embedded_temporal(home, ui_port=settings.temporal_ui_port, report=note, replace_damaged=True)
     )
+    if not (settings.database_url and settings.temporal_address):
+        _make_room_to_start(home)
     async with contextlib.AsyncExitStack() as stack:
-        async with asyncio.TaskGroup() as group:
-            url = group.create_task(stack.enter_async_context(postgres))
-            address = group.create_task(stack.enter_async_context(temporal))
+        with explaining_full_disk(home):
+            async with asyncio.TaskGroup() as group:
+                url = group.create_task(stack.enter_async_context(postgres))
+                address = group.create_task(stack.enter_async_context(temporal))
         yield Servers(url.result(), address.result())
+
+
+def _make_room_to_start(home: Path) -> None:
+    if free_bytes(home) < NEEDED_TO_START:
+        shutil.rmtree(home / "mirrors", ignore_errors=True)  # they are caches
+    if free_bytes(home) < NEEDED_TO_START:
+        raise full_disk(home)
 
 
 def has_database(settings: StorageSettings) -> bool:
@@ -82,8 +95,10 @@ async def reach_database(settings: StorageSettings) -> AsyncIterator["Database"]
     async with contextlib.AsyncExitStack() as stack:
         if (url := running_database(settings)) is None:
             stack.enter_context(hold_home(home))
-            url = await stack.enter_async_context(embedded_postgres(home, note))
-        yield await stack.enter_async_context(open_database(url))
+        with contextlib.nullcontext() if settings.database_url else explaining_full_disk(home):
+            url = url or await stack.enter_async_context(embedded_postgres(home, note))
+            db = await stack.enter_async_context(open_database(url))
+        yield db
 
 
 @contextlib.asynccontextmanager

@@ -35,6 +35,9 @@ async def _repeat(work: Callable[[], Awaitable[object]], every: float) -> NoRetu
     while True:
         try:
             await work()
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
+            # Work that awaits a cancelled task raises CancelledError too, though this loop was not cancelled.
+            if (loop := asyncio.current_task()) and loop.cancelling():
+                raise
             log.warning("background_work_failed", error=error)
         await asyncio.sleep(every)

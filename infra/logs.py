@@ -1,11 +1,13 @@
 """Logging. Logs hold event names, ids and an error's location: never message text, secrets or error text."""
 
+import contextlib
 import logging
 import sys
 import traceback
 from collections import deque
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TextIO
 
 import structlog
 from structlog.typing import EventDict, WrappedLogger
@@ -18,7 +20,7 @@ unstored: deque[tuple[datetime, str, str, dict[str, Value]]] = deque(maxlen=1000
 
 _ROOT = Path(__file__).parents[1]
 _LAYERS = tuple(f"{_ROOT / layer}/" for layer in ("cli", "api", "workflows", "activities", "infra", "models"))
-# Their lines would crowd out the one that asked.
+# Every query passes through these, so their frames would hide the caller's.
 _EVERY_QUERY = {str(_ROOT / "infra/db" / name) for name in ("database.py", "direct.py")}
 
 
@@ -37,7 +39,7 @@ def describe(error: BaseException) -> str:
 
 
 def keep_safe(_: WrappedLogger, __: str, given: EventDict) -> EventDict:
-    """The one gate that every event passes, so that no caller has to be careful."""
+    """Redacts every event, so that no caller has to."""
     name, error = given.pop("event", None), given.pop("error", None)
     event: EventDict = {field: safe(field, value) for field, value in given.items()}
     if isinstance(error, BaseException):
@@ -54,6 +56,20 @@ def _queue_for_storage(_: WrappedLogger, __: str, event: EventDict) -> EventDict
     return event
 
 
+class _Output:
+    """Drops a line that cannot be written. Error handlers log, so a full disk must not make logging raise."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, line: str) -> None:
+        with contextlib.suppress(OSError):
+            self._stream.write(f"{line}\n")
+            self._stream.flush()
+
+    debug = info = warning = error = critical = write
+
+
 class _LibraryLog(logging.Handler):
     """Libraries put URLs and payloads in their messages, so only the place that complained is kept."""
 
@@ -65,6 +81,7 @@ class _LibraryLog(logging.Handler):
 def configure_logs(*, quiet: bool = False) -> None:
     """Readable lines on a terminal, JSON anywhere else."""
     renderer = structlog.dev.ConsoleRenderer() if sys.stdout.isatty() else structlog.processors.JSONRenderer()
+    output = _Output(sys.stderr if quiet else sys.stdout)
     structlog.configure(
         processors=[
             keep_safe,
@@ -74,6 +91,6 @@ def configure_logs(*, quiet: bool = False) -> None:
             renderer,
         ],
         wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR if quiet else logging.INFO),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr if quiet else sys.stdout),
+        logger_factory=lambda *_: output,
     )
     logging.basicConfig(handlers=[_LibraryLog()], level=logging.WARNING, force=True)

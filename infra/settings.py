@@ -10,6 +10,7 @@ from urllib.request import getproxies, proxy_bypass
 from platformdirs import user_data_path
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
+from infra.disk import MB
 from infra.environment import AnyCase, FromEnvironment, Listed, Url
 from models.failures import Problem
 from models.github.types import repository_name
@@ -149,6 +150,11 @@ class Settings(StorageSettings, AddressSettings, ModelSettings):
     mirror_max_mb: int = Field(
         5000, ge=1, description="the most megabytes that one repository's copy may take"
     )
+
+    @property
+    def min_free_disk(self) -> int:
+        """In bytes."""
+        return self.min_free_disk_mb * MB
 
     @property
     def bot_proxy(self) -> str | None:

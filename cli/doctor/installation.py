@@ -68,7 +68,8 @@ async def open_installation(
             db = await stack.enter_async_context(reach_database(settings))
         except Problem as problem:
             patient.is_unread = True
-            findings.append(failed("postgresql", str(problem), "Start PostgreSQL, or correct DATABASE_URL."))
+            fix = "Start PostgreSQL, or correct DATABASE_URL." if settings.database_url else "Put that right."
+            findings.append(failed("postgresql", str(problem), fix))
         else:
             findings += [ok("postgresql", "It answers."), await _migrations(patient, db)]
     try:

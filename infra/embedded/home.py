@@ -1,14 +1,16 @@
 """Locks that let one process at a time use a home or a bot. The kernel releases them after a crash."""
 
+import errno
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
 from platformdirs import user_state_path
 
+from infra.disk import full_disk
 from infra.file_locks import try_lock
 from models.failures import Problem
 
@@ -36,7 +38,8 @@ def _hold(path: Path, what: str, alternative: str) -> Iterator[None]:
                 f"RepoDesk is already running {what}, as {holder}. Stop it first, or {alternative}."
             )
         lock.truncate(0)
-        print(os.getpid(), file=lock, flush=True)
+        with suppress(OSError):  # on a full disk, the lock holds without the number
+            os.write(lock.fileno(), f"{os.getpid()}\n".encode())
         yield
 
 
@@ -49,6 +52,8 @@ def _open_lock(path: Path) -> TextIO:
 
 
 def unusable_home(home: Path, error: OSError) -> Problem:
+    if error.errno == errno.ENOSPC:
+        return full_disk(home)
     return Problem(
         f"RepoDesk cannot keep its data in {home} ({error.strerror}: {error.filename or home}). "
         "Set REPODESK_HOME to a folder that belongs to this user."

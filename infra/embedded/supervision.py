@@ -5,7 +5,7 @@ import socket
 import subprocess
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Protocol
 
 from infra.embedded.children import Child, Command, exit_status, reap
@@ -16,6 +16,10 @@ LOOPBACK = "127.0.0.1"
 
 _START_SECONDS = 180  # room for crash recovery on a slow disk
 _LONGEST_PAUSE_SECONDS = 30
+
+
+class StartFailed(Problem):
+    """The server's own program failed, as opposed to a setting that was refused."""
 
 
 class Server(Protocol):
@@ -33,13 +37,17 @@ async def supervised(server: Server, report: Report) -> AsyncIterator[None]:
     await server.child.stop_leftover()
     process = await _start(server)
 
+    def tell(line: str) -> None:
+        with suppress(OSError):  # a log on a full disk must not end the supervision
+            report(line)
+
     async def keep_running() -> None:
         nonlocal process
         while True:
             await exit_status(process, interval=0.25)
-            report(f"{server.child.name} stopped and is being started again. Its log is {server.child.log}")
-            process = await _restart(server, report)
-            report(f"{server.child.name} is running again")
+            tell(f"{server.child.name} stopped and is being started again. Its log is {server.child.log}")
+            process = await _restart(server, tell)
+            tell(f"{server.child.name} is running again")
 
     # A plain task, not a task group: the block may be entered by one task and left by another.
     keeper = asyncio.create_task(keep_running())
@@ -89,7 +97,7 @@ async def _restart(server: Server, report: Report) -> subprocess.Popen[bytes]:
     while True:
         try:
             return await _start(server)
-        except (Problem, OSError) as problem:
+        except Exception as problem:
             report(str(problem))
         await asyncio.sleep(pause)
         pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
@@ -105,4 +113,4 @@ def _spawn(child: Child, command: Command) -> subprocess.Popen[bytes]:
 def _failed(child: Child, how: str) -> Problem:
     """It quotes the log, which the demo deletes as it ends."""
     ending = f", and it ends:\n{words}" if (words := child.last_words()) else ""
-    return Problem(f"{child.name} {how}. Its log is {child.log}{ending}")
+    return StartFailed(f"{child.name} {how}. Its log is {child.log}{ending}")

@@ -1,5 +1,6 @@
 """Temporal's development server on loopback, keeping its workflows in the home and calling nobody outside."""
 
+import asyncio
 import shutil
 import socket
 from collections.abc import AsyncIterator
@@ -7,10 +8,12 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from infra.disk import NEEDED_TO_START, free_bytes
 from infra.embedded.children import Child, Command
 from infra.embedded.home import unusable_home
 from infra.embedded.programs import Report, fetch_programs
-from infra.embedded.supervision import LOOPBACK, free_port, supervised
+from infra.embedded.supervision import LOOPBACK, StartFailed, free_port, supervised
+from infra.sqlite_files import is_damaged
 from models.failures import Problem
 
 _NAME = "Temporal"
@@ -38,17 +41,28 @@ _DYNAMIC_CONFIG = {
 
 
 @asynccontextmanager
-async def embedded_temporal(home: Path, *, ui_port: int | None, report: Report) -> AsyncIterator[str]:
-    """Yields the server's address. With no `ui_port` there is no web UI. The caller holds `home`."""
+async def embedded_temporal(
+    home: Path, *, ui_port: int | None, report: Report, replace_damaged: bool = False
+) -> AsyncIterator[str]:
+    """Yields the server's address. With no `ui_port` there is no web UI. The caller holds `home`.
+
+    `replace_damaged` is for a caller that can start its workflows again: a damaged file is then moved aside.
+    """
     home = home.resolve()
     if len(bytes(home)) > _LONGEST_HOME_BYTES:
         raise Problem(f"REPODESK_HOME is too long for Temporal: use at most {_LONGEST_HOME_BYTES} bytes.")
-    server = _Temporal(Child(_NAME, home), await temporal_program(report), free_port(), ui_port)
+    program, file = await temporal_program(report), TemporalFile(home)
+    server = _Temporal(Child(_NAME, home), program, free_port(), ui_port, report if replace_damaged else None)
     async with AsyncExitStack() as stack:
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            await stack.enter_async_context(supervised(server, report))
-            server.unfinished.unlink(missing_ok=True)
+            try:
+                await stack.enter_async_context(supervised(server, report))
+            except StartFailed:
+                if not replace_damaged or server.unfinished.exists() or free_bytes(home) < NEEDED_TO_START:
+                    raise
+                file.mark_damaged()
+                await stack.enter_async_context(supervised(server, report))
         except OSError as error:
             raise unusable_home(home, error) from None
         yield f"{LOOPBACK}:{server.port}"
@@ -58,12 +72,41 @@ async def temporal_program(report: Report) -> Path:
     return await fetch_programs(_NAME, ["temporalio-cli 1.7.*"], report) / "bin" / "temporal"
 
 
+async def restart_temporal(home: Path) -> None:
+    """Stops the server, which its supervisor then starts again."""
+    await Child(_NAME, home).stop_leftover()
+
+
+class TemporalFile:
+    """The SQLite file of the embedded Temporal. All that it holds can be rebuilt from PostgreSQL."""
+
+    def __init__(self, home: Path) -> None:
+        self.path = home / "temporal" / "temporal.db"
+        self.moved_to = home / "temporal-damaged"
+        self.unreported = self.moved_to / "unreported"  # exists until the operator has been told
+        self._mark = self.path.with_name("damaged")
+
+    def mark_damaged(self) -> None:
+        """For damage that SQLite's own check cannot see."""
+        self._mark.touch()
+
+    def is_damaged(self) -> bool:
+        return self._mark.exists() or is_damaged(self.path)
+
+    def move_aside(self) -> None:
+        """Only the latest damaged file is kept."""
+        shutil.rmtree(self.moved_to, ignore_errors=True)
+        self.path.with_name(self.unreported.name).touch()
+        self.path.parent.rename(self.moved_to)
+
+
 @dataclass(frozen=True)
 class _Temporal:
     child: Child
     program: Path
     port: int
     ui_port: int | None
+    report_damage: Report | None  # without it, a damaged file is left as it is
 
     @property
     def folder(self) -> Path:
@@ -81,6 +124,12 @@ class _Temporal:
     async def prepare(self) -> Command:
         if self.unfinished.exists():
             shutil.rmtree(self.folder)
+        file = TemporalFile(self.child.home)
+        if self.report_damage and await asyncio.to_thread(file.is_damaged):
+            file.move_aside()
+            self.report_damage(
+                f"Temporal's file is damaged, and was moved to {file.moved_to}. Open work goes on."
+            )
         self.folder.mkdir(mode=0o700, exist_ok=True)
         if not (self.folder / "temporal.db").exists():
             self.unfinished.touch()
@@ -97,7 +146,9 @@ class _Temporal:
         return Command(arguments, self.folder, _COLLECTION | identity, output=self.banner)
 
     def is_ready(self) -> bool:
-        return _READY_LINE in self.banner.read_bytes()
+        if is_ready := _READY_LINE in self.banner.read_bytes():
+            self.unfinished.unlink(missing_ok=True)
+        return is_ready
 
     def _ui_option(self) -> str:
         if self.ui_port is None:

@@ -1,4 +1,7 @@
-"""One repository's bare mirror. It has one writer at a time, and a commit once fetched is never dropped."""
+"""One repository's bare mirror, with one writer at a time.
+
+Git never drops a commit from it. As a whole it is a cache, which is deleted if it is damaged or too large.
+"""
 
 import asyncio
 import os
@@ -9,9 +12,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NoReturn
 
+from infra.disk import MB, LowDisk, folder_bytes, free_bytes
+from infra.interruptions import unless
+from infra.logs import log
 from infra.source.git import Cause, GitFailed, git
 from infra.source.locks import locked
+from infra.sqlite_files import is_damaged
 from models.failures import Problem
 from models.source import Remote
 
@@ -29,6 +37,38 @@ EXPLANATIONS = {
 }
 
 
+# By default git does not flush loose objects or refs, which a power cut then leaves empty.
+_DURABLE = {"core.fsync": "objects,reference,pack-metadata"}
+_LITTLE_MEMORY = {
+    "pack.threads": "1",
+    "pack.windowMemory": "32m",
+    "core.deltaBaseCacheLimit": "32m",
+    "core.bigFileThreshold": "16m",
+    "core.packedGitWindowSize": "16m",
+    "core.packedGitLimit": "64m",
+}
+# What fsck says of objects that are whole but odd, as in many old repositories.
+_NO_DAMAGE = re.compile(r"(error|warning) in (commit|tree|blob|tag) |notice: ")
+_CHECK_PAUSE_FACTOR = 20  # a tool that keeps failing for another reason must not keep fsck running
+_TOO_LARGE_SECONDS = 3600  # before a repository that was too large is downloaded again
+
+
+@dataclass(frozen=True)
+class MirrorLimits:
+    """In bytes."""
+
+    largest: int = 5000 * MB
+    keep_free: int = 0
+
+
+class TooLarge(Problem):
+    def __init__(self, limit: int) -> None:
+        super().__init__(
+            f"The repository, with its history, is larger than the limit of {limit // MB:,} MB. "
+            "RepoDesk's operator can raise MIRROR_MAX_MB."
+        )
+
+
 class FetchFailed(Problem):
     def __init__(self, cause: Cause) -> None:
         super().__init__(EXPLANATIONS.get(cause, "Git could not fetch the repository. Try again shortly."))
@@ -42,8 +82,11 @@ class Head:
 
 
 class Mirror:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, limits: MirrorLimits | None = None) -> None:
         self.folder = folder
+        self.rebuilt_at: float | None = None  # when this process last found it damaged
+        self._limits = limits or MirrorLimits()
+        self._next_check = self._too_large_until = 0.0
         self.git_dir = folder / "git"
         self._head = folder / "head"
         self._turn = asyncio.Lock()
@@ -85,6 +128,16 @@ class Mirror:
         async with self._writing() as lock:
             return await self._fetch(remote, lock, *refspecs)
 
+    async def repair(self) -> None:
+        """Deletes whatever is damaged, so that the next use builds it again."""
+        if self.git_dir.exists():
+            async with self._writing() as lock:
+                await self._repair(lock)
+
+    async def discard(self) -> None:
+        async with self._turn, locked(self.folder / "git.lock"):
+            await asyncio.to_thread(self._delete_all)
+
     async def advertised(self, remote: Remote) -> list[str]:
         """The full names of the remote's branches and tags."""
         try:
@@ -123,26 +176,96 @@ class Mirror:
 
     async def _fetch(self, remote: Remote, lock: int, *refspecs: str) -> bool:
         try:
-            await git(
-                *("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "origin", *refspecs),
-                git_dir=self.git_dir,
-                remote=remote,
-                config=KEEP_EVERYTHING,
-                timeout=FETCH_SECONDS,
-                holding=lock,
-            )
+            return await self._fetch_within_limits(remote, lock, refspecs)
+        except FetchFailed as failure:
+            if failure.cause is not Cause.FAILED or not await self._repair(lock):
+                raise
+        return await self._fetch_within_limits(remote, lock, refspecs)
+
+    async def _fetch_within_limits(self, remote: Remote, lock: int, refspecs: tuple[str, ...]) -> bool:
+        if time.monotonic() < self._too_large_until:
+            raise TooLarge(self._limits.largest)
+        if not self.git_dir.exists():
+            await self._create(lock)
+        if free_bytes(self.folder) < self._limits.keep_free and not await self._size():
+            raise LowDisk("no new repository is fetched")
+        fetching = git(
+            *("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "origin", *refspecs),
+            git_dir=self.git_dir,
+            remote=remote,
+            config=KEEP_EVERYTHING | _DURABLE | _LITTLE_MEMORY,
+            timeout=FETCH_SECONDS,
+            holding=lock,
+        )
+        try:
+            await unless(self._watch_limits(), fetching)
+            if await self._size() > self._limits.largest:
+                raise TooLarge(self._limits.largest)
+        except TooLarge:
+            self._too_large_until = time.monotonic() + _TOO_LARGE_SECONDS
+            await asyncio.to_thread(self._delete_all)
+            raise
         except GitFailed as failure:
             if failure.cause is Cause.NO_SUCH_REF:
                 return False
             raise FetchFailed(failure.cause) from None
+        finally:
+            await asyncio.to_thread(self._clear_debris)  # half a download must not keep the disk full
         return True
+
+    async def _watch_limits(self) -> NoReturn:
+        while True:
+            await asyncio.sleep(0.5)
+            if await self._size() > self._limits.largest:
+                raise TooLarge(self._limits.largest)
+            if free_bytes(self.folder) < self._limits.keep_free / 2:
+                raise FetchFailed(Cause.DISK_FULL)
+
+    async def _size(self) -> int:
+        return await asyncio.to_thread(folder_bytes, self.git_dir / "objects")
+
+    async def _repair(self, lock: int) -> bool:
+        if (began := time.monotonic()) < self._next_check:
+            return False
+        if await self._has_damaged_objects(lock):
+            await asyncio.to_thread(self._delete_all)
+        elif not await asyncio.to_thread(self._delete_damaged_indexes):
+            self._next_check = began + _CHECK_PAUSE_FACTOR * (time.monotonic() - began)
+            return False
+        self.rebuilt_at = time.time()
+        log.warning("mirror_rebuilt", file=self.folder.name)
+        return True
+
+    async def _has_damaged_objects(self, lock: int) -> bool:
+        found = await git(
+            *("fsck", "--no-dangling", "--no-progress"),
+            git_dir=self.git_dir,
+            config=_LITTLE_MEMORY,
+            check=False,
+            timeout=FETCH_SECONDS,
+            holding=lock,
+        )
+        lines = [*found.text.splitlines(), *found.stderr.splitlines()[:100]]
+        return found.code != 0 and not all(map(_NO_DAMAGE.match, lines))
+
+    def _delete_damaged_indexes(self) -> bool:
+        damaged = [index for index in self.folder.glob("*.sqlite") if is_damaged(index)]
+        for index in damaged:
+            for file in self.folder.glob(f"{index.name}*"):
+                file.unlink(missing_ok=True)
+        return bool(damaged)
+
+    def _delete_all(self) -> None:
+        """The locks stay, since others may be waiting for them."""
+        self._head.unlink(missing_ok=True)
+        shutil.rmtree(self.git_dir, ignore_errors=True)
+        for file in self.folder.glob("*.sqlite*"):
+            file.unlink(missing_ok=True)
 
     @asynccontextmanager
     async def _writing(self) -> AsyncIterator[int]:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         async with self._turn, locked(self.folder / "git.lock") as lock:
-            if not self.git_dir.exists():
-                await self._create(lock)
             await asyncio.to_thread(self._clear_debris)
             yield lock
 
@@ -153,7 +276,7 @@ class Mirror:
         draft.rename(self.git_dir)
 
     def _clear_debris(self) -> None:
-        """Every writing git holds our lock, so whatever it would have cleared away belongs to a dead one."""
+        """Deletes git's temporary files. Every writing git holds our lock, so these are a dead one's."""
         for folder, folders, names in os.walk(self.git_dir):
             if folder == str(self.git_dir / "objects"):
                 folders[:] = ["pack", "info"]
@@ -161,4 +284,4 @@ class Mirror:
                 in_pack = folder == str(self.git_dir / "objects/pack")
                 half_written = in_pack and (name.startswith(("tmp_", ".tmp-")) or name.endswith(".keep"))
                 if half_written or name.endswith(".lock"):
-                    Path(folder, name).unlink()
+                    Path(folder, name).unlink(missing_ok=True)

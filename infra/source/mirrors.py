@@ -6,11 +6,13 @@ import re
 import shutil
 import time
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
+from infra.disk import free_bytes
 from infra.source.git import Cause
-from infra.source.mirror import FetchFailed, Mirror
+from infra.source.mirror import FetchFailed, Mirror, MirrorLimits
 from infra.source.refs import resolve, split_ref, step_back
 from infra.source.shared_work import SharedWork
 from infra.source.snapshot import Snapshot
@@ -20,14 +22,21 @@ from infra.source.tree import Tree
 from models.failures import Problem
 from models.source import Remote
 
+T = TypeVar("T")
+
 OPEN_SNAPSHOTS = 16
 BACKGROUND_FETCHES = 4
+_IDLE_SECONDS = 600  # longer than a request takes
 
 
 class Mirrors:
     """A `key` names one repository of one workspace. Nothing is shared between keys."""
 
-    def __init__(self, folder: Path, *, fresh_for: float = 5, patience: float = 1.5) -> None:
+    def __init__(
+        self, folder: Path, *, fresh_for: float = 5, patience: float = 1.5, limits: MirrorLimits | None = None
+    ) -> None:
+        self._limits = limits or MirrorLimits()
+        self._used_at: dict[Path, float] = {}
         self._folder = folder.absolute()
         self._fresh_for = fresh_for
         self._patience = patience
@@ -41,7 +50,7 @@ class Mirrors:
 
     async def head(self, key: str, remote: Remote) -> str:
         """The commit to pin. Once there is a mirror, a slow or unreachable GitHub only makes it older."""
-        now = time.time()
+        now = self._used_at[self.mirror(key).folder] = time.time()
         known = self.mirror(key).known_head(remote)
         if known and 0 <= now - known.checked_at < self._fresh_for:
             return known.commit
@@ -68,6 +77,32 @@ class Mirrors:
             return self._snapshots[key, commit]
         return await self._work.share(("open", key, remote, commit), lambda: self._open(key, remote, commit))
 
+    async def with_repair(self, key: str, read: Callable[[], Awaitable[T]]) -> T:
+        """If the read fails unexpectedly, deletes what is damaged in the mirror, and reads once more."""
+        try:
+            return await read()
+        except Problem:
+            raise
+        except Exception:
+            await self._work.share(("repair", key), self.mirror(key).repair)
+            self._forget_snapshots(self.mirror(key).folder)  # also if another process deleted the mirror
+        return await read()
+
+    def rebuilt_since(self, moment: float) -> bool:
+        return any((mirror.rebuilt_at or 0) > moment for mirror in self._mirrors.values())
+
+    async def make_room(self) -> int:
+        """Deletes idle mirrors and their indexes, longest idle first, while the disk is low. How many."""
+        folders = {found.parent for found in self._folder.glob("*-*/git")}
+        deleted = 0
+        for folder in sorted(folders, key=lambda each: self._used_at.get(each, 0)):
+            is_idle = time.time() - self._used_at.get(folder, 0) > _IDLE_SECONDS
+            if is_idle and free_bytes(folder) < self._limits.keep_free:
+                await Mirror(folder).discard()
+                self._forget_snapshots(folder)
+                deleted += 1
+        return deleted
+
     async def resolve(self, key: str, remote: Remote, ref: str, head: str) -> str:
         """The commit that a branch, tag, pull request or commit names. The default branch stays at `head`."""
         mirror = self.mirror(key)
@@ -79,7 +114,7 @@ class Mirrors:
 
     def mirror(self, key: str) -> Mirror:
         if key not in self._mirrors:
-            self._mirrors[key] = Mirror(self._folder / _folder_name(key))
+            self._mirrors[key] = Mirror(self._folder / _folder_name(key), self._limits)
         return self._mirrors[key]
 
     async def keep_only(self, keys: Iterable[str], as_of: float) -> None:
@@ -95,6 +130,11 @@ class Mirrors:
     async def close(self) -> None:
         await self._work.close()
 
+    def _forget_snapshots(self, folder: Path) -> None:
+        for key, commit in list(self._snapshots):
+            if self.mirror(key).folder == folder:
+                del self._snapshots[key, commit]
+
     async def _catch_up(self, key: str, remote: Remote, wanted_at: float) -> None:
         async with self._fetching:
             await self._update(key, remote, wanted_at)
@@ -109,15 +149,23 @@ class Mirrors:
         return commit
 
     async def _prepare(self, key: str, remote: Remote, commit: str) -> None:
-        async with self._indexing:
+        async def index() -> None:
             snapshot = await self.snapshot(key, remote, commit)
             await snapshot.texts.load()
             await snapshot.symbols.build()
 
+        async with self._indexing:
+            if free_bytes(self._folder) >= self._limits.keep_free:
+                await self.with_repair(key, index)
+
     async def _open(self, key: str, remote: Remote, commit: str) -> Snapshot:
         mirror = self.mirror(key)
-        await mirror.require(remote, commit)
-        tree = await Tree.load(mirror.git_dir, commit)
+
+        async def load_tree() -> Tree:
+            await mirror.require(remote, commit)
+            return await Tree.load(mirror.git_dir, commit)
+
+        tree = await self.with_repair(key, load_tree)
         texts, symbols = Texts(tree, mirror.folder, self._work), Symbols(tree, mirror.folder, self._work)
         snapshot = self._snapshots[key, commit] = Snapshot(tree, texts, symbols)
         if len(self._snapshots) > OPEN_SNAPSHOTS:
