@@ -37,7 +37,7 @@ from models.effects import (
 from models.failures import NotSent, Refused, Uncertain
 from models.rows import now
 from models.telegram.bot import BotCause
-from models.telegram.parts import Part, RichMode, RichPart
+from models.telegram.parts import FilePart, Part, RichMode, RichPart
 from models.telegram.types import ChatMigrated, TelegramCause
 
 _GIVE_UP_AFTER = timedelta(hours=24)
@@ -78,6 +78,9 @@ class DeliveryAttempt:
         delivery = self._delivery
         if delivery.revises and not isinstance(edited := await self._edit(delivery.revises), Rejected):
             return await self._end(edited, 0)
+        if delivery.file_name and delivery.file_content:
+            file = FilePart(name=delivery.file_name, content=delivery.file_content)
+            return await self._end(await self._send(file, "0", last=True), 0)
         rendering = partial(render, self._text, self._mode, overflow_to_file=self._is_answer)
         parts = rendering() if len(self._text) < _QUICK_TO_RENDER else await asyncio.to_thread(rendering)
         self._takes_several_sends = len(parts) > 1 or isinstance(parts[0], RichPart)
@@ -142,10 +145,11 @@ class DeliveryAttempt:
             workspace_id=delivery.workspace_id,
             subject_id=delivery.subject_id or delivery.id,
         )
+        admit = partial(self._admit, name in _EDIT_KEYS)
         while True:
             await self._pacer.wait_in_line()
             outcome = await self._desk.ledger.perform(
-                intent, partial(self._call, send), admit=self._admit, record=partial(self._record, last)
+                intent, partial(self._call, send), admit=admit, record=partial(self._record, last)
             )
             match outcome:
                 case Released(DeliveryCause.PACED, float(delay)) if delay < _WAIT_IN_PLACE_SECONDS:
@@ -153,7 +157,7 @@ class DeliveryAttempt:
                 case _:
                     return outcome
 
-    async def _admit(self, tx: Tx, _: Effect) -> None:
+    async def _admit(self, is_edit: bool, tx: Tx, _: Effect) -> None:
         current = await tx.lock(Delivery, self._delivery.id)
         if current is None or current.state is not DeliveryState.PENDING:
             raise Refused(DeliveryCause.WITHDRAWN)
@@ -163,7 +167,7 @@ class DeliveryAttempt:
             await check_access(tx, reader, even_if_paused=True)
         if self._takes_several_sends:
             current.rich = self._mode  # the parts must stay the same if the preference changes half-way
-        self._booked = await self._pacer.book(tx, current.chat_id)
+        self._booked = await self._pacer.book(tx, current.chat_id, is_edit=is_edit, can_wait=current.can_wait)
 
     async def _call(self, send: Callable[[], Awaitable[int]]) -> Receipt:
         await self._pacer.leave(self._booked)

@@ -17,6 +17,7 @@ BEST_EFFORT_SECONDS = 2
 TOAST_LIMIT = 200
 TOPIC_NAME_LIMIT = 128
 NO_PREVIEW = {"is_disabled": True}
+_UPLOAD_SECONDS = 120
 _GENERAL_THREAD_ID = 1
 _FORUM_CHECK_SECONDS = 3600
 
@@ -79,6 +80,7 @@ class Telegram:
         reply = {"message_id": reply_to, "allow_sending_without_reply": True} if reply_to else None
         message = await self._call(
             method,
+            _UPLOAD_SECONDS if isinstance(part, FilePart) else CALL_SECONDS,
             **_place(address),
             **content,
             reply_markup=_markup(keyboard),
@@ -145,6 +147,9 @@ class Telegram:
         with _reading():
             return int(topic["message_thread_id"])
 
+    async def rename_topic(self, address: Address, name: str) -> None:
+        await self._call("editForumTopic", **_place(address), name=name[:TOPIC_NAME_LIMIT])
+
     async def delete_topic(self, address: Address) -> None:
         await self._call("deleteForumTopic", **_place(address))
 
@@ -193,7 +198,8 @@ def _content(part: Part) -> tuple[str, dict[str, object]]:
             rich = {"blocks": list(part.blocks), "skip_entity_detection": True}
             return "sendRichMessage", {"rich_message": rich}
         case FilePart():
-            return "sendDocument", {"document": BufferedInputFile(part.content.encode(), part.name)}
+            content = part.content.encode() if isinstance(part.content, str) else part.content
+            return "sendDocument", {"document": BufferedInputFile(content, part.name)}
 
 
 def _markup(keyboard: Keyboard) -> dict[str, object] | None:
