@@ -20,6 +20,7 @@ EVENTS = {
     "effect_raised": "A call to another service failed unexpectedly.",
     "effect_unknown": "A call may or may not have happened. It is not repeated.",
     "github_event_parked": "A GitHub event could not be handled, and was set aside.",
+    "github_item_skipped": "An item of a GitHub list could not be read, and was left out.",
     "github_poll_failed": "GitHub could not be polled.",
     "github_poll_lacks_permission": "The token may not read some of a repository's events.",
     "library_warning": "A library complained. Only the place is kept.",
