@@ -23,6 +23,7 @@ EVENTS = {
     "github_item_skipped": "An item of a GitHub list could not be read, and was left out.",
     "github_poll_failed": "GitHub could not be polled.",
     "github_poll_lacks_permission": "The token may not read some of a repository's events.",
+    "inbox_notice_failed": "An inbox notice could not be prepared. It is tried again.",
     "library_warning": "A library complained. Only the place is kept.",
     "memory_not_extracted": "The lasting facts of a conversation could not be extracted.",
     "mirror_rebuilt": "A repository's copy or index was damaged, and is built again.",
