@@ -29,6 +29,7 @@ class ConditionKind(StrEnum):
     FAILING_SCHEDULE = "failing_schedule"
     OLD_BACKUP = "old_backup"
     TEMPORAL_REBUILT = "temporal_rebuilt"
+    MIRROR_REBUILT = "mirror_rebuilt"
 
     @property
     def stops_requests(self) -> bool:

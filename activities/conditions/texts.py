@@ -69,13 +69,18 @@ _WORDINGS = {
     ),
     ConditionKind.OLD_BACKUP: Wording(
         "There is no recent backup.",
-        "Run `repodesk backup`.",
+        "Put the cause right; it is tried again by itself. Or run `repodesk backup`.",
         "There is a recent backup again.",
     ),
     ConditionKind.TEMPORAL_REBUILT: Wording(
         "Temporal's file was damaged, and was replaced with an empty one.",
         "Open work restarts by itself. Check the disk, then dismiss this.",
         "Temporal's file has not been damaged again.",
+    ),
+    ConditionKind.MIRROR_REBUILT: Wording(
+        "A repository's copy on {name} was damaged, and is fetched again.",
+        "Nothing was lost. Check the disk, then dismiss this.",
+        "No repository's copy on {name} has been damaged again.",
     ),
 }
 

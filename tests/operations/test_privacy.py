@@ -23,6 +23,7 @@ LASTING = {
     """,
     "a person's own, until they delete or erase it": "automations guidance revisions github_identities",
     "ids, codes and figures only": "audit logs tombstones repository_polls",
+    "names and fixed sentences, deleted when the fault ends": "conditions",
     "emptied once handled, and deleted by retention if parked": "updates github_news",
 }
 

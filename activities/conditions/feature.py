@@ -1,0 +1,5 @@
+"""The conditions' declarations."""
+
+from activities.feature import Feature
+
+FEATURE = Feature()
