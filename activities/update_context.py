@@ -62,6 +62,12 @@ class UpdateContext:
 class MessageContext(UpdateContext):
     message: Incoming
     addressed: bool  # to the bot: in private, or by a command, a mention or a reply
+    markdown: str = ""
+
+    @property
+    def words(self) -> str:
+        """`argument` with its hidden links and its code formatting. It is what a model should be shown."""
+        return self.markdown or self.argument
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,3 +91,4 @@ class ChatEventContext:
     tx: Tx
     key: str
     event: Event
+    words: str = ""  # of an edited message, as in `MessageContext`

@@ -59,7 +59,8 @@ async def store_attachments(desk: Desk, tx: Tx, run: Run, readings: dict[UUID, R
     sent = [reading for piece, reading in found if piece.telegram_id]  # not those only replied to
     remarks = [str(reading) for reading in sent if isinstance(reading, Problem)]
     unavailable = next((reading for _, reading in found if isinstance(reading, Unavailable)), None)
-    if remarks and len(remarks) == len(sent) and not unavailable:
+    forwarded_words = any(piece.borrowed and piece.length for piece in everything)
+    if remarks and len(remarks) == len(sent) and not unavailable and not forwarded_words:
         await fail(desk, tx, run, _UNREADABLE, Notice(_lines(remarks), retry=False))
         return
     for piece, reading in found:

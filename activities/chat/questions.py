@@ -7,11 +7,19 @@ from activities.intake.routing import Router
 from activities.update_context import MessageContext
 from infra.db import deliveries, pieces
 from infra.db.database import Tx
-from models.chat.pieces import GATHER_WINDOW, PIECE_LIMIT, Piece, length_of, may_continue, words_of
+from models.chat.pieces import (
+    GATHER_WINDOW,
+    PIECE_LIMIT,
+    Piece,
+    length_of,
+    may_continue,
+    sent_together,
+    words_of,
+)
 from models.chat.runs import Run
 from models.chat.threads import Message
 from models.rows import columns_of, now
-from models.telegram.types import Incoming
+from models.telegram.types import Incoming, Origin
 from models.text.markdown import block
 
 _REPLIED_TO_CHARACTERS = 8000
@@ -20,12 +28,23 @@ _TOO_MANY = f"That is more than {PIECE_LIMIT} messages at once, so I left out th
 
 
 def own_words(said: MessageContext) -> str:
-    return "" if said.message.forwarded else said.argument
+    return "" if said.message.forwarded else said.words
 
 
 async def context_of(said: MessageContext) -> str:
     """Other people's words that came with the message."""
-    return "\n\n".join(filter(None, [await _replied_to(said), _forwarded(said)]))
+    return "\n\n".join(filter(None, [await _replied_to(said), forwarded_text(said)]))
+
+
+def forwarded_text(said: MessageContext) -> str:
+    """A forward under its author and date, fenced as someone else's words. Empty for any other message."""
+    message = said.message
+    if not message.forwarded:
+        return ""
+    heading = (message.origin or Origin()).heading
+    if file := message.attachment:
+        heading += f", with the {file.kind} {file.name!r}" if file.name else f", with a {file.kind}"
+    return f"{heading}:\n{block(said.words)}" if said.words else f"{heading}."
 
 
 def add_context(question: Message, text: str) -> None:
@@ -52,7 +71,7 @@ async def join(said: MessageContext) -> bool:
     """Whether the message was the next piece of a question that is still being gathered."""
     run = await pieces.lock_gathering_run(said.tx, said.actor)
     earlier = await pieces.of_question(said.tx, run.question_id) if run else []
-    if not run or not earlier or not earlier[-1].is_followed_by(said.message):
+    if not run or not earlier or not _continues(earlier, said):
         return False
     _set_window(run, said.message)
     await said.tx.notify(run.id)
@@ -63,12 +82,27 @@ async def join(said: MessageContext) -> bool:
         )
         return True
     piece = _piece(said, run)
-    if piece.text and not piece.album_id:
-        piece.text = said.message.text  # the middle of a paste keeps its indentation
+    if piece.text and not piece.album_id and not earlier[-1].borrowed:
+        piece.text = said.message.formatted  # the middle of a paste keeps its indentation
     question = await said.tx.get_one(Message, run.question_id)
     question.text = words_of([*earlier, await said.tx.insert(piece)])
-    add_context(question, _forwarded(said))
+    add_context(question, forwarded_text(said))
     return True
+
+
+async def reopen(said: MessageContext, run: Run, question: Message) -> None:
+    """Has a run that has not begun wait for more pieces of its question."""
+    if not run.has_pieces:
+        first = Piece(
+            **columns_of(said.actor),
+            question_id=question.id,
+            telegram_id=question.telegram_id,
+            sent_at=question.sent_at or 0,
+            text=question.text,
+        )
+        await said.tx.insert(first)
+    run.has_pieces = True
+    _set_window(run, said.message)
 
 
 async def keep_loose(said: MessageContext) -> None:
@@ -83,7 +117,7 @@ async def forget_loose(desk: Desk) -> None:
 
 
 async def apply_edit(desk: Desk, tx: Tx, message: Incoming) -> None:
-    text, chat_id = desk.shared(Router).argument_of(message), message.address.chat_id
+    text, chat_id = desk.shared(Router).words_of(message), message.address.chat_id
     piece = await pieces.by_telegram_id(tx, chat_id, message.message_id)
     if piece and piece.question_id:
         piece.text = text
@@ -91,6 +125,13 @@ async def apply_edit(desk: Desk, tx: Tx, message: Incoming) -> None:
         question.text = words_of(await pieces.of_question(tx, question.id))
     else:
         await pieces.reword(tx, chat_id, message.message_id, text)
+
+
+def _continues(earlier: list[Piece], said: MessageContext) -> bool:
+    """Words right behind forwards that came without any are their comment."""
+    uncommented = all(piece.borrowed for piece in earlier)
+    is_comment = uncommented and sent_together(earlier[-1].sent_at, said.message.sent_at)
+    return is_comment or earlier[-1].is_followed_by(said.message)
 
 
 def _set_window(run: Run, latest: Incoming) -> None:
@@ -107,24 +148,21 @@ def _piece(said: MessageContext, run: Run | None) -> Piece:
         album_id=message.album_id,
         sent_at=message.sent_at,
         length=length_of(message),
-        text=words and words + message.text[len(message.text.rstrip()) :],
+        text=words and words + message.formatted[len(message.formatted.rstrip()) :],
         attachment=message.attachment,
         borrowed=message.forwarded,
     )
 
 
-def _forwarded(said: MessageContext) -> str:
-    return f"A forwarded message:\n{block(said.argument)}" if said.message.forwarded and said.argument else ""
-
-
 async def _replied_to(said: MessageContext) -> str:
     if (target := said.message.replied_to) is None:
         return ""
-    text, ours = target.text, target.author_id == said.desk.telegram.bot_id
-    if ours and not text and not target.attachment:
+    text, ours = target.formatted, target.author_id == said.desk.telegram.bot_id
+    if ours and not target.text and not target.attachment:
         delivery = await deliveries.by_message(said.tx, said.address.chat_id, target.message_id)
         text = delivery.text if delivery else ""
     whose = "your earlier message" if ours else "this message"
+    whose += f" ({target.origin.heading})" if target.origin else ""
     whole = text and f"In reply to {whose}:\n{block(text[:_REPLIED_TO_CHARACTERS])}"
     quote = target.quote and f"Quoting this part:\n{block(target.quote)}"
     return "\n\n".join(filter(None, [whole, quote]))

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from activities.attachments.read import refusal_for
 from activities.chat import questions
+from activities.chat.cancel import stop_run
 from activities.chat.streaming import StreamingAnswer
 from activities.chat.threads import thread_for
 from activities.desk import Desk
 from activities.update_context import CallbackContext, MessageContext
-from infra.db import automations, runs
+from infra.db import automations, pieces, runs
 from infra.db.database import Tx
+from models.chat.pieces import sent_together
 from models.chat.runs import Run, RunState
 from models.chat.threads import Message, Speaker
 from models.jobs import JobKind
@@ -20,7 +22,7 @@ _PREVIEW_LENGTH = 60
 
 
 async def listen(said: MessageContext) -> bool:
-    if await questions.join(said):
+    if await questions.join(said) or (said.message.forwarded and await _join_comment(said)):
         return True
     await (ask(said) if said.addressed else questions.keep_loose(said))
     return said.addressed
@@ -28,7 +30,8 @@ async def listen(said: MessageContext) -> bool:
 
 async def ask(said: MessageContext) -> None:
     message = said.message
-    if message.attachment and not message.album_id and (refusal := refusal_for(message.attachment)):
+    alone = not (message.album_id or (message.forwarded and said.argument))
+    if message.attachment and alone and (refusal := refusal_for(message.attachment)):
         await said.reply(refusal)
         return
     context = await questions.context_of(said)
@@ -36,6 +39,8 @@ async def ask(said: MessageContext) -> None:
     if not (said.argument or context or has_file):
         await said.reply("What would you like to know? For example: `/ask where is sign-in?`")
         return
+    if message.edited_at:
+        await pieces.remove_overheard(said.tx, message)
     thread = await thread_for(said)
     owner = columns_of(said.actor)
     question = Message(
@@ -45,12 +50,46 @@ async def ask(said: MessageContext) -> None:
         text=questions.own_words(said),
         context=context,
         author=said.sender.name,
-        telegram_id=said.message.message_id,
+        telegram_id=message.message_id,
+        sent_at=message.sent_at,
     )
     await said.tx.insert(question)
     run = Run(**owner, thread_id=thread.id, question_id=question.id, reply_to=said.reply_to)
     await questions.open_pieces(said, run)
     await start_run(said.desk, said.tx, run)
+
+
+async def _join_comment(said: MessageContext) -> bool:
+    """Adds a forward to the comment sent with it, which was taken at once as an ordinary question.
+
+    If the model has been asked already, that run is stopped without a notice and another takes its place.
+    """
+    run = await pieces.lock_newest_open_run(said.tx, said.actor)
+    if run is None or run.step:
+        return False
+    question = await said.tx.get_one(Message, run.question_id)
+    if not question.sent_at or not sent_together(question.sent_at, said.message.sent_at):
+        return False
+    if run.state is RunState.QUEUED:
+        await questions.reopen(said, run, question)
+    else:
+        await stop_run(said.desk, said.tx, run)
+        await questions.reopen(said, again := _repetition_of(run), question)
+        await start_run(said.desk, said.tx, again)
+    await said.tx.flush()
+    return await questions.join(said)
+
+
+def _repetition_of(run: Run) -> Run:
+    return Run(
+        **columns_of(run.actor),
+        thread_id=run.thread_id,
+        question_id=run.question_id,
+        reply_to=run.reply_to,
+        retry_of=run.id,
+        has_pieces=run.has_pieces,
+        gather_until=now() if run.has_pieces else None,
+    )
 
 
 async def start_run(desk: Desk, tx: Tx, run: Run) -> bool:
@@ -69,15 +108,7 @@ async def retry(tapped: CallbackContext) -> str:
         return "That request is no longer kept. Please ask again."
     if failed.user_id != tapped.sender.id:
         return "Only the person who asked can retry."
-    again = Run(
-        **columns_of(failed.actor),
-        thread_id=failed.thread_id,
-        question_id=failed.question_id,
-        reply_to=failed.reply_to,
-        retry_of=failed.id,
-        has_pieces=failed.has_pieces,
-        gather_until=now() if failed.has_pieces else None,
-    )
+    again = _repetition_of(failed)
     if not await start_run(tapped.desk, tapped.tx, again):
         return "It has already been retried."
     await automations.share_allotment(tapped.tx, failed.id, again.id)

@@ -60,7 +60,7 @@ async def announce(desk: Desk, tx: Tx, key: str, group: Group, on: bool) -> None
 
 
 async def keep_if_wanted(said: MessageContext) -> None:
-    if said.argument and await history.capture_of(said.tx, said.address.chat_id):
+    if _captured_text(said) and await history.capture_of(said.tx, said.address.chat_id):
         await keep(said)
 
 
@@ -70,8 +70,14 @@ async def keep(said: MessageContext, quoted: str = "") -> Message:
         **columns_of(said.actor),
         speaker=Speaker.PERSON,
         author=said.sender.name,
-        text=said.argument,
+        text=_captured_text(said),
         context=quoted,
         telegram_id=said.message.message_id,
     )
     return await said.tx.insert(message)
+
+
+def _captured_text(said: MessageContext) -> str:
+    """A forward is not the member's own words, so it is kept under its author and date."""
+    origin = said.message.origin
+    return f"{origin.heading}: {said.words}" if origin and said.words else said.words

@@ -10,16 +10,17 @@ from activities.desk import Desk
 from activities.feature import Command
 from activities.intake import rate_limit
 from activities.update_context import CallbackContext, ChatEventContext, Deferred, MessageContext
-from infra.db import chat_migrations
+from infra.db import chat_migrations, pieces
 from infra.db.database import Tx
 from models.failures import Problem
-from models.telegram.types import BotIdentity, Event, Incoming, Migrated, Tap, Update
+from models.telegram.types import BotIdentity, Edited, Event, Incoming, Migrated, Tap, Update
 from models.text.markdown import code, literal
 
 _COMMAND = re.compile(
     r"\s*/(?P<name>\w{1,32})(?:@(?P<bot>\w+))?(?:\s+(?P<argument>.*))?", re.DOTALL | re.ASCII
 )
 _NEVER_REFUSED = "cancel"
+_EDIT_SECONDS = 15 * 60  # how long after a message its forgotten mention can still be added
 _ANONYMOUS = "I cannot tell who sent that, so I cannot act on it. Please write as yourself, not anonymously."
 
 
@@ -42,8 +43,7 @@ class Router:
     def is_addressed(self, message: Incoming) -> bool:
         if command := self._typed_command(message):
             return (command["bot"] or self._bot.username).lower() == self._bot.username.lower()
-        replies_to_bot = message.replied_to is not None and message.replied_to.author_id == self._bot.id
-        return message.address.is_private or replies_to_bot or self._mention.search(message.text) is not None
+        return self._speaks_to_bot(message)
 
     def argument_of(self, message: Incoming) -> str:
         """The text without the command or mention that addresses the bot."""
@@ -51,16 +51,45 @@ class Router:
             return (command["argument"] or "").strip()
         return self._mention.sub("", message.text).strip()
 
-    async def route(self, tx: Tx, key: str, update: Update | None, *, may_be_slow: bool) -> None:
+    def words_of(self, message: Incoming) -> str:
+        """`argument_of`, with the message's hidden links and code formatting."""
+        if not self._typed_command(message):
+            return self._mention.sub("", message.formatted).strip()
+        command = _COMMAND.fullmatch(message.formatted)  # none if the command itself was set as code
+        return (command["argument"] or "").strip() if command else self.argument_of(message)
+
+    async def route(
+        self, tx: Tx, key: str, update: Update | None, *, may_be_slow: bool, before_forwards: bool = False
+    ) -> None:
         match update:
             case Incoming():
-                await self._route_message(tx, key, update, may_be_slow)
+                message = update.model_copy(update={"before_forwards": True}) if before_forwards else update
+                await self._route_message(tx, key, message, may_be_slow)
+            case Edited(message=message):
+                await self._route_event(tx, key, update)
+                if self._may_have_gained_mention(message) and not await pieces.was_asked(tx, message):
+                    await self._route_message(tx, key, message, may_be_slow)
             case Tap():
                 await self._route_tap(tx, key, update, may_be_slow)
             case None:
                 pass
             case _:
                 await self._route_event(tx, key, update)
+
+    def _speaks_to_bot(self, message: Incoming) -> bool:
+        return self._needs_no_mention(message) or self._mention.search(message.text) is not None
+
+    def _needs_no_mention(self, message: Incoming) -> bool:
+        replies_to_bot = message.replied_to is not None and message.replied_to.author_id == self._bot.id
+        return message.address.is_private or replies_to_bot
+
+    def _may_have_gained_mention(self, edited: Incoming) -> bool:
+        """Telegram does not say what an edit changed."""
+        if self._needs_no_mention(edited) or edited.sender is None:
+            return False
+        command = self._typed_command(edited)
+        asks = self.is_addressed(edited) and (command is None or command["name"].lower() == "ask")
+        return asks and 0 < edited.edited_at <= edited.sent_at + _EDIT_SECONDS
 
     def _typed_command(self, message: Incoming) -> re.Match[str] | None:
         """A forwarded command is someone else's words, and a pasted log can begin with "/tmp is full"."""
@@ -101,6 +130,7 @@ class Router:
             reply_to=None if message.address.is_private else message.message_id,
             message=message,
             addressed=addressed,
+            markdown=self.words_of(message),
             unhurried=may_be_slow,
         )
         name = typed["name"].lower() if typed else None
@@ -116,7 +146,7 @@ class Router:
 
     async def _run_command(self, said: MessageContext, name: str, names_bot: bool) -> None:
         command = await self._command(said, name)
-        if command is None and not (said.address.is_private or names_bot):
+        if command is None and not (names_bot or self._speaks_to_bot(said.message)):
             return  # in a group it may be meant for another bot
         if said.member is None and not (command and command.public):
             await refuse_stranger(said)
@@ -128,23 +158,27 @@ class Router:
             await _reply_with_problems(said, command.handle)
 
     async def _command(self, said: MessageContext, name: str) -> Command | None:
-        namesakes = [command for command in self._desk.catalog.commands if command.name == name]
-        for command in namesakes:
+        named = [command for command in self._desk.catalog.commands if command.name == name]
+        for command in named:
             if command.applies and await command.applies(said):
                 return command
-        return next((command for command in namesakes if not command.applies), None)
+        return next((command for command in named if not command.applies), None)
 
     async def _offer_to_listeners(self, said: MessageContext) -> None:
         for feature in self._desk.catalog.features:
             if feature.listen and await feature.listen(said):
                 return
+        if said.addressed:
+            await said.reply("I could not use that message. /help lists what I can do.")
 
     async def _route_event(self, tx: Tx, key: str, event: Event) -> None:
         if isinstance(event, Migrated):
             await chat_migrations.move(tx, event.old_chat_id, event.new_chat_id)
+        words = self.words_of(event.message) if isinstance(event, Edited) else ""
+        observed = ChatEventContext(desk=self._desk, tx=tx, key=key, event=event, words=words)
         for feature in self._desk.catalog.features:
             if feature.observe:
-                await feature.observe(ChatEventContext(desk=self._desk, tx=tx, key=key, event=event))
+                await feature.observe(observed)
 
     async def _route_tap(self, tx: Tx, key: str, tap: Tap, may_be_slow: bool) -> None:
         name, _, argument = tap.data.partition(":")

@@ -23,7 +23,7 @@ _SECTIONS = {NoteKind.FACT: "Facts", NoteKind.DECISION: "Decisions", NoteKind.TO
 
 async def remember(said: MessageContext) -> None:
     replied_to = said.message.replied_to
-    text = _checked(said.argument or (replied_to.quote or replied_to.text if replied_to else ""))
+    text = _checked(said.words or (replied_to.quote or replied_to.formatted if replied_to else ""))
     known = [note for note in await _standing(said) if note.is_from(said.address)]
     stated = [note for note in known if note.origin is NoteOrigin.STATED]
     if same := next((note for note in stated if note.text.casefold() == text.casefold()), None):

@@ -18,5 +18,7 @@ async def invalidate_edited(observed: ChatEventContext) -> None:
         message = await tx.lock(Message, piece.question_id)
     else:
         message = await history.lock_by_telegram_id(tx, *where)
-    if message and (piece or message).text.strip() != observed.desk.shared(Router).argument_of(edited):
+    router = observed.desk.shared(Router)
+    unchanged = router.words_of(edited), router.argument_of(edited)  # older rows hold no formatting
+    if message and (piece or message).text.strip() not in unchanged:
         await notes.invalidate(tx, message.id)

@@ -14,6 +14,8 @@ from demo.telegram.rules import TEXT_LIMIT, Json, units
 ANONYMOUS_ADMIN = {"id": 1087968824, "is_bot": True, "first_name": "Group", "username": "GroupAnonymousBot"}
 DETECTED = {"bot_command": r"(?<!\S)/\w+(@\w+)?", "mention": r"(?<![\w/])@\w+"}
 
+Marks = dict[str, Json]  # a part of a text, and its entity: {"this PR": {"type": "text_link", "url": …}}
+
 
 def user(user_id: int, name: str | None = None) -> Json:
     return {"id": user_id, "is_bot": False, "first_name": name or f"Member {user_id}"}
@@ -78,11 +80,23 @@ class Seat:
         message.read = True
         return message
 
-    def say(self, text: str, reply_to: Message | int | None = None, *, quote: str | None = None) -> Message:
+    def say(
+        self,
+        text: str,
+        reply_to: Message | int | None = None,
+        *,
+        quote: str | None = None,
+        marks: Marks | None = None,
+    ) -> Message:
         if units(text) > TEXT_LIMIT:
             raise ValueError("a client cuts a text this long into pieces: use paste")
         extra = {"quote": {"text": quote, "position": 0, "is_manual": True}} if quote else {}
-        return self._send(text, reply_to, extra=extra)
+        return self._send(text, reply_to, extra=extra, marks=marks)
+
+    def forward(self, text: str, author: str, date: int, *, marks: Marks | None = None) -> Message:
+        """A comment on forwards is a message of its own: `say` it just before them."""
+        origin = {"type": "user", "sender_user": user(1, author), "date": date}
+        return self._send(text, None, extra={"forward_origin": origin}, marks=marks)
 
     def paste(self, text: str, reply_to: Message | None = None) -> list[Message]:
         """Sends a text of any length as a client does: cut into full messages."""
@@ -174,14 +188,22 @@ class Seat:
         """Posts a service message, such as `forum_topic_closed={}`."""
         return self._send("", None, extra=service)
 
-    def _send(self, text: str, reply_to: Message | int | None, *, extra: Json, **content: Any) -> Message:
+    def _send(
+        self,
+        text: str,
+        reply_to: Message | int | None,
+        *,
+        extra: Json,
+        marks: Marks | None = None,
+        **content: Any,
+    ) -> Message:
         if self.user is ANONYMOUS_ADMIN:
             extra = extra | {"sender_chat": self.chat.json()}
         message = Message(
             author=self.user,
             topic_id=self.topic_id,
             text=text,
-            entities=_detect(text),
+            entities=_detect(text) + _marked(text, marks or {}),
             reply_to=reply_to.id if isinstance(reply_to, Message) else reply_to,
             extra=extra,
             **content,
@@ -235,4 +257,11 @@ def _detect(text: str) -> list[Json]:
         {"type": kind, "offset": units(text[: found.start()]), "length": units(found[0])}
         for kind, pattern in DETECTED.items()
         for found in re.finditer(pattern, text)
+    ]
+
+
+def _marked(text: str, marks: Marks) -> list[Json]:
+    return [
+        entity | {"offset": units(text[: text.index(part)]), "length": units(part)}
+        for part, entity in marks.items()
     ]

@@ -3,7 +3,7 @@
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import delete, null, update
+from sqlalchemy import delete, exists, null, or_, update
 from sqlmodel import col, select
 
 from infra.db.database import Tx, matching
@@ -12,20 +12,51 @@ from models.chat.pieces import Piece
 from models.chat.runs import Run, RunState
 from models.chat.threads import Message, Speaker
 from models.rows import columns_of
+from models.telegram.types import Incoming
 
-_GATHERING = (
+_NEWEST_OPEN = (
     select(Run)
     .where(*matching(Run, "workspace_id", "user_id", "chat_id", "topic_id"))
-    .where(col(Run.ended_at).is_(None), Run.state == RunState.QUEUED, col(Run.gather_until).is_not(None))
+    .where(col(Run.ended_at).is_(None))
     .order_by(col(Run.seq).desc())
     .limit(1)
     .with_for_update(key_share=True)
 )
+_GATHERING = _NEWEST_OPEN.where(Run.state == RunState.QUEUED, col(Run.gather_until).is_not(None))
 
 
 async def lock_gathering_run(tx: Tx, actor: Actor) -> Run | None:
     """This person's newest run here that has not yet read its question."""
     return await tx.first(_GATHERING, **columns_of(actor))
+
+
+async def lock_newest_open_run(tx: Tx, actor: Actor) -> Run | None:
+    return await tx.first(_NEWEST_OPEN, **columns_of(actor))
+
+
+async def was_asked(tx: Tx, message: Incoming) -> bool:
+    """Whether the message is a question to the assistant, or a piece of one."""
+    chat_id, telegram_id = message.address.chat_id, message.message_id
+    as_question = exists().where(
+        col(Message.chat_id) == chat_id,
+        col(Message.telegram_id) == telegram_id,
+        col(Message.thread_id).is_not(None),
+    )
+    as_piece = exists().where(
+        col(Piece.chat_id) == chat_id,
+        col(Piece.telegram_id) == telegram_id,
+        col(Piece.question_id).is_not(None),
+    )
+    return bool(await tx.first(select(or_(as_question, as_piece))))
+
+
+async def remove_overheard(tx: Tx, message: Incoming) -> None:
+    """What was kept of a message before it became a question."""
+    chat_id, telegram_id = message.address.chat_id, message.message_id
+    captured = delete(Message).where(col(Message.chat_id) == chat_id, col(Message.telegram_id) == telegram_id)
+    await tx.exec(captured.where(col(Message.thread_id).is_(None)))
+    loose = delete(Piece).where(col(Piece.chat_id) == chat_id, col(Piece.telegram_id) == telegram_id)
+    await tx.exec(loose.where(col(Piece.question_id).is_(None)))
 
 
 async def of_question(tx: Tx, question_id: UUID) -> list[Piece]:

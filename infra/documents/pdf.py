@@ -14,10 +14,14 @@ from pypdf import PdfReader
 MEMORY_BYTES = 2**30
 
 
-def main(page_limit: int, character_limit: int, seconds: int) -> None:
+def limit_resources(seconds: int) -> None:
     resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))  # holds even if the parent dies
     with suppress(ValueError):  # macOS has no such limit
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
+
+
+def main(page_limit: int, character_limit: int, seconds: int) -> None:
+    limit_resources(seconds)
     pages = PdfReader(io.BytesIO(sys.stdin.buffer.read())).pages
     text, read = "", 0
     while read < min(len(pages), page_limit) and len(text) <= character_limit:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from infra.telegram.entities import marks_around, with_entities
 from models.telegram.types import (
     Address,
     Attachment,
@@ -12,6 +13,7 @@ from models.telegram.types import (
     Edited,
     Incoming,
     Migrated,
+    Origin,
     Person,
     RepliedTo,
     Stop,
@@ -88,6 +90,9 @@ def _incoming(message: Json) -> Incoming | None:
         in_forum=message["chat"].get("is_forum", False),
         topic_name=message.get("reply_to_message", {}).get("forum_topic_created", {}).get("name"),
         forwarded="forward_origin" in message,
+        origin=_origin(message),
+        markdown=_markdown(message),
+        edited_at=message.get("edit_date", 0),
     )
 
 
@@ -142,7 +147,7 @@ def _person(user: Json) -> Person:
 
 
 def _replied_to(message: Json) -> RepliedTo | None:
-    quote = _storable(message["quote"]["text"]) if "quote" in message else None
+    quote = _markdown(message["quote"]) if "quote" in message else None
     target = message.get("reply_to_message")
     if not target or "forum_topic_created" in target:
         # A quote from another chat comes without the message that it is from.
@@ -154,7 +159,18 @@ def _replied_to(message: Json) -> RepliedTo | None:
         text=_text(target),
         quote=quote,
         attachment=_attachment(target),
+        markdown=_markdown(target),
+        origin=_origin(target),
     )
+
+
+def _origin(message: Json) -> Origin | None:
+    if (origin := message.get("forward_origin")) is None:
+        return None
+    chat = origin.get("chat") or origin.get("sender_chat") or {}
+    user = _person(origin["sender_user"]).name if "sender_user" in origin else origin.get("sender_user_name")
+    names = filter(None, [user, origin.get("author_signature"), chat.get("title")])
+    return Origin(author=_storable(" in ".join(names)), sent_at=origin.get("date", 0))
 
 
 def _attachment(message: Json) -> Attachment | None:
@@ -182,23 +198,37 @@ def _text(message: Json) -> str:
     return _storable(text or "\n".join(_lines(message.get("rich_message", {}).get("blocks", ()))))
 
 
-def _lines(blocks: list[Json]) -> Iterator[str]:
+def _markdown(message: Json) -> str:
+    """The text with its links and code. A bot's message often has its link in a button."""
+    if text := message.get("text") or message.get("caption"):
+        lines = [with_entities(text, message.get("entities") or message.get("caption_entities") or ())]
+    else:
+        lines = list(_lines(message.get("rich_message", {}).get("blocks", ()), marked=True))
+    rows = message.get("reply_markup", {}).get("inline_keyboard", ())
+    lines += [f"[{button['text']}]({button['url']})" for row in rows for button in row if "url" in button]
+    return _storable("\n".join(lines))
+
+
+def _lines(blocks: list[Json], marked: bool = False) -> Iterator[str]:
     for block in blocks:
         if "text" in block:
-            yield _inline(block["text"])
+            yield _inline(block, marked)
         for row in block.get("cells", ()):
-            yield " | ".join(_inline(cell.get("text", "")) for cell in row)
+            yield " | ".join(_inline(cell.get("text", ""), marked) for cell in row)
         for item in block.get("items", ()):
-            yield f"{item.get('label', '-')} " + "\n".join(_lines(item["blocks"]))
-        yield from _lines(block.get("blocks", ()))
+            yield f"{item.get('label', '-')} " + "\n".join(_lines(item["blocks"], marked))
+        yield from _lines(block.get("blocks", ()), marked)
 
 
-def _inline(text: str | list[Any] | Json) -> str:
+def _inline(text: str | list[Any] | Json, marked: bool) -> str:
     if isinstance(text, str):
         return text
     if isinstance(text, list):
-        return "".join(map(_inline, text))
-    return _inline(text.get("text") or text.get("alternative_text") or text.get("expression") or "")
+        return "".join(_inline(part, marked) for part in text)
+    inner = _inline(text.get("text") or text.get("alternative_text") or text.get("expression") or "", marked)
+    if marked and (text.get("url") or text.get("type") in ("code", "pre")):
+        return inner.join(marks_around(inner, text))
+    return inner
 
 
 def _storable(text: str) -> str:

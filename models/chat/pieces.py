@@ -1,5 +1,6 @@
-"""A question can come in pieces: a paste that Telegram cut up, an album, a file with its caption."""
+"""A question can come in pieces: a paste that Telegram cut up, an album, a comment and its forwards."""
 
+import re
 from collections.abc import Sequence
 from datetime import timedelta
 from uuid import UUID
@@ -15,6 +16,8 @@ PIECE_LIMIT = 25
 _FULL_MESSAGE = 4096
 _LONG_MESSAGE = 3000  # some clients go back to a line's end to cut
 _PASTE_SECONDS = 3  # between two pieces, by Telegram's clock, which counts whole seconds
+_CLOSED_FENCE = re.compile(r"\n`{3,}\n\Z")
+_OPENED_FENCE = re.compile(r"`{3,}[^`\n]*\n")
 
 
 class Piece(ActorRow, table=True):
@@ -36,10 +39,16 @@ class Piece(ActorRow, table=True):
     image: Image | None = document(Image, default=None)  # kept only while a run needs it
 
     def is_followed_by(self, message: Incoming) -> bool:
+        in_time = sent_together(self.sent_at, message.sent_at)
+        if message.forwarded and in_time:
+            return True
         if self.album_id or message.album_id:
             return self.album_id == message.album_id
-        in_time = message.sent_at - self.sent_at <= _PASTE_SECONDS
         return self.length >= _LONG_MESSAGE and in_time and message.attachment is None
+
+
+def sent_together(earlier: int, later: int) -> bool:
+    return later - earlier <= _PASTE_SECONDS
 
 
 def length_of(message: Incoming) -> int:
@@ -48,13 +57,21 @@ def length_of(message: Incoming) -> int:
 
 def may_continue(message: Incoming) -> bool:
     """Whether to wait for more. A short single message is never kept waiting."""
-    return message.album_id is not None or length_of(message) >= _LONG_MESSAGE
+    among_forwards = message.forwarded or message.before_forwards
+    return among_forwards or message.album_id is not None or length_of(message) >= _LONG_MESSAGE
 
 
 def words_of(pieces: Sequence[Piece]) -> str:
     """What the sender wrote or said. A full message was cut where it stood, any other at a line's end."""
-    text = ""
+    text, was_cut = "", False
     for piece in pieces:
         if words := "\n".join(filter(None, [piece.text, piece.transcript])):
-            text += words if piece.length >= _FULL_MESSAGE - 1 else words + "\n"
+            text = join_cut(text, words) if was_cut else f"{text}\n{words}"
+            was_cut = piece.length >= _FULL_MESSAGE - 1
     return text.strip()
+
+
+def join_cut(first: str, second: str) -> str:
+    """Two halves of a text that Telegram cut. A code block across the cut becomes one block again."""
+    closed, opened = _CLOSED_FENCE.search(first), _OPENED_FENCE.match(second)
+    return first[: closed.start()] + second[opened.end() :] if closed and opened else first + second

@@ -68,6 +68,7 @@ class Message(Scoped, table=True):
     text: str = prose()
     context: str = prose(default="")  # what came with their words: a quotation, a forward, files
     telegram_id: int | None = big(default=None)
+    sent_at: int | None = big(default=None)  # of a question: Unix time, by Telegram's clock
 
     @property
     def content(self) -> str:

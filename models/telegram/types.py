@@ -1,5 +1,6 @@
 """What Telegram tells RepoDesk and where replies go, in RepoDesk's own terms."""
 
+from datetime import UTC, datetime
 from enum import StrEnum
 
 from models.failures import Refused
@@ -96,12 +97,31 @@ class Attachment(Frozen):
     seconds: int | None = None
 
 
+class Origin(Frozen):
+    """Who first wrote a forwarded message, and when."""
+
+    author: str = ""
+    sent_at: int = 0
+
+    @property
+    def heading(self) -> str:
+        author = f" from {self.author}" if self.author else ""
+        date = f", {datetime.fromtimestamp(self.sent_at, UTC):%Y-%m-%d %H:%M} UTC" if self.sent_at else ""
+        return f"A forwarded message{author}{date}"
+
+
 class RepliedTo(Frozen):
     message_id: int
     author_id: int | None
     text: str  # can be empty when the message was a rich one
     quote: str | None = None
     attachment: Attachment | None = None
+    markdown: str = ""
+    origin: Origin | None = None
+
+    @property
+    def formatted(self) -> str:
+        return self.markdown or self.text
 
 
 class Incoming(Frozen):
@@ -119,6 +139,15 @@ class Incoming(Frozen):
     in_forum: bool = False
     topic_name: str | None = None  # as it was created; Telegram leaves it out of a reply
     forwarded: bool = False
+    origin: Origin | None = None  # of a forward
+    markdown: str = ""
+    edited_at: int = 0  # 0 unless this is an edit
+    before_forwards: bool = False  # its sender's next message is known to be a forward
+
+    @property
+    def formatted(self) -> str:
+        """The text with its hidden links and its code formatting, as Markdown."""
+        return self.markdown or self.text
 
 
 class Edited(Frozen):

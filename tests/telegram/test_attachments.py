@@ -10,6 +10,7 @@ from pypdf.generic import ContentStream, DictionaryObject, NameObject
 from demo.model import Quirks
 from demo.standin import Answer, HangUp
 from infra.documents import read_document
+from infra.documents.formats import UNKNOWN
 from models.failures import Problem
 
 
@@ -86,9 +87,7 @@ async def test_files_in_a_group_count_though_only_the_last_has_the_caption(repod
     in_topic.attach("document", "\ufeff+ ünï line\r\n".encode(), name="fix.diff", album="b")
     in_topic.attach("document", b"\0\1", name="core.bin", album="b")
     in_topic.attach("document", pdf("Release plan"), name="plan.pdf", album="b", caption="/ask album: files")
-    assert (
-        await in_topic.next_message()
-    ).text == "I cannot read core.bin: it is neither UTF-8 text nor a PDF."
+    assert (await in_topic.next_message()).text == f"I cannot read core.bin: {UNKNOWN}."
     assert (await in_topic.next_message()).text == "Read them."
     [call] = repodesk.model.calls_about("album: files")
     assert "\n+ ünï line\n" in call.question and "Release plan" in call.question
