@@ -4,10 +4,15 @@ import pytest
 from hypothesis import settings
 
 from tests.install import open_install
+from tests.programs import install_missing
 from tests.servers import postgres_server, temporal_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    install_missing()
 
 
 def pytest_xdist_auto_num_workers(config):

@@ -6,6 +6,7 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 
 from cli.service import WORKFLOWS
 from infra.temporal.client import CONVERTER
+from models.jobs import JobKind
 from tests.recorded import FOLDER, workflow_of
 
 HISTORIES = [WorkflowHistory.from_json(file.stem, file.read_text()) for file in sorted(FOLDER.glob("*.json"))]
@@ -25,8 +26,8 @@ async def test_every_recorded_history_replays_in_the_sandbox():
 
 
 def test_every_workflow_has_a_recorded_history():
-    declared = {getattr(kind, "__temporal_workflow_definition").name for kind in WORKFLOWS}
-    assert declared == set(map(workflow_of, HISTORIES))
+    assert len(WORKFLOWS) == len(JobKind)
+    assert set(map(workflow_of, HISTORIES)) == set(JobKind)
 
 
 @workflow.defn(name="chat")

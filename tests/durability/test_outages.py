@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 from sqlalchemy import func, select, text
 
-from infra.db.database import is_outage, open_database
+from infra.db.database import Database, is_outage, open_database
 from tests.install import eventually
 
 NOW = select(func.now())
@@ -54,3 +54,14 @@ async def test_a_query_just_after_the_server_has_ended_its_transaction_meets_an_
                     await query(tx)
 
     assert is_outage(ended.value), repr(ended.value)
+
+
+async def test_a_database_that_does_not_answer_is_an_outage_and_an_unreadable_file_is_not(tmp_path):
+    async with contextlib.aclosing(Database(f"postgresql:///repodesk?host={tmp_path}")) as db:
+        with pytest.raises(OSError) as unreachable:
+            async with db.transaction() as tx:
+                await tx.exec(NOW)
+    with pytest.raises(OSError) as unreadable:
+        tmp_path.read_text()
+
+    assert is_outage(unreachable.value) and not is_outage(unreadable.value)
