@@ -12,10 +12,12 @@ from activities.ledger import RENEW_SECONDS, Ledger
 from infra.background import Background
 from infra.crypto import Vault, open_vault
 from infra.db.database import Database
+from infra.disk import MB
 from infra.environment import FromEnvironment
 from infra.github.client import GitHub
 from infra.llm.client import ModelClient
 from infra.settings import Settings
+from infra.source.mirror import MirrorLimits
 from infra.source.mirrors import Mirrors
 from infra.telegram.client import Telegram
 from infra.temporal.jobs import Jobs
@@ -74,6 +76,7 @@ class Desk:
 @contextlib.asynccontextmanager
 async def open_desk(settings: Settings, catalog: "Catalog", db: Database, jobs: Jobs) -> AsyncIterator[Desk]:
     vault, token = open_vault(settings), settings.telegram_bot_token
+    limits = MirrorLimits(settings.mirror_max_mb * MB, settings.min_free_disk)
     async with contextlib.AsyncExitStack() as cleanup:
         desk = Desk(
             settings=settings,
@@ -83,10 +86,12 @@ async def open_desk(settings: Settings, catalog: "Catalog", db: Database, jobs: 
             ledger=Ledger(db, vault),
             jobs=jobs,
             outbox=Outbox(jobs, vault),
-            bot=Bot(token.get_secret_value() if token else None, settings.telegram_api_root),
+            bot=Bot(
+                token.get_secret_value() if token else None, settings.telegram_api_root, settings.bot_proxy
+            ),
             github=GitHub(settings.github_api_url),
             models=ModelClient(),
-            mirrors=Mirrors(settings.repodesk_home / "mirrors"),
+            mirrors=Mirrors(settings.repodesk_home / "mirrors", limits=limits),
             background=Background(),
             cleanup=cleanup,
         )
