@@ -26,6 +26,7 @@ class Repository(TenantRow, Versioned, table=True):
     connected_by: int | None = big(default=None)  # the Telegram user whose GitHub identity vouched for it
     trouble: GitHubCause | None = choice(GitHubCause, default=None)  # why GitHub last refused it
     stale_since: datetime | None = None  # a webhook said that it has changed
+    allows_merging: bool = False  # people may approve and merge its pull requests from a chat
 
     @property
     def is_shared(self) -> bool:

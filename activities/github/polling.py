@@ -1,23 +1,29 @@
 """Polls the repositories that some feature watches. With webhooks, polling only recovers lost ones."""
 
 import asyncio
+import contextlib
+import secrets
 from collections import defaultdict
 from datetime import datetime, timedelta
 from uuid import UUID
 
 from pydantic import Field
 
+from activities.conditions.reports import report
 from activities.desk import Desk
 from activities.github.events import REMEMBERED, store
 from activities.github.listener import discover_listeners
 from activities.repositories.access import open_without_user_check
+from activities.repositories.errors import Unavailable
 from infra.db import github_accounts, github_events
 from infra.db.database import Tx
 from infra.environment import FromEnvironment
+from infra.github.conditional import LONGEST_BACKOFF
 from infra.github.polling import Poll
 from infra.logs import log
-from models.failures import CallFailed
-from models.github.events import EventKind, PollState
+from models.conditions import ConditionKind
+from models.failures import CallFailed, NotSent, Problem, Refused
+from models.github.events import Backoff, EventKind, PollState
 from models.github.types import GitHubCause
 from models.repositories import Repository
 from models.rows import now
@@ -48,7 +54,7 @@ async def _poll_due(desk: Desk, interval: timedelta) -> None:
             return
         due, app = await github_events.due_for_poll(tx, watched), await github_accounts.app(tx)
     webhooks_come = bool(desk.settings.public_url and app and app.has_webhook_secret)
-    places = asyncio.Semaphore(_AT_ONCE)
+    places, worker = asyncio.Semaphore(_AT_ONCE), desk.shared(_worker_id)
 
     async def take_turn(repository: Repository) -> None:
         hooked = webhooks_come and repository.installation_id is not None
@@ -56,14 +62,23 @@ async def _poll_due(desk: Desk, interval: timedelta) -> None:
             try:
                 async with desk.db.transaction() as tx:
                     next_at = now() + interval * (_SLOWER_WITH_WEBHOOKS if hooked else 1)
-                    last = await github_events.claim_poll(tx, repository, next_at)
+                    # ETags hold for one token, and each process has installation tokens of its own.
+                    overdue = now() - 2 * interval if repository.installation_id else None
+                    last = await github_events.claim_poll(
+                        tx, repository, next_at, worker=worker, takeover_before=overdue
+                    )
                 if last is not None:
-                    await _poll(desk, repository, last, watched[repository.id], acts=not hooked)
+                    last = last.model_copy(update={"polled_by": worker})
+                    await _poll_or_back_off(desk, repository, last, watched[repository.id], acts=not hooked)
             except Exception as error:
                 cause = error.cause if isinstance(error, CallFailed) else None
                 log.warning("github_poll_failed", repository_id=str(repository.id), cause=cause, error=error)
 
     await asyncio.gather(*map(take_turn, due))
+
+
+def _worker_id(_: Desk) -> str:
+    return secrets.token_hex(8)
 
 
 async def _watched(desk: Desk, tx: Tx) -> dict[UUID, _Watchers]:
@@ -75,6 +90,47 @@ async def _watched(desk: Desk, tx: Tx) -> dict[UUID, _Watchers]:
     return watched
 
 
+async def _poll_or_back_off(
+    desk: Desk, repository: Repository, last: PollState, watchers: _Watchers, *, acts: bool
+) -> None:
+    # The name holds the trouble, so polling resumes as soon as anything else finds the repository again.
+    name = f"repository:{repository.trouble}"
+    if (backoff := last.backoffs.get(name)) and backoff.until > now():
+        return
+    try:
+        await _poll(desk, repository, last, watchers, acts=acts)
+    except NotSent as delay:
+        if delay.cause != GitHubCause.RATE_LIMIT:
+            raise
+        await _wait_for_limit(desk, repository, now() + timedelta(seconds=delay.retry_after or 60))
+    except Unavailable:
+        raise
+    except (Problem, Refused) as refusal:
+        others = {key: each for key, each in last.backoffs.items() if not key.startswith("repository:")}
+        backoffs = others | {name: Backoff.after(backoff, now(), LONGEST_BACKOFF)}
+        async with desk.db.transaction() as tx:
+            await github_events.save_poll(tx, repository.id, last.model_copy(update={"backoffs": backoffs}))
+        if isinstance(refusal, Refused):  # a sync stores the cause, for /repos and the panel to show
+            with contextlib.suppress(Problem):
+                await open_without_user_check(desk, repository, refresh=True)
+        raise
+
+
+async def _wait_for_limit(desk: Desk, repository: Repository, until: datetime) -> None:
+    installation_id = repository.installation_id
+    async with desk.db.transaction() as tx:
+        await report(
+            desk,
+            tx,
+            ConditionKind.RATE_LIMIT,
+            f"{repository.workspace_id}:{installation_id or 'token'}",
+            name="the GitHub App" if installation_id else "the GitHub token",
+            detail="Polling has stopped, and leaves whatever remains of the limit to people's requests.",
+            workspace_id=repository.workspace_id,
+            until=until,
+        )
+
+
 async def _poll(
     desk: Desk, repository: Repository, last: PollState, watchers: _Watchers, *, acts: bool
 ) -> None:
@@ -83,6 +139,7 @@ async def _poll(
     for name, since in watchers.items():
         wanted |= {kind: min(since, wanted.get(kind, since)) for kind in listeners[name].kinds}
     found = await open_without_user_check(desk, repository)
+    found.session.keeps_reserve = True
     poll = Poll(found.session, found.info, last, wanted)
     events, state = await poll.run(acts=acts)
     if GitHubCause.FORBIDDEN in poll.refusals and state.read_at.keys() != last.read_at.keys():
@@ -97,5 +154,5 @@ async def _poll(
     async with desk.db.transaction() as tx:
         await store(desk, tx, repository, for_listeners)
         await github_events.save_poll(tx, repository.id, state)
-    if found.session.has_moved:  # a redirect counts against the rate limit, so learn the new name
+    if found.session.has_moved:  # learn the new name of the repository or its default branch
         await open_without_user_check(desk, repository, refresh=True)

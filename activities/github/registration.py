@@ -17,7 +17,7 @@ from infra.db.database import Tx
 from infra.github.apps import AppInfo, as_app, convert_manifest, get_app
 from infra.github.webhooks import SUBSCRIBED
 from models.failures import CallFailed, Conflict, Invalid, NotFound, Refused, Stale
-from models.github.accounts import APP_PERMISSIONS, AppKeys, AppSetup, GitHubApp
+from models.github.accounts import APP_PERMISSIONS, CI_PERMISSIONS, AppKeys, AppSetup, GitHubApp
 from models.github.views import AppEntry, AppSetupView, AppView, NewApp
 from models.operators.secrets import digest_of, new_secret
 from models.operators.tables import Operator
@@ -80,7 +80,7 @@ async def begin_setup(scope: DeploymentScope, new: NewApp, base_url: str) -> App
         "redirect_url": f"{base_url}{SETUP_PATH}/done",
         # Nobody but its owner could sign in to a private App of a personal account.
         "public": new.organization is None if new.public is None else new.public,
-        "default_permissions": APP_PERMISSIONS,
+        "default_permissions": APP_PERMISSIONS | CI_PERMISSIONS,
     }
     if public_url:
         manifest |= {

@@ -4,8 +4,9 @@ from models.failures import CallFailed, NotSent, Problem, Refused
 from models.github.types import GitHubCause
 
 _WHY: dict[str, str] = {
-    GitHubCause.BAD_TOKEN: "GitHub does not accept the token",
+    GitHubCause.BAD_TOKEN: "GitHub does not accept the token, which is mistyped, expired or revoked",
     GitHubCause.FORBIDDEN: "the GitHub token lacks the permission",
+    GitHubCause.SSO_REQUIRED: "the token has to be authorized for the organization's single sign-on",
     GitHubCause.NOT_FOUND: "GitHub has no such thing, or the token cannot see it",
     GitHubCause.MOVED: "it has moved on GitHub",
     GitHubCause.GONE: "it is turned off in that repository, or was deleted",

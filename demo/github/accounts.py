@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from demo.github.repository import Repository
 
 LEVELS = {"none": 0, "read": 1, "triage": 1, "write": 2, "maintain": 2, "admin": 3}
+ROLES = list(LEVELS)
 
 
 @dataclass(eq=False)
@@ -37,6 +38,8 @@ class Grant:
     installation: Installation | None = None
     through_app: bool = False
     expires_at: datetime | None = None
+    fine_grained: bool = False  # such a personal token cannot be given the Checks permission
+    awaits_sso: bool = False  # it is not authorized for the organization's single sign-on
 
     def sees(self, repo: Repository) -> bool:
         return not repo.private or self._reaches(repo)
@@ -46,13 +49,17 @@ class Grant:
         area, level = need.split(":")
         if level == "read" and not repo.private:
             return True
-        if not self._reaches(repo):
+        if not self._reaches(repo) or (self.fine_grained and area == "checks"):
             return False
         if self.permissions is not None and area != "metadata":
             return LEVELS[self.permissions.get(area, "none")] >= LEVELS[level] and self._role_allows(
                 repo, need
             )
         return self._role_allows(repo, need)
+
+    def has_role(self, repo: Repository, role: str) -> bool:
+        """An installation has no role: its permissions alone decide."""
+        return bool(self.installation) or ROLES.index(repo.role_of(self.user.login)) >= ROLES.index(role)
 
     def _reaches(self, repo: Repository) -> bool:
         if self.repositories is not None and repo not in self.repositories:

@@ -26,6 +26,8 @@ PERMISSIONS = {
     "pull_requests": "write",
     "checks": "read",
     "workflows": "write",
+    "actions": "write",
+    "statuses": "read",
 }
 JWT_LIFETIME = 600
 
@@ -125,6 +127,11 @@ class Installation:
     account: User
     repositories: list[Repository]
     suspended: bool = False
+    accepted: dict[str, str] | None = None  # if its owner has not yet accepted all that the App asks for
+
+    @property
+    def permissions(self) -> dict[str, str]:
+        return self.app.permissions if self.accepted is None else self.accepted
 
     def add(self, repo: Repository, *, by: str | None = None) -> None:
         self.repositories.append(repo)
@@ -156,7 +163,7 @@ class Installation:
             "id": self.id,
             "app_id": self.app.id,
             "account": self.account.json(),
-            "permissions": self.app.permissions,
+            "permissions": self.permissions,
             "repository_selection": "selected",
             "suspended_at": stamp(now()) if self.suspended else None,
         }

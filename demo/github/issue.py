@@ -61,7 +61,11 @@ class Issue:
     body: str
     user: User
     labels: list[str] = field(default_factory=list)
+    assignees: list[User] = field(default_factory=list)
+    milestone: str | None = None
     state: str = "open"
+    state_reason: str | None = None
+    duplicate_of: Issue | None = field(default=None, repr=False)
     created_at: datetime = field(default_factory=now)
     updated_at: datetime = field(default_factory=now)
     closed_at: datetime | None = None
@@ -83,6 +87,12 @@ class Issue:
         self.labels.append(name)
         self.record("labeled", by, label={"name": name})
         self.announce("labeled", by, label={"name": name})
+
+    def assign(self, login: str, *, by: str = "member", at: datetime | None = None) -> None:
+        assignee = self.repo.github.user(login)
+        self.assignees.append(assignee)
+        self.record("assigned", by, at, assignee=assignee.json())
+        self.announce("assigned", by, at, assignee=assignee.json())
 
     def close(self, *, by: str = "member", at: datetime | None = None) -> None:
         self.state, self.closed_at = "closed", at or now()
@@ -115,10 +125,16 @@ class Issue:
             "user": self.user.json(),
             "state": self.state,
             "labels": [{"name": name} for name in self.labels],
-            "assignees": [],
+            "node_id": f"N_{self.id}",
+            "assignees": [user.json() for user in self.assignees],
+            "milestone": self.milestone and milestone_json(self.repo, self.milestone),
             "comments": len(self.comments),
             "html_url": self.html_url,
             "created_at": stamp(self.created_at),
             "updated_at": stamp(self.updated_at),
             "closed_at": stamp(self.closed_at),
         }
+
+
+def milestone_json(repo: Repository, title: str) -> Json:
+    return {"number": repo.milestones.index(title) + 1, "title": title, "state": "open"}

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from demo.github.accounts import User
 from demo.github.diffs import FileChange, changed_files, moved_line
 from demo.github.issue import Comment, Issue
+from demo.github.merging import Mergeability
 from demo.github.wire import BODY_LIMIT, ApiError, Json, now, stamp
 
 if TYPE_CHECKING:
@@ -52,6 +54,7 @@ class ReviewComment(Comment):
     start_line: int | None
     diff_hunk: str = field(repr=False)
     in_reply_to: ReviewComment | None = field(default=None, repr=False)
+    resolved_by: User | None = None  # set on a thread's first comment
 
     @property
     def html_url(self) -> str:
@@ -61,6 +64,14 @@ class ReviewComment(Comment):
         """GitHub wraps each reply in a review with no text."""
         draft = {"body": body, "in_reply_to": self.in_reply_to or self}
         return self.review.pull.review("", comments=[draft], by=by).comments[0]
+
+    def resolve(self, *, by: str = "member") -> None:
+        first, pull = self.in_reply_to or self, self.review.pull
+        first.resolved_by = pull.repo.github.user(by)
+        thread = {"comments": [c.json() for c in pull.review_comments if first in (c, c.in_reply_to)]}
+        pull.repo.announce(
+            "pull_request_review_thread", by, action="resolved", thread=thread, pull_request=pull.json()
+        )
 
     def delete(self) -> None:
         self.review.pull.review_comments.remove(self)
@@ -98,12 +109,19 @@ class Pull(Issue):
     draft: bool = False
     merged_at: datetime | None = None
     requested_reviewers: list[User] = field(default_factory=list)
+    requested_teams: list[str] = field(default_factory=list)
+    merged_by: User | None = None
+    merge_method: str | None = None
     reviews: list[Review] = field(default_factory=list)
     review_comments: list[ReviewComment] = field(default_factory=list)
 
     @property
     def html_url(self) -> str:
         return f"{self.repo.html_url}/pull/{self.number}"
+
+    @cached_property
+    def mergeability(self) -> Mergeability:
+        return Mergeability(self)
 
     def merge_base(self, head: str | None = None) -> str:
         return self.repo.git.run("merge-base", self.base_sha, head or self.head_sha)
@@ -133,16 +151,31 @@ class Pull(Issue):
         self.record("review_requested", by, requested_reviewer=reviewer.json())
         self.announce("review_requested", by, requested_reviewer=reviewer.json())
 
-    def merge(self, *, by: str = "member", at: datetime | None = None) -> str:
+    def request_team(self, slug: str, *, by: str = "member") -> None:
+        self.requested_teams.append(slug)
+        self.record("review_requested", by, requested_team={"slug": slug})
+        self.announce("review_requested", by, requested_team={"slug": slug})
+
+    def merge(self, *, by: str = "member", at: datetime | None = None, method: str = "merge") -> str:
+        """A rebase, like a squash, makes one commit here."""
         git, base = self.repo.git, self.repo.branches[self.base_ref]
         tree = git.run("merge-tree", "--write-tree", base, self.head_sha)
-        sha = git.run("commit-tree", tree, "-p", base, "-p", self.head_sha, "-m", f"Merge #{self.number}")
+        parents = ["-p", base, *(["-p", self.head_sha] if method == "merge" else [])]
+        sha = git.run("commit-tree", tree, *parents, "-m", f"Merge #{self.number}")
         git.run("update-ref", f"refs/heads/{self.base_ref}", sha)
-        self.merged_at = at or now()
+        self.merged_at, self.merged_by, self.merge_method = at or now(), self.repo.github.user(by), method
         self.record("merged", by, at)
         self.close(by=by, at=self.merged_at)
-        self.repo.pushed(self.base_ref, base, sha, by)
+        self.repo.pushed(self.base_ref, base, sha, by, kind="pr_merge", at=at)
         return sha
+
+    def update_branch(self, *, by: str = "member") -> None:
+        git, base, before = self.head_repo.git, self.repo.branches[self.base_ref], self.head_sha
+        tree = git.run("merge-tree", "--write-tree", before, base)
+        message = f"Merge branch '{self.base_ref}' into {self.head_ref}"
+        sha = git.run("commit-tree", tree, "-p", before, "-p", base, "-m", message)
+        git.run("update-ref", f"refs/heads/{self.head_ref}", sha)
+        self.head_repo.pushed(self.head_ref, before, sha, by)
 
     def review(
         self,
@@ -212,7 +245,7 @@ class Pull(Issue):
             "head": {"ref": self.head_ref, "sha": self.head_sha, "repo": head_repo},
             "base": {"ref": self.base_ref, "sha": self.base_sha, "repo": self.repo.json()},
             "requested_reviewers": [user.json() for user in self.requested_reviewers],
-            "requested_teams": [],
+            "requested_teams": [{"slug": slug} for slug in self.requested_teams],
         }
 
 

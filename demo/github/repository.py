@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from demo.github.accounts import LEVELS, Grant, User
+from demo.github.accounts import ROLES, Grant, User
+from demo.github.ci import Ci, Job, Status
 from demo.github.gitstore import NO_COMMIT, Files, GitStore
 from demo.github.issue import Issue
+from demo.github.merging import Protection
 from demo.github.pull import Pull
 from demo.github.results import CheckRun, Release
-from demo.github.wire import Json, not_found, now
+from demo.github.wire import Json, not_found, now, stamp
 
 if TYPE_CHECKING:
     from demo.github.server import GitHubStandIn
@@ -35,9 +38,21 @@ class Repository:
     check_runs: list[CheckRun] = field(default_factory=list)
     releases: list[Release] = field(default_factory=list)
     allows_drafts: bool = True
+    labels: list[str] = field(default_factory=lambda: ["bug", "documentation", "duplicate", "enhancement"])
+    milestones: list[str] = field(default_factory=list)  # their titles, numbered from 1
+    protection: Protection = field(default_factory=Protection)
+    merge_methods: Sequence[str] = ("merge", "squash", "rebase")
+    renamed_branches: dict[str, str] = field(default_factory=dict)
+    activity: list[Json] = field(default_factory=list)
+    empty_authors: set[str] = field(default_factory=set)  # their commits have `"author": {}`
+    lfs: dict[str, bytes] = field(default_factory=dict)  # by SHA-256
 
     def __repr__(self) -> str:
         return f"Repository({self.full_name})"
+
+    @cached_property
+    def ci(self) -> Ci:
+        return Ci(self)
 
     @property
     def owner(self) -> User:
@@ -91,12 +106,33 @@ class Repository:
     ) -> str:
         """Pushes one commit; None deletes a file. A new branch starts at `head`; `parent` force-pushes."""
         branch, before = branch or self.default_branch, self.branches
+        kind = "force_push" if parent else "push"
         parent = parent or before.get(branch) or before.get(self.default_branch)
         sha = self.git.commit(branch, parent, files, message, by, at or now())
-        self.pushed(branch, before.get(branch), sha, by)
+        self.pushed(branch, before.get(branch), sha, by, kind=kind, at=at)
         return sha
 
-    def pushed(self, branch: str, before: str | None, after: str | None, by: str) -> None:
+    def pushed(
+        self,
+        branch: str,
+        before: str | None,
+        after: str | None,
+        by: str,
+        *,
+        kind: str = "push",
+        at: datetime | None = None,
+    ) -> None:
+        self.activity.append(
+            {
+                "id": self.github.next_id(),
+                "ref": f"refs/heads/{branch}",
+                "before": before or NO_COMMIT,
+                "after": after or NO_COMMIT,
+                "timestamp": stamp(at or now()),
+                "activity_type": "branch_deletion" if not after else kind if before else "branch_creation",
+                "actor": self.github.user(by).json(),
+            }
+        )
         self.announce(
             "push",
             by,
@@ -114,6 +150,20 @@ class Repository:
                 pull.announce("synchronize", by, before=before, after=after)
             else:
                 pull.close(by=by)
+
+    def rename_branch(self, old: str, new: str) -> None:
+        self.git.run("branch", "--move", old, new)
+        self.renamed_branches[old] = new
+        self.default_branch = new if old == self.default_branch else self.default_branch
+        for pull in self.pulls:
+            pull.base_ref = new if pull.base_ref == old else pull.base_ref
+        self.announce("repository", "owner", action="edited")
+
+    def locate(self, ref: str) -> tuple[str, str | None]:
+        """A branch's or commit's SHA, and a branch that ends there."""
+        sha = self.git.resolve(ref) or ref
+        branches = [branch for branch, tip in self.branches.items() if tip == sha]
+        return sha, ref if ref in branches else next(iter(branches), None)
 
     def fork(self, login: str) -> Repository:
         fork = self.github.serve_local(f"{login}/{self.name}", self.git.path)
@@ -176,28 +226,87 @@ class Repository:
         pull.announce("opened", by, at)
         return pull
 
+    def propose(
+        self,
+        title: str,
+        files: Files | None = None,
+        body: str = "",
+        *,
+        by: str = "member",
+        reviewers: Sequence[str] = (),
+        approved_by: Sequence[str] = (),
+        draft: bool = False,
+        at: datetime | None = None,
+    ) -> Pull:
+        """A pull request on a branch of its own, in one step."""
+        branch = f"change-{len(self.numbered) + 1}"
+        self.commit(files or {f"{branch}.txt": title}, title, branch, by=by, at=at)
+        pull = self.open_pull(branch, title, body, by=by, draft=draft, at=at)
+        for login in reviewers:
+            pull.request_review(login, by=by)
+        for login in approved_by:
+            pull.review(state="APPROVED", by=login)
+        return pull
+
     def check(
         self, ref: str, name: str, conclusion: str | None, summary: str = "", *, at: datetime | None = None
     ) -> CheckRun:
         """Reports a check on a branch or commit: "success", "failure", or None while it runs."""
-        sha = self.git.resolve(ref) or ref
-        branches = [branch for branch, tip in self.branches.items() if tip == sha]
+        sha, branch = self.locate(ref)
         run = CheckRun(
             repo=self,
             id=self.github.next_id(),
             name=name,
             head_sha=sha,
-            branch=ref if ref in branches else next(iter(branches), None),
+            branch=branch,
+            started_at=at or now(),
             conclusion=conclusion,
             summary=summary,
             completed_at=(at or now()) if conclusion else None,
         )
         self.check_runs.append(run)
-        shown = run.json() | {"check_suite": {"head_branch": run.branch}}
-        self.announce(
-            "check_run", "ci[bot]", action="completed" if conclusion else "created", check_run=shown
-        )
+        run.announce()
         return run
+
+    def fail_job(
+        self,
+        ref: str,
+        name: str = "test",
+        log: str = "",
+        *,
+        step: str = "Run pytest",
+        workflow: str = "CI",
+        flaky: bool = False,
+        at: datetime | None = None,
+    ) -> Job:
+        """An Actions job whose step prints `log` and fails. A `flaky` one passes when it is run again."""
+        job = self.ci.job(ref, name, workflow, step, at)
+        job.output, job.flaky = log, flaky
+        job.finish("failure", at)
+        return job
+
+    def pass_job(
+        self, ref: str, name: str = "test", *, workflow: str = "CI", at: datetime | None = None
+    ) -> Job:
+        job = self.ci.job(ref, name, workflow, "Run pytest", at)
+        job.finish("success", at)
+        return job
+
+    def status(
+        self, ref: str, context: str, state: str, description: str = "", *, url: str | None = None
+    ) -> Status:
+        """Reports a commit status, as Jenkins does: "success", "failure", "error" or "pending"."""
+        status = Status(
+            id=self.github.next_id(),
+            sha=self.locate(ref)[0],
+            context=context,
+            state=state,
+            description=description,
+            target_url=url,
+            updated_at=now(),
+        )
+        self.ci.add_status(status)
+        return status
 
     def release(
         self, tag: str, body: str = "", *, draft: bool = False, by: str = "member", at: datetime | None = None
@@ -249,8 +358,19 @@ class Repository:
         self.github.changed()
 
     def json_for(self, grant: Grant) -> Json:
-        level = 0 if grant.installation else LEVELS[self.role_of(grant.user.login)]
-        return self.json() | {"permissions": {"pull": level >= 1, "push": level >= 2, "admin": level >= 3}}
+        held = ROLES[: ROLES.index("none" if grant.installation else self.role_of(grant.user.login)) + 1]
+        roles = {
+            "pull": "read",
+            "triage": "triage",
+            "push": "write",
+            "maintain": "maintain",
+            "admin": "admin",
+        }
+        shown = self.json() | {"permissions": {name: role in held for name, role in roles.items()}}
+        if grant.may(self, "contents:write"):  # nobody else is shown these
+            names = {"merge": "merge_commit", "squash": "squash_merge", "rebase": "rebase_merge"}
+            shown |= {f"allow_{name}": method in self.merge_methods for method, name in names.items()}
+        return shown
 
     def json(self) -> Json:
         return {

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from demo.github.accounts import User
-from demo.github.wire import Json, stamp
+from demo.github.wire import Json, now, stamp
 
 if TYPE_CHECKING:
     from demo.github.repository import Repository
@@ -23,6 +23,21 @@ class CheckRun:
     conclusion: str | None
     summary: str
     completed_at: datetime | None
+    started_at: datetime = field(default_factory=now)
+    annotations: list[Json] = field(default_factory=list)
+
+    @property
+    def html_url(self) -> str:
+        return f"{self.repo.html_url}/runs/{self.id}"
+
+    def annotate(self, path: str, line: int, message: str, level: str = "failure") -> None:
+        place = {"path": path, "start_line": line, "end_line": line}
+        self.annotations.append(place | {"annotation_level": level, "title": None, "message": message})
+
+    def announce(self) -> None:
+        shown = self.json() | {"check_suite": {"head_branch": self.branch}}
+        action = "completed" if self.conclusion else "created"
+        self.repo.announce("check_run", "ci[bot]", action=action, check_run=shown)
 
     def json(self) -> Json:
         # As on GitHub, a fork's pull requests are not listed.
@@ -34,8 +49,15 @@ class CheckRun:
             "status": "completed" if self.conclusion else "in_progress",
             "conclusion": self.conclusion,
             "completed_at": stamp(self.completed_at),
-            "html_url": f"{self.repo.html_url}/runs/{self.id}",
-            "output": {"title": None, "summary": self.summary or None, "text": None},
+            "started_at": stamp(self.started_at),
+            "html_url": self.html_url,
+            "app": {"slug": "ci"},
+            "output": {
+                "title": None,
+                "summary": self.summary or None,
+                "text": None,
+                "annotations_count": len(self.annotations),
+            },
             "pull_requests": [{"number": pull.number} for pull in pulls if pull.state == "open"],
         }
 

@@ -82,6 +82,10 @@ class Call:
         self._repo = repo = self.github.find_repository(name)
         if repo is None or not grant.sees(repo):
             raise not_found()
+        if grant.awaits_sso:
+            refusal = ApiError(403, "Resource protected by organization SAML enforcement.")
+            refusal.headers["X-GitHub-SSO"] = f"required; url={self.github.url}/orgs/{repo.owner.login}/sso"
+            raise refusal
         if name.lower() not in (repo.full_name.lower(), str(repo.id)):
             moved = web.HTTPMovedPermanently if self.request.method == "GET" else web.HTTPTemporaryRedirect
             raise moved(f"{self.github.url}/repositories/{repo.id}{self.request.path_qs.split(name, 1)[1]}")
@@ -94,6 +98,10 @@ class Call:
             raise ApiError(403, f"Resource not accessible by {holder}")
         if self.repo.archived and self.request.method != "GET":
             raise ApiError(403, "Repository was archived so is read-only.")
+
+    def require_role(self, role: str) -> None:
+        if not self.grant.has_role(self.repo, role):
+            raise ApiError(403, "Must have admin rights to Repository.")
 
     def number(self, name: str = "number") -> int:
         return int(self.request.match_info[name])
@@ -127,11 +135,13 @@ class Call:
             return web.Response(status=304, headers={"ETag": etag})
         return web.json_response(text=text, status=status, headers={"ETag": etag})
 
-    def page(self, items: Sequence[T], show: Callable[[T], Any], key: str | None = None) -> web.Response:
+    def page(
+        self, items: Sequence[T], show: Callable[[T], Any], key: str | None = None, **rest: object
+    ) -> web.Response:
         size = min(int(self.query("per_page", "30")), self.github.largest_page)
         page = int(self.query("page", "1"))
         shown = [show(item) for item in items[(page - 1) * size : page * size]]
-        reply = self.reply({"total_count": len(items), key: shown} if key else shown)
+        reply = self.reply({"total_count": len(items), key: shown, **rest} if key else shown)
         if page * size < len(items):
             url = self.request.rel_url.update_query(page=page + 1).raw_path_qs
             if self._repo:
@@ -156,7 +166,7 @@ class Route:
             reply = self.handler(call)
             return await reply if inspect.isawaitable(reply) else reply
         except ApiError as error:
-            return web.json_response(error.body, status=error.status)
+            return web.json_response(error.body, status=error.status, headers=error.headers)
 
 
 class Routes(list[Route]):

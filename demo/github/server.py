@@ -7,6 +7,7 @@ import pkgutil
 import secrets
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -43,6 +44,9 @@ class GitHubStandIn(StandIn):
         super().__init__(port)
         self.html_host = html_host  # "https://github.com" makes links look like the real ones
         self.largest_page = 100
+        self.hourly_limit: int | None = None  # None is as on an Enterprise server without rate limits
+        self.used: Counter[str] = Counter()  # by login, the REST requests that count against the limit
+        self.teams: dict[str, list[str]] = {}  # logins, by the team's slug
         self.repositories: list[Repository] = []
         self.users: dict[str, User] = {}
         self.grants: dict[str, Grant] = {}
@@ -84,7 +88,11 @@ class GitHubStandIn(StandIn):
 
     def limited_token(self, **permissions: str) -> str:
         """A fine-grained token of `login`, as in `limited_token(contents="read")`."""
-        return self.add_token(Grant(self.user(self.login), permissions), "github_pat")
+        return self.add_token(Grant(self.user(self.login), permissions, fine_grained=True), "github_pat")
+
+    def token_awaiting_sso(self) -> str:
+        """A token of `login` that every repository refuses until it is authorized for single sign-on."""
+        return self.add_token(Grant(self.user(self.login), awaits_sso=True))
 
     def grant_of(self, token: str) -> Grant | None:
         grant = self.grants.get(token)
@@ -148,10 +156,27 @@ class GitHubStandIn(StandIn):
         call = Call(self, request, route.handler.__name__, body)
 
         async def carry_out() -> web.Response:
-            reply = await route.answer(call)
+            reply = await self._metered(route, call)
             call.status = reply.status
             self.calls.append(call)
             return reply
 
         payload = {**request.match_info, **request.query, **body}
         return await self.serve(call.operation, request, payload, carry_out)
+
+    async def _metered(self, route: Route, call: Call) -> web.Response:
+        """Every reply but a 304 counts, refusals too."""
+        grant = self.grant_of(call.request.headers.get("Authorization", "").partition(" ")[2])
+        if grant is None or route.path == "/graphql":
+            return await route.answer(call)
+        login, limit = grant.user.login, self.hourly_limit
+        if limit is not None and self.used[login] >= limit:
+            reply = web.json_response({"message": "API rate limit exceeded"}, status=403)
+        else:
+            reply = await route.answer(call)
+            self.used[login] += reply.status != 304
+        if limit is not None:
+            left, reset = max(limit - self.used[login], 0), int(time.time()) + 3600
+            for name, value in {"limit": limit, "remaining": left, "reset": reset}.items():
+                reply.headers[f"x-ratelimit-{name}"] = str(value)
+        return reply

@@ -12,6 +12,7 @@ class ApiError(Exception):
     def __init__(self, status: int, message: str, *errors: object) -> None:
         super().__init__(message, *errors)
         self.status = status
+        self.headers: dict[str, str] = {}
         self.body: Json = {"message": message, "status": str(status)} | ({"errors": errors} if errors else {})
 
 

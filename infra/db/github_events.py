@@ -4,10 +4,10 @@ from collections.abc import Collection
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import delete, exists, update
+from sqlalchemy import ColumnElement, delete, exists, or_, update
 from sqlmodel import col, select
 
-from infra.db.database import Tx
+from infra.db.database import Tx, table_of
 from models.github.events import PollState
 from models.repositories import QueuedEvent, QueuedEventState, Repository, RepositoryPoll, WebhookDelivery
 from models.rows import now
@@ -43,10 +43,24 @@ async def due_for_poll(tx: Tx, repository_ids: Collection[UUID]) -> list[Reposit
     return await tx.all(select(Repository).where(col(Repository.id).in_(repository_ids), ~later))
 
 
-async def claim_poll(tx: Tx, repository: Repository, next_at: datetime) -> PollState | None:
-    """None if another worker has taken this turn."""
+async def claim_poll(
+    tx: Tx,
+    repository: Repository,
+    next_at: datetime,
+    *,
+    worker: str = "",
+    takeover_before: datetime | None = None,
+) -> PollState | None:
+    """None if another worker has taken this turn.
+
+    With `takeover_before`, the turn is left to whoever took the last one, unless it was due before that time.
+    """
     await tx.insert_new(RepositoryPoll(workspace_id=repository.workspace_id, repository_id=repository.id))
-    due = col(RepositoryPoll.repository_id) == repository.id, col(RepositoryPoll.due_at) <= now()
+    due_at = col(RepositoryPoll.due_at)
+    due: list[ColumnElement[bool]] = [col(RepositoryPoll.repository_id) == repository.id, due_at <= now()]
+    if takeover_before:
+        last = table_of(RepositoryPoll).c.state["polled_by"].as_string()
+        due.append(or_(last.is_(None), last == worker, due_at <= takeover_before))
     claim = update(RepositoryPoll).where(*due).values(due_at=next_at).returning(col(RepositoryPoll.state))
     state: PollState | None = (await tx.exec(claim)).scalar()
     return state

@@ -9,7 +9,7 @@ import jwt
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
-from pydantic import SecretStr
+from pydantic import Field, SecretStr
 
 from infra.github.client import GitHub, GitHubSession
 from infra.github.repositories import UserRepository, repository_path, segment
@@ -36,6 +36,7 @@ class Installation(Frozen):
     id: int
     account: Account
     suspended_at: datetime | None = None
+    permissions: dict[str, str] = Field(default_factory=dict)  # those of the App that it has accepted
 
 
 class Installed(Frozen):
@@ -86,12 +87,23 @@ async def create_installation_token(
 ) -> InstallationToken:
     """Only a token that lists the installation's repositories goes without `repository_id`."""
     assert repository_id is not None or scope is Scope.METADATA
-    request = {
-        "permissions": scope.permissions,
-        **({"repository_ids": [repository_id]} if repository_id else {}),
-    }
-    path = f"/app/installations/{installation_id:d}/access_tokens"
-    return (await app.write("POST", path, request, repeatable=True)).parse(InstallationToken)
+    path, optional = f"/app/installations/{installation_id:d}", scope.optional_permissions
+
+    async def create(permissions: dict[str, str]) -> InstallationToken:
+        request = {
+            "permissions": permissions,
+            **({"repository_ids": [repository_id]} if repository_id else {}),
+        }
+        reply = await app.write("POST", f"{path}/access_tokens", request, repeatable=True)
+        return reply.parse(InstallationToken)
+
+    try:
+        return await create(scope.permissions | optional)
+    except Refused as refused:
+        if not (optional and refused.cause == GitHubCause.INVALID):
+            raise
+    accepted = (await app.get(path, Installation)).permissions
+    return await create(scope.permissions | {area: optional[area] for area in optional if area in accepted})
 
 
 async def list_installed(app: GitHubSession) -> AsyncIterator[Installed]:

@@ -5,13 +5,14 @@ import time
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache, partial
-from typing import Any, Generic, Literal, Self, TypeVar
+from functools import partial
+from typing import Generic, Literal, Self, TypeVar
 from urllib.parse import urlencode
 
 import httpx
-from pydantic import SecretStr, TypeAdapter
+from pydantic import SecretStr
 
+from infra.github.decoding import decode, validate
 from infra.github.transport import Transport, failure_of, unanswered
 from models.failures import NotSent, Refused
 from models.github.types import Account, GitHubCause
@@ -21,7 +22,9 @@ Query = Mapping[str, str | int | datetime | None]
 Method = Literal["POST", "PATCH", "PUT", "DELETE"]
 
 API_VERSION = "2022-11-28"
+GRAPHQL = "/graphql"
 PAGE_SIZE = 100
+RESERVE = 0.2  # the share of the hourly limit that background work leaves for people
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,8 @@ class GitHub:
     def __init__(self, api_url: str = "https://api.github.com", timeout: float = 20) -> None:
         self.api_url = api_url.rstrip("/")
         self.transport = Transport(self.api_url, timeout)
-        self._limited_until: dict[bytes, float] = {}
+        self._limited_until: dict[str, float] = {}
+        self._low_until: dict[str, float] = {}
 
     @property
     def web_url(self) -> str:
@@ -54,6 +58,10 @@ class GitHub:
         if self.api_url.endswith("/api/v3"):
             return self.api_url.removesuffix("/api/v3")
         return self.api_url.replace("://api.", "://", 1)
+
+    @property
+    def graphql_url(self) -> str:
+        return f"{self.api_url.removesuffix('/v3')}/graphql"
 
     def using(self, token: SecretStr | None, login: str | None = None) -> "GitHubSession":
         """`login` names the token's account. An installation token needs it: it cannot ask for its own."""
@@ -71,27 +79,30 @@ class GitHub:
         headers: Mapping[str, str],
         *,
         repeatable: bool,
+        keep_reserve: bool = False,
     ) -> httpx.Response:
         """Holds a rate-limited token back until its time is up: GitHub bans clients that keep asking."""
         secret = token.get_secret_value() if token else ""
-        key = hashlib.sha256(secret.encode()).digest()
-        if (wait := self._limited_until.get(key, 0) - time.monotonic()) > 0:
+        is_graphql = path == GRAPHQL  # it has an hourly limit of its own
+        key = fingerprint(token) + (GRAPHQL if is_graphql else "")
+        until = max(self._limited_until.get(key, 0), self._low_until.get(key, 0) if keep_reserve else 0)
+        if (wait := until - time.monotonic()) > 0:
             raise NotSent(GitHubCause.RATE_LIMIT, retry_after=wait)
         if not (secret.isascii() and secret.isprintable()):
             raise Refused(GitHubCause.BAD_TOKEN)
         headers = {"X-GitHub-Api-Version": API_VERSION, **headers}
         if secret:
             headers["Authorization"] = f"Bearer {secret.strip()}"
+        url = self.graphql_url if is_graphql else self.api_url + path
         try:
-            return await self.transport.send(
-                method, self.api_url + path, headers, body, repeatable=repeatable
-            )
+            reply = await self.transport.send(method, url, headers, body, repeatable=repeatable)
         except NotSent as failure:
             if failure.retry_after:
-                now = time.monotonic()
-                self._limited_until = {k: until for k, until in self._limited_until.items() if until > now}
-                self._limited_until[key] = now + failure.retry_after
+                _hold(self._limited_until, key, failure.retry_after)
             raise
+        if seconds := _seconds_in_reserve(reply):
+            _hold(self._low_until, key, seconds)
+        return reply
 
 
 class GitHubSession:
@@ -103,6 +114,7 @@ class GitHubSession:
         self._login = login
         self._home: str | None = None
         self.has_moved = False
+        self.keeps_reserve = False  # for background work: its reads stop while the hourly limit runs low
 
     def within(self, repository_id: int) -> Self:
         """Lets reads follow this repository through a rename. A redirect to any other is still refused."""
@@ -168,8 +180,20 @@ class GitHubSession:
             raise failure_of(reply, repeatable=repeatable)
         return Written(reply, repeatable)
 
+    async def download_address(self, path: str) -> str:
+        """The signed address to which GitHub redirects a download."""
+        return _expect(await self._read(path), 302).headers["location"]
+
     async def _read(self, path: str, headers: Mapping[str, str] | None = None) -> httpx.Response:
-        send = partial(self.github.send, self.token, "GET", body=None, headers=headers or {}, repeatable=True)
+        send = partial(
+            self.github.send,
+            self.token,
+            "GET",
+            body=None,
+            headers=headers or {},
+            repeatable=True,
+            keep_reserve=self.keeps_reserve,
+        )
         reply = await send(path)
         if (
             self._home
@@ -187,6 +211,27 @@ class GitHubSession:
         return url[len(root) :]
 
 
+def fingerprint(token: SecretStr | None) -> str:
+    """Tells tokens apart without revealing them."""
+    return hashlib.sha256(token.get_secret_value().encode() if token else b"").hexdigest()[:24]
+
+
+def _hold(held: dict[str, float], key: str, seconds: float) -> None:
+    now = time.monotonic()
+    for expired in [other for other, until in held.items() if until <= now]:
+        del held[expired]
+    held[key] = now + seconds
+
+
+def _seconds_in_reserve(reply: httpx.Response) -> float:
+    """The time until the hourly limit resets, if no more than the reserve is left of it."""
+    try:
+        left, limit, reset = (int(reply.headers[f"x-ratelimit-{n}"]) for n in ("remaining", "limit", "reset"))
+    except (KeyError, ValueError):  # an Enterprise server can have no limit
+        return 0
+    return max(reset - time.time(), 0) if left <= limit * RESERVE else 0
+
+
 def _with_query(path: str, query: Query | None) -> str:
     values = {
         name: value.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if isinstance(value, datetime) else value
@@ -202,14 +247,9 @@ def _expect(reply: httpx.Response, status: int) -> httpx.Response:
     return reply
 
 
-@cache
-def _adapter(shape: object) -> TypeAdapter[Any]:
-    return TypeAdapter(shape)
-
-
 def _parse(reply: httpx.Response, shape: type[T], *, key: str | None = None, repeatable: bool = True) -> T:
-    adapter: TypeAdapter[T] = _adapter(shape)  # type: ignore[arg-type]
     try:
-        return adapter.validate_python(reply.json()[key]) if key else adapter.validate_json(reply.content)
+        data = decode(reply.content)
+        return validate(data[key] if key else data, shape)
     except (ValueError, KeyError, TypeError):
         raise unanswered(repeatable) from None

@@ -23,6 +23,16 @@ async def list_commits(
             raise
 
 
+async def resolve_commit(session: GitHubSession, full_name: str, ref: str) -> str:
+    """The full SHA of a branch, a tag or an abbreviated commit."""
+    found = await session.get(
+        f"{repository_path(full_name)}/commits", list[Commit], {"sha": ref, "per_page": 1}
+    )
+    if not found:
+        raise Refused(GitHubCause.NOT_FOUND)
+    return found[0].sha
+
+
 def list_check_runs(session: GitHubSession, full_name: str, ref: str) -> AsyncIterator[CheckRun]:
     """The latest run of each check on a commit or branch."""
     path = f"{repository_path(full_name)}/commits/{segment(ref)}/check-runs"

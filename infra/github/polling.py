@@ -1,10 +1,12 @@
 """Polls GitHub's lists for the events that webhooks would bring. A quiet repository costs only 304s."""
 
+import contextlib
 from collections.abc import AsyncIterator, Callable, Mapping
 from datetime import UTC, datetime, timedelta
-from typing import TypeVar
 
-from infra.github.client import PAGE_SIZE, GitHubSession, Query
+from infra.github.check_polling import CommitPoll, commits_to_read
+from infra.github.client import GitHubSession
+from infra.github.conditional import ConditionalReader, Skipped
 from infra.github.pulls import get_pull, list_pulls
 from infra.github.repositories import BranchTip, repository_path, segment
 from infra.github.webhooks import name_of_reviewer
@@ -13,7 +15,6 @@ from models.frozen import Frozen
 from models.github.content import (
     GHOST,
     Author,
-    CheckRun,
     Comment,
     Issue,
     Label,
@@ -28,6 +29,7 @@ from models.github.events import (
     Commented,
     Event,
     EventKind,
+    IssueAssigned,
     IssueClosed,
     IssueLabeled,
     IssueOpened,
@@ -40,10 +42,9 @@ from models.github.events import (
     ReviewCommented,
     Reviewed,
     ReviewRequested,
+    WatchedCommit,
 )
 from models.github.types import Account, GitHubCause, RepositoryInfo
-
-T = TypeVar("T")
 
 # Each poll reaches this far behind the last, because lists lag and clocks differ. Keys drop the repeats.
 OVERLAP = timedelta(minutes=10)
@@ -60,6 +61,7 @@ class _IssueEvent(Frozen):
     actor: Author = GHOST
     issue: Issue | None = None
     label: Label | None = None
+    assignee: Account | None = None
     requested_reviewer: Account | None = None
     requested_team: Team | None = None
 
@@ -75,22 +77,23 @@ class Poll:
         wanted: Mapping[EventKind, datetime],
     ) -> None:
         self._session, self._info, self._last = session, info, last
-        self._root = repository_path(info.full_name)
         self._began = datetime.now(UTC)
         self._since = {kind: self._start(kind, floor) for kind, floor in wanted.items()}
         # A newly wanted kind has to read lists that were already seen for the sake of others.
-        self._old_etags = last.etags if all(kind.__name__ in last.read_at for kind in wanted) else {}
-        self._etags: dict[str, str] = {}
+        etags = last.etags if all(kind.__name__ in last.read_at for kind in wanted) else {}
+        self._reader = ConditionalReader(
+            session, repository_path(info.full_name), self._began, etags, last.backoffs
+        )
         self._tips, self._pulls = last.tips, last.pulls
-        self.refusals: set[str] = set()
-        self._refused_lists: set[str] = set()
+        self._commits: dict[str, WatchedCommit] = {}
+        self.refusals = self._reader.refusals
 
     async def run(self, *, acts: bool) -> tuple[list[Event], PollState]:
         """The events, oldest first. Without `acts`, leaves out those whose time a webhook does not give."""
         readers: list[tuple[Callable[[datetime], AsyncIterator[Event]], tuple[EventKind, ...]]] = [
             (self._issues, (IssueOpened, IssueClosed)),
             (self._pull_requests, (PullChanged, Reviewed, CheckFinished)),
-            (self._acts, (IssueLabeled, ReviewRequested, PullChanged) if acts else ()),
+            (self._issue_events, (IssueLabeled, IssueAssigned, ReviewRequested, PullChanged) if acts else ()),
             (self._comments, (Commented,)),
             (self._reviews, (Reviewed,)),
             (self._review_comments, (ReviewCommented,)),
@@ -101,11 +104,13 @@ class Poll:
         events: list[Event] = []
         for read, kinds in readers:
             if times := [self._since[kind] for kind in kinds if kind in self._since]:
-                events += [event async for event in read(min(times))]
+                with contextlib.suppress(Skipped):  # a token that may not read one list can read the others
+                    events += [event async for event in read(min(times))]
         news = [e for e in events if type(e) in self._since and e.at >= self._since[type(e)]]
         read_at = {kind.__name__: self._began for kind in self._since}
-        seen = {"read_at": read_at, "etags": self._etags, "tips": self._tips, "pulls": self._pulls}
-        state = self._last.model_copy(update=seen)
+        seen = {"read_at": read_at, "tips": self._tips, "pulls": self._pulls, "commits": self._commits}
+        kept = {"etags": self._reader.etags, "backoffs": self._reader.backoffs}
+        state = self._last.model_copy(update=seen | kept)
         return sorted(news, key=lambda event: event.at), state
 
     def _start(self, kind: EventKind, floor: datetime) -> datetime:
@@ -114,16 +119,18 @@ class Poll:
         return max(floor, read_at - OVERLAP if read_at else floor).replace(microsecond=0)
 
     async def _issues(self, since: datetime) -> AsyncIterator[Event]:
-        for issue in await self._list("/issues", Issue, _LATEST_CHANGE, lambda i: i.updated_at >= since):
+        for issue in await self._reader.recent(
+            "/issues", Issue, _LATEST_CHANGE, lambda i: i.updated_at >= since
+        ):
             if not issue.is_pull:
                 yield IssueOpened(at=issue.created_at, issue=issue)
                 if issue.closed_at:
                     yield IssueClosed(at=issue.closed_at, issue=issue)
 
     async def _pull_requests(self, since: datetime) -> AsyncIterator[Event]:
-        changed = await self._list("/pulls", PullRequest, _LATEST_CHANGE, lambda p: p.updated_at >= since)
-        if "/pulls" in self._refused_lists:
-            return
+        changed = await self._reader.recent(
+            "/pulls", PullRequest, _LATEST_CHANGE, lambda p: p.updated_at >= since
+        )
         if self._pulls is None:
             earlier = list_pulls(self._session, self._info.full_name)
             self._pulls = {pull.number: _open(pull) async for pull in earlier if pull.updated_at < since}
@@ -138,11 +145,15 @@ class Poll:
             if (before.sha != pull.head.sha) if before else (pull.created_at < since):
                 yield PullChanged(at=pull.updated_at, action=PullAction.PUSHED, pull=pull)
 
-    async def _acts(self, since: datetime) -> AsyncIterator[Event]:
-        for act in await self._list("/issues/events", _IssueEvent, {}, lambda e: e.created_at >= since):
+    async def _issue_events(self, since: datetime) -> AsyncIterator[Event]:
+        for act in await self._reader.recent(
+            "/issues/events", _IssueEvent, {}, lambda e: e.created_at >= since
+        ):
             at, issue = act.created_at, act.issue
             if issue and not issue.is_pull and act.event == "labeled" and act.label:
                 yield IssueLabeled(at=at, by=act.actor, issue=issue, label=act.label.name)
+            elif issue and not issue.is_pull and act.event == "assigned" and act.assignee:
+                yield IssueAssigned(at=at, by=act.actor, issue=issue, assignee=act.assignee.login)
             elif (
                 issue and issue.is_pull and act.event in ("review_requested", "ready_for_review", "reopened")
             ):
@@ -154,7 +165,7 @@ class Poll:
                     yield PullChanged(at=at, action=PullAction(act.event), pull=pull)
 
     async def _comments(self, since: datetime) -> AsyncIterator[Event]:
-        for comment in await self._list(
+        for comment in await self._reader.recent(
             "/issues/comments", Comment, _NEWEST, lambda c: c.created_at >= since
         ):
             yield Commented(at=comment.created_at, comment=comment)
@@ -162,7 +173,7 @@ class Poll:
     async def _review_comments(self, since: datetime) -> AsyncIterator[Event]:
         # One written for a pending review appears, as just updated, when that review is submitted.
         order = {"sort": "updated", "direction": "desc"}
-        for comment in await self._list(
+        for comment in await self._reader.recent(
             "/pulls/comments", ReviewComment, order, lambda c: c.updated_at >= since
         ):
             if comment.created_at >= since - timedelta(days=1):
@@ -171,85 +182,50 @@ class Poll:
     async def _reviews(self, since: datetime) -> AsyncIterator[Event]:
         for number, pull in (self._pulls or {}).items():
             if pull.updated_at >= since:
-                for review in await self._list(f"/pulls/{number}/reviews", Review):
+                for review in await self._reader.whole(f"/pulls/{number}/reviews", Review):
                     if review.submitted_at:
                         yield Reviewed(at=review.submitted_at, number=number, review=review)
 
     async def _pushes(self, since: datetime) -> AsyncIterator[Event]:
         branch = self._info.default_branch
-        path = f"/branches/{segment(branch)}"
         try:
-            tip = await self._session.get_if_changed(self._root + path, BranchTip, self._old_etags.get(path))
-        except Refused as refused:  # an empty repository has no branch yet
-            self._note(refused)
+            tip = await self._reader.changed(f"/branches/{segment(branch)}", BranchTip)
+        except Refused as refused:
+            if refused.cause != GitHubCause.MOVED:
+                raise
+            self._session.has_moved = True  # the branch was renamed; the caller reads its new name
             return
-        self._keep(path, tip.etag if tip else self._old_etags[path])
+        except Skipped as skipped:  # it was deleted and another is the default, or there is none yet
+            self._session.has_moved |= isinstance(skipped.__cause__, Refused) and bool(self._tips)
+            return
         if tip and (sha := tip.value.commit.sha) not in self._tips[:1]:
             if self._tips:
                 yield Pushed(at=self._began, branch=branch, sha=sha)
             self._tips = (sha, *self._tips)[:CHECKED_TIPS]
 
     async def _checks(self, since: datetime) -> AsyncIterator[Event]:
-        active = sorted((self._pulls or {}).values(), key=lambda pull: pull.updated_at)[-CHECKED_PULLS:]
-        branches = {pull.sha: pull.branch for pull in active} | dict.fromkeys(
+        pulls = sorted((self._pulls or {}).values(), key=lambda pull: pull.updated_at)[-CHECKED_PULLS:]
+        branches = {pull.sha: pull.branch for pull in pulls} | dict.fromkeys(
             self._tips, self._info.default_branch
         )
-        for sha, branch in branches.items():
-            for run in await self._list(f"/commits/{sha}/check-runs", CheckRun, key="check_runs"):
-                if run.completed_at:
-                    yield CheckFinished(at=run.completed_at, check=run, branch=branch)
+        updated = {pull.sha: pull.updated_at for pull in pulls}
+        for sha in branches:
+            last = self._last.commits.get(sha) or WatchedCommit(active_at=updated.get(sha, self._began))
+            active_at = max(last.active_at, updated.get(sha, last.active_at))
+            self._commits[sha] = last.model_copy(update={"active_at": active_at})
+        for sha in commits_to_read(self._commits, self._began):
+            poll = CommitPoll(self._reader, self._info.full_name, sha, self._commits[sha])
+            checks, self._commits[sha] = await poll.run(since)
+            for check in checks:
+                if check.completed_at:
+                    yield CheckFinished(at=check.completed_at, check=check, branch=branches[sha])
 
     async def _releases(self, since: datetime) -> AsyncIterator[Event]:
-        for release in await self._list("/releases", Release, first_page_only=True):
-            if release.published_at and not release.draft:
-                yield ReleasePublished(at=release.published_at, release=release)
+        def is_recent(release: Release) -> bool:
+            return not release.draft and release.published_at is not None and release.published_at >= since
 
-    async def _list(
-        self,
-        path: str,
-        item: type[T],
-        query: Query | None = None,
-        is_recent: Callable[[T], bool] | None = None,
-        *,
-        key: str | None = None,
-        first_page_only: bool = False,
-    ) -> list[T]:
-        """Nothing if the list is unchanged. With `is_recent` it is newest first, and is returned reversed."""
-        url, query, etag = (
-            self._root + path,
-            {"per_page": PAGE_SIZE, **(query or {})},
-            self._old_etags.get(path),
-        )
-        try:
-            page = await self._session.get_if_changed(url, list[item], etag, query, key=key)  # type: ignore[valid-type]
-        except Refused as refused:  # a token that may not read one list can still read the others
-            self._note(refused)
-            self._refused_lists.add(path)
-            return []
-        if page is None:
-            self._keep(path, etag)
-            return []
-        items: list[T] = page.value
-        has_more = page.has_more_pages and not first_page_only
-        if is_recent or not has_more:  # otherwise a later page can change while the first does not
-            self._keep(path, page.etag)
-        if has_more and (is_recent is None or all(map(is_recent, items))):
-            items = []
-            async for found in self._session.pages(url, item, query, key=key):
-                if is_recent and not is_recent(found):
-                    break
-                items.append(found)
-        return [found for found in reversed(items) if is_recent(found)] if is_recent else items
-
-    def _keep(self, path: str, etag: str | None) -> None:
-        if etag:
-            self._etags[path] = etag
-
-    def _note(self, refused: Refused) -> None:
-        """A bad token or a move ends the poll, so that it is repeated from the same point."""
-        if refused.cause in (GitHubCause.BAD_TOKEN, GitHubCause.MOVED):
-            raise refused
-        self.refusals.add(refused.cause)
+        for release in await self._reader.recent("/releases", Release, {}, is_recent, is_ordered=False):
+            yield ReleasePublished(at=release.published_at or since, release=release)
 
 
 def _open(pull: PullRequest) -> OpenPull:

@@ -79,7 +79,7 @@ async def get_user_repository(person: GitHubSession, github_id: int) -> UserRepo
     try:
         return await person.get(f"/repositories/{github_id:d}", UserRepository)
     except Refused as refused:
-        if refused.cause in (GitHubCause.NOT_FOUND, GitHubCause.FORBIDDEN):
+        if refused.cause in (GitHubCause.NOT_FOUND, GitHubCause.FORBIDDEN, GitHubCause.SSO_REQUIRED):
             return None
         raise
 

@@ -32,9 +32,12 @@ class _TooLarge(Exception):
 
 
 class _Connections(httpx.AsyncClient):
+    async def open(self, request: httpx.Request) -> httpx.Response:
+        return await super().send(request, stream=True)
+
     async def send(self, request: httpx.Request, **_: Any) -> httpx.Response:
         """The reply, unpacked and read within the limit."""
-        async with aclosing(await super().send(request, stream=True)) as reply:
+        async with aclosing(await self.open(request)) as reply:
             content = await read_whole(REPLY_BYTES, reply.aiter_bytes(), _TooLarge)
         reply.headers.pop("content-encoding", None)
         return httpx.Response(reply.status_code, headers=reply.headers, content=content, request=request)
@@ -54,6 +57,20 @@ class Transport(GitHubCore[UnauthAuthStrategy]):
         # Every workspace shares these connections, so no cookie may pass from one call to the next.
         no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
         self.connections = _Connections(**self._get_client_defaults(), cookies=no_cookies)
+
+    async def download(self, url: str) -> AsyncGenerator[bytes, None]:
+        """Streams a signed address on GitHub's storage. It is sent no token, and no redirect is followed."""
+        if not url.startswith(("https://", f"{self.config.base_url.scheme}://")):
+            raise Refused(GitHubCause.MOVED)
+        try:
+            request = self.connections.build_request("GET", url, headers={"Accept": "*/*"})
+            async with aclosing(await self.connections.open(request)) as reply:
+                if reply.status_code != 200:
+                    raise unanswered(True) if reply.is_server_error else Refused(GitHubCause.GONE)
+                async for chunk in reply.aiter_bytes():
+                    yield chunk
+        except (httpx.HTTPError, httpx.InvalidURL):
+            raise unanswered(True) from None
 
     @asynccontextmanager
     async def get_async_client(self) -> AsyncGenerator[httpx.AsyncClient, None]:
@@ -86,6 +103,8 @@ def failure_of(reply: httpx.Response, *, repeatable: bool) -> CallFailed:
         return Refused(GitHubCause.MOVED)
     if reply.status_code == 400 and "device_flow_disabled" in reply.text:
         return Refused(GitHubCause.DEVICE_FLOW_OFF)
+    if reply.status_code == 403 and "x-github-sso" in reply.headers:
+        return Refused(GitHubCause.SSO_REQUIRED)
     if reply.is_client_error:
         return Refused(_REFUSALS.get(reply.status_code, GitHubCause.INVALID))
     return unanswered(repeatable)

@@ -5,7 +5,10 @@ from datetime import UTC, datetime
 
 from pydantic import SecretStr
 
+from infra.github.decoding import decode
+from infra.github.repositories import BranchTip
 from models.frozen import Frozen
+from models.github.ci import CommitStatus
 from models.github.content import (
     GHOST,
     Author,
@@ -24,6 +27,7 @@ from models.github.events import (
     CheckFinished,
     Commented,
     Event,
+    IssueAssigned,
     IssueClosed,
     IssueLabeled,
     IssueOpened,
@@ -34,6 +38,7 @@ from models.github.events import (
     ReviewCommented,
     Reviewed,
     ReviewRequested,
+    ThreadResolved,
 )
 from models.github.types import Account
 
@@ -44,9 +49,11 @@ SUBSCRIBED = (
     "pull_request",
     "pull_request_review",
     "pull_request_review_comment",
+    "pull_request_review_thread",
     "push",
     "release",
     "repository",
+    "status",
 )
 
 
@@ -74,12 +81,38 @@ class _Run(CheckRun):
     check_suite: _Suite = _Suite()
 
 
+class _Thread(Frozen):
+    comments: tuple[ReviewComment, ...]
+
+
+class _StatusRepository(Frozen):
+    default_branch: str
+
+
+class _Status(CommitStatus):
+    sha: str
+    branches: tuple[BranchTip, ...] = ()  # up to ten that contain the commit
+    repository: _StatusRepository
+
+    @property
+    def branch(self) -> str | None:
+        tips = [branch.name for branch in self.branches if branch.commit.sha == self.sha]
+        names = tips or [branch.name for branch in self.branches]
+        return (
+            self.repository.default_branch
+            if self.repository.default_branch in names
+            else min(names, default=None)
+        )
+
+
 class _Payload(Envelope):
     ref: str = ""
     after: str = ""
     deleted: bool = False
     issue: Issue | None = None
     label: Label | None = None
+    assignee: Account | None = None
+    thread: _Thread | None = None
     comment: ReviewComment | Comment | None = None
     pull_request: PullRequest | None = None
     requested_reviewer: Account | None = None
@@ -97,9 +130,12 @@ def is_signed(secret: SecretStr, body: bytes, signature: str) -> bool:
 
 def read_delivery(name: str, body: bytes) -> tuple[Envelope, Event | None]:
     """Raises ValueError if the body is not what GitHub sends. An unknown kind has no event."""
+    data = decode(body)
     if name not in SUBSCRIBED:
-        return Envelope.model_validate_json(body), None
-    payload = _Payload.model_validate_json(body)
+        return Envelope.model_validate(data), None
+    if name == "status":
+        return Envelope.model_validate(data), _status_event(_Status.model_validate(data))
+    payload = _Payload.model_validate(data)
     if name == "pull_request" and payload.pull_request:
         return payload, _pull_event(payload, payload.pull_request)
     return payload, _event(name, payload)
@@ -116,6 +152,10 @@ def _event(name: str, payload: _Payload) -> Event | None:
             return IssueClosed(at=issue.closed_at or now, issue=issue)
         case "issues", "labeled", _Payload(issue=Issue() as issue, label=Label(name=label)):
             return IssueLabeled(at=issue.updated_at, by=payload.sender, issue=issue, label=label)
+        case "issues", "assigned", _Payload(issue=Issue() as issue, assignee=Account(login=login)):
+            return IssueAssigned(at=issue.updated_at, by=payload.sender, issue=issue, assignee=login)
+        case "pull_request_review_thread", "resolved", _Payload(thread=_Thread(comments=[first, *_])):
+            return ThreadResolved(at=now, by=payload.sender, number=first.number, first_comment_id=first.id)
         case "issue_comment", "created", _Payload(comment=Comment() as comment):
             return Commented(at=comment.created_at, comment=comment)
         case "pull_request_review_comment", "created", _Payload(comment=ReviewComment() as inline):
@@ -129,6 +169,13 @@ def _event(name: str, payload: _Payload) -> Event | None:
         case "release", "published", _Payload(release=Release() as release):
             return ReleasePublished(at=release.published_at or now, release=release)
     return None
+
+
+def _status_event(status: _Status) -> Event | None:
+    check = status.check_of(status.sha)
+    return (
+        None if check.is_pending else CheckFinished(at=status.updated_at, check=check, branch=status.branch)
+    )
 
 
 def _pull_event(payload: _Payload, pull: PullRequest) -> Event | None:

@@ -11,7 +11,7 @@ from models.github.types import Account
 from models.resources import Versioned
 from models.rows import ActorRow, Row, TenantRow, big, column, now, parent
 
-# All that any feature asks of an installation token.
+# What every App has been asked for since the first release.
 APP_PERMISSIONS = {
     "metadata": "read",
     "contents": "write",
@@ -20,6 +20,8 @@ APP_PERMISSIONS = {
     "checks": "read",
     "workflows": "write",
 }
+# A new App asks for these too. Without them, only the features that use them are missing.
+CI_PERMISSIONS = {"actions": "write", "statuses": "read"}
 
 
 class AppKeys(Frozen):

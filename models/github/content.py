@@ -4,9 +4,9 @@ Fields keep GitHub's names, so one class parses a REST reply, a webhook and its 
 """
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, model_validator
 
 from models.frozen import Frozen
 from models.github.types import Account, Published
@@ -19,15 +19,41 @@ Author = Annotated[Account, BeforeValidator(lambda account: account or GHOST)]
 Side = Literal["LEFT", "RIGHT"]
 
 
+class GitHubData(Frozen):
+    """Part of a reply from GitHub. A null in a field that has a default means that default."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_nulls(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        fields = cls.model_fields
+        return {
+            name: value
+            for name, value in data.items()
+            if value is not None or (name in fields and fields[name].is_required())
+        }
+
+
 class Label(Frozen):
-    name: str
+    name: Text = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, data: Any) -> Any:
+        return {"name": data} if isinstance(data, str) else data
+
+
+class Milestone(Frozen):
+    number: int
+    title: Text
 
 
 class Team(Frozen):
     slug: str
 
 
-class AuthoredContent(Frozen):
+class AuthoredContent(GitHubData):
     """Anything that an account wrote and that has a page."""
 
     id: int
@@ -48,6 +74,8 @@ class IssueOrPull(AuthoredContent):
     state: Literal["open", "closed"]
     labels: tuple[Label, ...] = ()
     assignees: tuple[Author, ...] = ()
+    milestone: Milestone | None = None
+    node_id: str = ""
     created_at: datetime
     updated_at: datetime
     closed_at: datetime | None = None
@@ -103,6 +131,8 @@ class PullRequest(IssueOrPull):
     base: Branch
     merged_at: datetime | None = None
     requested_reviewers: tuple[Author, ...] = ()
+    requested_teams: tuple[Team, ...] = ()
+    mergeable_state: str = "unknown"  # absent from lists, and unknown until GitHub has worked it out
 
     @property
     def is_merged(self) -> bool:
@@ -127,6 +157,7 @@ class Review(AuthoredContent):
     # REST spells the state in capitals, webhooks in lower case.
     state: Annotated[str, BeforeValidator(lambda state: str(state).lower())]
     submitted_at: datetime | None = None
+    commit_id: str | None = None
 
     @property
     def is_wrapper(self) -> bool:
@@ -138,6 +169,7 @@ class ReviewComment(AuthoredContent):
     """A comment on lines of a diff. `line` is None once later commits have changed those lines."""
 
     pull_request_url: str
+    pull_request_review_id: int | None = None
     in_reply_to_id: int | None = None
     path: str
     line: int | None = None
@@ -164,21 +196,42 @@ class DraftComment(Frozen):
     start_side: Side | None = None
 
 
-class CheckOutput(Frozen):
+class CheckOutput(GitHubData):
     title: Text = ""
     summary: Text = ""
     text: Text = ""
+    annotations_count: int = 0
 
 
-class CheckRun(Frozen):
+class CheckApp(GitHubData):
+    slug: str = ""
+
+
+ACTIONS = CheckApp(slug="github-actions")
+
+
+class CheckRun(GitHubData):
+    """One check of a commit. Actions jobs and commit statuses are converted to this form too."""
+
     id: int
     name: Text
     head_sha: str
     status: str
     conclusion: str | None = None
     html_url: Text = ""
+    started_at: datetime | None = None
     completed_at: datetime | None = None
     output: CheckOutput = CheckOutput()
+    app: CheckApp = CheckApp()
+
+    @property
+    def is_job(self) -> bool:
+        """An Actions job has the id of its check run."""
+        return self.app == ACTIONS
+
+    @property
+    def is_pending(self) -> bool:
+        return self.conclusion is None
 
     @property
     def has_failed(self) -> bool:
@@ -199,10 +252,10 @@ class Commit(Frozen):
     sha: str
     html_url: str
     commit: CommitText
-    author: Account | None = None
+    author: Annotated[Account | None, BeforeValidator(lambda account: account or None)] = None  # can be {}
 
 
-class Release(Frozen):
+class Release(GitHubData):
     id: int
     tag_name: str
     name: Text = ""

@@ -1,10 +1,10 @@
 """GitHub events, in one form for both webhooks and polling.
 
-An event is history: by the time it is heard, GitHub may have moved on. Its `key` is the same from either
-source, which is how it comes to be heard once.
+By the time an event is handled, GitHub's state may have changed again. Its `key` is the same from either
+source, so it is handled once.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Annotated, Literal
 
@@ -22,7 +22,7 @@ class GitHubEvent(Frozen):
 
     @property
     def is_echo(self) -> bool:
-        """RepoDesk's own words. With a shared token, the author's name would not tell."""
+        """Whether RepoDesk wrote it. With a shared token, the author's name would not tell."""
         return False
 
 
@@ -57,7 +57,7 @@ class IssueClosed(GitHubEvent):
 
 
 class RepeatableEvent(GitHubEvent):
-    """It can be done again, and a webhook gives it no id. So it is known by what was done, and when."""
+    """An event that has no id in a webhook, and so is identified by what was done and when."""
 
     by: Account
 
@@ -87,6 +87,28 @@ class IssueLabeled(RepeatableEvent):
     @property
     def deed(self) -> str:
         return f"issue:{self.issue.number}:labeled:{self.label}"
+
+
+class IssueAssigned(RepeatableEvent):
+    kind: Literal["issue_assigned"] = "issue_assigned"
+    issue: Issue
+    assignee: str
+
+    @property
+    def deed(self) -> str:
+        return f"issue:{self.issue.number}:assigned:{self.assignee}"
+
+
+class ThreadResolved(RepeatableEvent):
+    """A review thread was resolved. Only a webhook tells of it."""
+
+    kind: Literal["thread_resolved"] = "thread_resolved"
+    number: int
+    first_comment_id: int
+
+    @property
+    def deed(self) -> str:
+        return f"pull:{self.number}:resolved:{self.first_comment_id}"
 
 
 class ReviewRequested(RepeatableEvent):
@@ -186,11 +208,13 @@ Event = Annotated[
     | IssueOpened
     | IssueClosed
     | IssueLabeled
+    | IssueAssigned
     | Commented
     | PullChanged
     | ReviewRequested
     | Reviewed
     | ReviewCommented
+    | ThreadResolved
     | CheckFinished
     | ReleasePublished,
     Field(discriminator="kind"),
@@ -204,6 +228,29 @@ class OpenPull(Frozen):
     updated_at: datetime
 
 
+class Backoff(Frozen):
+    """A request that keeps costing without result. The wait grows with how long that has gone on."""
+
+    since: datetime
+    until: datetime
+
+    @classmethod
+    def after(cls, last: "Backoff | None", now: datetime, longest: timedelta) -> "Backoff":
+        since = last.since if last else now
+        return cls(since=since, until=now + min((now - since) * 8, longest))
+
+
+class SeenPage(Frozen):
+    etag: str | None
+    has_next: bool
+    is_unsettled: bool  # one of its checks has failed or is running
+
+
+class WatchedCommit(Frozen):
+    active_at: datetime  # when it was pushed, or one of its checks last started or ended
+    pages: dict[str, SeenPage] = Field(default_factory=dict)  # by list and page number
+
+
 class PollState(Frozen):
     """What one poll of a repository leaves for the next."""
 
@@ -212,3 +259,6 @@ class PollState(Frozen):
     tips: tuple[str, ...] = ()  # of the default branch, newest first
     pulls: dict[int, OpenPull] | None = None  # None until the open ones were listed
     not_before: datetime | None = None  # a restore: what came earlier may have been acted on, unrecorded
+    commits: dict[str, WatchedCommit] = Field(default_factory=dict)  # by SHA
+    backoffs: dict[str, Backoff] = Field(default_factory=dict)
+    polled_by: str | None = None  # the process whose installation token the ETags belong to

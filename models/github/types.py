@@ -27,6 +27,7 @@ class GitHubCause(StrEnum):
     RATE_LIMIT = "github_rate_limit"
     BAD_TOKEN = "github_bad_token"
     FORBIDDEN = "github_forbidden"
+    SSO_REQUIRED = "github_sso_required"
     NOT_FOUND = "github_not_found"
     MOVED = "github_moved"
     GONE = "github_gone"
@@ -94,12 +95,19 @@ class Scope(Enum):
     WRITE_ISSUES = "issues:write"
     COMMENT = "issues:write pull_requests:write"
     WRITE_PULLS = "contents:read pull_requests:write"
+    RERUN = "actions:write"
+    MERGE = "contents:write pull_requests:write"
     PUSH = "contents:write"
     PUSH_WORKFLOWS = "contents:write workflows:write"
 
     @property
     def permissions(self) -> dict[str, str]:
         return dict(pair.split(":") for pair in self.value.split())
+
+    @property
+    def optional_permissions(self) -> dict[str, str]:
+        """Added where the installation has accepted them. An App from an earlier release has not."""
+        return {"actions": "read", "statuses": "read"} if self is Scope.READ else {}
 
 
 _REPOSITORY = re.compile(

@@ -12,7 +12,7 @@ from demo.standin import Answer
 from infra.github.polling import Poll
 from infra.github.repositories import get_repository
 from infra.github.webhooks import is_signed, read_delivery
-from models.github.events import Commented, Event, IssueOpened, PollState, PullAction
+from models.github.events import Commented, Event, IssueOpened, PollState, PullAction, ThreadResolved
 from models.github.types import marker
 
 KINDS = get_args(get_args(Event)[0])
@@ -35,6 +35,7 @@ def day_in_the_life(repo):
     """Yields after each thing that people do."""
     yield (issue := repo.open_issue("Slow cart"))
     yield issue.label("bug")
+    yield issue.assign("owner")
     yield issue.comment("Still slow")
     repo.commit({"cart.py": "fast\n"}, branch="fix")
     yield (pull := repo.open_pull("fix", draft=True))
@@ -46,7 +47,7 @@ def day_in_the_life(repo):
     yield pull.comment("Because")
     yield repo.commit({"cart.py": "faster\n"}, branch="fix")
     yield pull.merge()
-    yield repo.check("main", "tests", "success")
+    yield repo.status("main", "jenkins", "success")
     yield issue.close()
     yield repo.release("v1")
 
@@ -73,7 +74,7 @@ async def test_polling_tells_the_same_story_as_webhooks(hub, repo, session, hook
         return [(event.kind, getattr(event, "action", "")) for event in events]
 
     assert sorted(story(polled)) == sorted(story(delivered(hub)))
-    assert {type(event) for event in polled} == set(KINDS)
+    assert {type(event) for event in polled} == set(KINDS) - {ThreadResolved}
     assert [event.branch for event in polled if event.kind == "check_finished"] == ["fix", "main"]
     assert [event.comment.is_on_pull for event in polled if event.kind == "commented"] == [False, True]
     stored = TypeAdapter(list[Event])

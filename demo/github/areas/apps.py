@@ -67,15 +67,26 @@ def get_repository_installation(call: Call) -> web.Response:
     raise not_found()
 
 
+def _installation(call: Call) -> Installation:
+    for installation in call.app.installations:
+        if installation.id == call.number():
+            return installation
+    raise not_found()
+
+
+@routes("GET", f"/app/installations/{NUMBER}")
+def get_installation(call: Call) -> web.Response:
+    return call.reply(_installation(call).json())
+
+
 @routes("POST", f"/app/installations/{NUMBER}/access_tokens")
 def create_installation_token(call: Call) -> web.Response:
-    app = call.app
-    if not (installation := next((found for found in app.installations if found.id == call.number()), None)):
-        raise not_found()
+    app, installation = call.app, _installation(call)
     if installation.suspended:
         raise ApiError(403, "This installation has been suspended")
-    permissions = call.body.get("permissions") or app.permissions
-    if any(LEVELS[level] > LEVELS[app.permissions.get(area, "none")] for area, level in permissions.items()):
+    accepted = installation.permissions
+    permissions = call.body.get("permissions") or accepted
+    if any(LEVELS[level] > LEVELS[accepted.get(area, "none")] for area, level in permissions.items()):
         raise ApiError(422, "The permissions requested are not granted to this installation.")
     ids = call.body.get("repository_ids", [])
     repositories = [repo for repo in installation.repositories if repo.id in ids]

@@ -10,15 +10,24 @@ from demo.github.accounts import Grant
 from demo.github.gitstore import ENVIRONMENT
 from demo.github.repository import Repository
 from demo.github.routing import Call, Routes
+from demo.github.wire import Json
 
 GIT = "/{owner}/{name}.git"
 REFUSE_WORKFLOWS = """#!/bin/sh
+refuse() {
+    echo "refusing to allow a token to create or update a workflow without 'workflows' permission"
+    exit 1
+}
 while read old new ref; do
-    if git log --format= --name-only "$new" --not --all -- .github/workflows 2>/dev/null | grep -q .; then
-        echo "refusing to allow a token to create or update a workflow without 'workflows' permission"
-        exit 1
-    fi
+    git log --format= --name-only "$new" --not --all -- .github/workflows 2>/dev/null | grep -q . && refuse
+    # A new branch is also refused if one of its workflow files is on no other branch.
+    case $old in *[!0]*) continue;; esac
+    for blob in $(git ls-tree -r "$new" .github/workflows | cut -f1 | cut -d' ' -f3); do
+        git for-each-ref --format='%(objectname)' refs/heads | xargs -n1 git ls-tree -r | grep -q "$blob" ||
+            refuse
+    done
 done
+exit 0
 """
 
 routes = Routes()
@@ -44,6 +53,32 @@ async def git_receive_pack(call: Call) -> web.Response:
     if await call.request.read() == b"0000":  # git's probe before a large push
         return await _backend(call, repo)
     return await _as_operation(call, "git_push", repo, grant)
+
+
+@routes("POST", GIT + "/info/lfs/objects/batch")
+async def lfs_batch(call: Call) -> web.Response:
+    repo, _ = _admit(call, "contents:read")
+    missing = {"error": {"code": 404, "message": "Object does not exist on the server"}}
+
+    def locate(oid: str) -> Json:
+        return (
+            {"actions": {"download": {"href": f"{repo.clone_url}/lfs/{oid}"}}} if oid in repo.lfs else missing
+        )
+
+    objects = [each | locate(each["oid"]) for each in (await call.request.json())["objects"]]
+    return web.json_response({"objects": objects}, content_type="application/vnd.git-lfs+json")
+
+
+@routes("GET", GIT + "/lfs/{oid}")
+def lfs_download(call: Call) -> web.Response:
+    """Stands for a signed address on storage, which refuses any other authorization."""
+    where = call.request.match_info
+    repo = call.github.find_repository(f"{where['owner']}/{where['name']}")
+    if "Authorization" in call.request.headers:
+        return web.Response(status=400, text="Only one auth mechanism allowed")
+    if repo is None or where["oid"] not in repo.lfs:
+        return web.Response(status=404)
+    return web.Response(body=repo.lfs[where["oid"]])
 
 
 def _admit(call: Call, need: str) -> tuple[Repository, Grant | None]:

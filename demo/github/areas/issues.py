@@ -40,7 +40,7 @@ def react(call: Call, comment: Comment) -> web.Response:
     return call.reply({"content": content, "user": call.grant.user.json()}, 201 if is_new else 200)
 
 
-def _area(call: Call, issue: Issue) -> str:
+def area_of(call: Call, issue: Issue) -> str:
     return "issues" if issue in call.repo.issues else "pull_requests"
 
 
@@ -48,7 +48,7 @@ def _comment(call: Call) -> Comment:
     for issue in call.repo.numbered:
         for comment in issue.comments:
             if comment.id == call.number():
-                call.require(f"{_area(call, issue)}:write")
+                call.require(f"{area_of(call, issue)}:write")
                 return comment
     raise not_found()
 
@@ -65,10 +65,15 @@ def create_issue(call: Call) -> web.Response:
 @routes("GET", REPO + "/issues", needs="issues:read")
 def list_issues(call: Call) -> web.Response:
     labels = set(filter(None, call.query("labels").lower().split(",")))
+    assignee = call.github.users.get(call.query("assignee").lower())
+    if call.query("assignee") and not assignee:
+        raise invalid("assignee", "assignee is invalid")
     issues = [
         issue
         for issue in call.repo.numbered
-        if in_state(call, issue) and labels <= {name.lower() for name in issue.labels}
+        if in_state(call, issue)
+        and labels <= {name.lower() for name in issue.labels}
+        and (not assignee or assignee in issue.assignees)
     ]
     return call.page(in_order(call, issues, "desc"), lambda issue: issue.issue_json())
 
@@ -83,14 +88,14 @@ def list_issue_events(call: Call) -> web.Response:
 @routes("GET", f"{REPO}/issues/{NUMBER}", needs=READ)
 def get_issue(call: Call) -> web.Response:
     issue = call.repo.issue(call.number())
-    call.require(f"{_area(call, issue)}:read")
+    call.require(f"{area_of(call, issue)}:read")
     return call.reply(issue.issue_json())
 
 
 @routes("POST", f"{REPO}/issues/{NUMBER}/comments", needs=WRITE)
 def create_comment(call: Call) -> web.Response:
     issue = call.repo.issue(call.number())
-    call.require(f"{_area(call, issue)}:write")
+    call.require(f"{area_of(call, issue)}:write")
     return call.reply(issue.comment(call.text("body"), by=call.login).json(), 201)
 
 

@@ -1,4 +1,4 @@
-"""Pull requests, their files and diffs."""
+"""Pull requests: their files and diffs, their reviewers, and merging them."""
 
 from aiohttp import web
 
@@ -57,7 +57,9 @@ def list_pulls(call: Call) -> web.Response:
 def get_pull(call: Call) -> web.Response:
     pull = pull_of(call)
     if "diff" not in call.request.headers.get("Accept", ""):
-        return call.reply(pull.json() | {"merged": pull.merged_at is not None})
+        state = pull.mergeability.ask()
+        merging = {"mergeable": None if state == "unknown" else state != "dirty", "mergeable_state": state}
+        return call.reply(pull.json() | merging | {"merged": pull.merged_at is not None})
     call.require("contents:read")
     if len(pull.files()) > DIFF_FILES:
         raise ApiError(406, f"Sorry, the diff exceeded the maximum number of files ({DIFF_FILES}).")
@@ -81,3 +83,54 @@ def update_pull(call: Call) -> web.Response:
     else:
         pull.announce("edited", call.login)
     return call.reply(pull.json())
+
+
+@routes("POST", PULL + "/requested_reviewers", needs="pull_requests:write")
+def request_reviewers(call: Call) -> web.Response:
+    pull, logins, teams = pull_of(call), call.body.get("reviewers", []), call.body.get("team_reviewers", [])
+    if pull.user is not call.grant.user:
+        call.require_role("triage")
+    if pull.user.login.lower() in map(str.lower, logins):
+        raise ApiError(422, "Review cannot be requested from pull request author.")
+    if any(call.repo.role_of(login) == "none" for login in logins) or not {*teams} <= {*call.github.teams}:
+        raise ApiError(422, "Reviews may only be requested from collaborators.")
+    for login in logins:
+        if call.github.user(login) not in pull.requested_reviewers:
+            pull.request_review(login, by=call.login)
+    for slug in {*teams} - {*pull.requested_teams}:
+        pull.request_team(slug, by=call.login)
+    return call.reply(pull.json(), 201)
+
+
+@routes("PUT", PULL + "/update-branch", needs="pull_requests:write")
+def update_branch(call: Call) -> web.Response:
+    pull = pull_of(call)
+    if not call.grant.may(pull.head_repo, "contents:write"):
+        raise ApiError(403, "user doesn't have permission to update head repository")
+    if call.body.get("expected_head_sha", pull.head_sha) != pull.head_sha:
+        raise ApiError(422, "expected head sha didn't match current head ref.")
+    if pull.mergeability.state() == "dirty":
+        raise ApiError(422, "merge conflict between base and head")
+    if call.repo.git.is_ancestor(call.repo.branches[pull.base_ref], pull.head_sha):
+        raise ApiError(422, "There are no new commits on the base branch.")
+    pull.update_branch(by=call.login)
+    return call.reply({"message": "Updating pull request branch.", "url": pull.html_url}, 202)
+
+
+@routes("PUT", PULL + "/merge", needs="contents:write")
+def merge_pull(call: Call) -> web.Response:
+    pull, method = pull_of(call), call.body.get("merge_method", "merge")
+    state = pull.mergeability.state()
+    is_exempt = call.repo.role_of(call.login) == "admin" and not pull.mergeability.protection.binds_admins
+    if call.body.get("sha", pull.head_sha) != pull.head_sha:
+        raise ApiError(409, "Head branch was modified. Review and try the merge again.")
+    if (
+        pull.state != "open"
+        or state in ("dirty", "draft")
+        or (state in ("blocked", "behind") and not is_exempt)
+    ):
+        raise ApiError(405, "Pull Request is not mergeable")
+    if method not in call.repo.merge_methods:
+        raise ApiError(405, "That merge method is not allowed on this repository.")
+    sha = pull.merge(by=call.login, method=method)
+    return call.reply({"sha": sha, "merged": True, "message": "Pull Request successfully merged"})

@@ -36,6 +36,10 @@ def list_branches(call: Call) -> web.Response:
 def get_branch(call: Call) -> web.Response:
     name = call.request.match_info["branch"]
     if not (sha := call.repo.branches.get(name)):
+        if new := call.repo.renamed_branches.get(name):
+            moved = ApiError(301, "Moved Permanently")
+            moved.headers["Location"] = f"{call.repo.api_url}/branches/{new}"
+            raise moved
         raise ApiError(404, "Branch not found")
     return call.reply({"name": name, "commit": {"sha": sha}})
 
