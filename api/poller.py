@@ -3,9 +3,10 @@
 import asyncio
 from typing import NoReturn
 
+from activities.bot.refusals import reporting_refused_token
 from activities.desk import Desk
 from activities.intake import webhooks
-from activities.intake.inbox import receive
+from activities.intake.backlog import Backlog
 from infra.db.inbox import polling_turn
 from infra.interruptions import unless
 from infra.logs import log
@@ -18,17 +19,20 @@ _LONGEST_PAUSE_SECONDS = 8
 async def poll(desk: Desk) -> None:
     """Runs until PostgreSQL fails. Whoever polls next repeats at most one batch, which the inbox ignores."""
     async with polling_turn(desk.db, desk.telegram.bot_id) as watch:
-        await unless(watch(), _poll(desk))
+        backlog = Backlog(desk)
+        await backlog.load()
+        await unless(watch(), unless(backlog.keep_draining(), _poll(desk, backlog)))
 
 
-async def _poll(desk: Desk) -> NoReturn:
+async def _poll(desk: Desk, backlog: Backlog) -> NoReturn:
     offset, pause, trouble, made_way = None, 0.25, None, False
     while True:
         try:
-            if not made_way:  # only once: a webhook that appears later is a newer process's
-                await webhooks.withdraw(desk)
-                made_way = True
-            offset = await _take_batch(desk, offset)
+            async with reporting_refused_token(desk):
+                if not made_way:  # only once: a webhook that appears later is a newer process's
+                    await webhooks.withdraw(desk)
+                    made_way = True
+                offset = await _take_batch(desk, backlog, offset, 0 if trouble else _WAIT_SECONDS)
             pause, trouble = 0.25, None
         except CallFailed as failure:
             if failure.cause != trouble:
@@ -37,9 +41,8 @@ async def _poll(desk: Desk) -> NoReturn:
             await asyncio.sleep((failure.retry_after if isinstance(failure, NotSent) else None) or pause)
 
 
-async def _take_batch(desk: Desk, offset: int | None) -> int | None:
-    updates = await desk.telegram.updates(offset, _WAIT_SECONDS)
-    for update in updates:
-        await receive(desk, update)
+async def _take_batch(desk: Desk, backlog: Backlog, offset: int | None, wait: int) -> int | None:
+    updates = await desk.telegram.updates(offset, wait)
+    await backlog.accept(updates)
     # An old offset would swallow the lower ids that Telegram can use after a quiet week.
     return updates[-1].id + 1 if updates else None

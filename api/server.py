@@ -7,8 +7,10 @@ from collections.abc import AsyncIterator
 
 import uvicorn
 
+from activities.bot.refusals import reporting_refused_token
 from activities.desk import Desk
 from activities.intake import webhooks
+from activities.intake.backlog import Backlog
 from activities.intake.routing import Router
 from api.app import create_app
 from api.poller import poll
@@ -81,11 +83,13 @@ async def _start_intake(desk: Desk, intake: Background) -> None:
     if url is None:
         intake.repeat(lambda: poll(desk), every=1)
         return
+    intake.repeat(Backlog(desk).handle_leftovers, every=3600)
     registered = False
 
     async def keep_registered() -> None:
         nonlocal registered
-        await (webhooks.restore if registered else webhooks.register)(desk, url)
+        async with reporting_refused_token(desk):
+            await (webhooks.restore if registered else webhooks.register)(desk, url)
         registered = True
 
     with contextlib.suppress(CallFailed):

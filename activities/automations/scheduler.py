@@ -3,36 +3,29 @@
 A due time becomes an occurrence in the transaction that moves the schedule on, so it does so once.
 """
 
-import asyncio
-import time
 from datetime import datetime, timedelta
 
 from activities.desk import Desk
 from activities.update_context import ChatEventContext
 from infra.db import automations
 from infra.db.database import Tx
+from infra.throttle import Throttle
 from models.automations.recurrence import LATE
 from models.automations.tables import Automation, Occurrence, occurrence_id
 from models.jobs import JobKind
 from models.rows import columns_of, now
 from models.telegram.types import BotMembership, TopicChanged, TopicEvent
 
-_LEAST_PAUSE, _LONGEST_PAUSE = 0.04, 0.3
-_PAUSE_FACTOR = 2
+_LEAST_PAUSE = 0.06
 _REMEMBERED = timedelta(days=90)
 _LISTED_WHEN_FINISHED = timedelta(days=7)
 
 
 async def fire_due(desk: Desk) -> None:
-    """Everyone picks nine o'clock, and started all at once, their work would stand in front of questions.
-
-    How long it took to fire one shows how busy this process is, so that sets the pause before the next.
-    """
-    while True:
-        began = time.monotonic()
-        if not await _fire_next(desk):
-            return
-        await asyncio.sleep(min(_LEAST_PAUSE + _PAUSE_FACTOR * (time.monotonic() - began), _LONGEST_PAUSE))
+    """It is throttled, because many schedules share a time such as 09:00, and would delay questions."""
+    throttle = Throttle()
+    while await _fire_next(desk):
+        await throttle.pause(at_least=_LEAST_PAUSE)
 
 
 async def _fire_next(desk: Desk) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from uuid import UUID
 
 from temporalio import activity
 
@@ -24,13 +25,13 @@ _DEFERRED_AT_ONCE = 4
 _ATTEMPTS = 7  # a handler that exhausts the database each time looks like an outage, but does not pass
 
 
-async def receive(desk: Desk, raw: RawUpdate) -> None:
+async def receive(desk: Desk, raw: RawUpdate, *, before_forwards: bool = False) -> None:
     """Returns once the update is durable, and raises only if it is not."""
     router = await desk.shared(Router).ready()
     try:
         async with desk.db.transaction() as tx:
             if update := await tx.insert_new(Update(bot_id=desk.telegram.bot_id, update_id=raw.id)):
-                await _handle_or_defer(desk, router, tx, update, raw.body)
+                await _handle_or_defer(desk, router, tx, update, raw.body, before_forwards)
     except Exception as error:
         if is_outage(error):
             raise
@@ -40,9 +41,39 @@ async def receive(desk: Desk, raw: RawUpdate) -> None:
                 await _park(desk, tx, update, error)
 
 
-async def _handle_or_defer(desk: Desk, router: Router, tx: Tx, update: Update, body: str) -> None:
+async def handle_from_backlog(desk: Desk, row_id: UUID, *, before_forwards: bool) -> bool:
+    """Handles a stored update as if it had just arrived. Returns whether that set any work off."""
+    router = await desk.shared(Router).ready()
     try:
-        await router.route(tx, _key(update), parse_update(body), may_be_slow=False)
+        async with desk.db.transaction() as tx:
+            if (update := await _take_from_backlog(tx, row_id)) and (body := update.body):
+                update.state, update.body = UpdateState.HANDLED, None
+                await _handle_or_defer(desk, router, tx, update, body, before_forwards)
+    except Exception as error:
+        if is_outage(error):
+            raise
+        async with desk.db.transaction() as tx:
+            if update := await _take_from_backlog(tx, row_id):
+                await _park(desk, tx, update, error)
+    return bool(tx.follow_ups)
+
+
+async def _take_from_backlog(tx: Tx, row_id: UUID) -> Update | None:
+    """None if it was handled, erased or parked meanwhile."""
+    update = await tx.lock(Update, row_id)
+    if update is None or update.backlog_of is None:
+        return None
+    update.backlog_of = None
+    return update if update.state is UpdateState.DEFERRED else None
+
+
+async def _handle_or_defer(
+    desk: Desk, router: Router, tx: Tx, update: Update, body: str, before_forwards: bool
+) -> None:
+    try:
+        await router.route(
+            tx, _key(update), parse_update(body), may_be_slow=False, before_forwards=before_forwards
+        )
     except Deferred:
         update.state, update.body = UpdateState.DEFERRED, body
         await desk.jobs.start(tx, JobKind.UPDATE, update.id, None)

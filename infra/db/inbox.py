@@ -2,15 +2,18 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from datetime import datetime
 from typing import NoReturn
+from uuid import UUID
 
 from sqlalchemy import delete
-from sqlmodel import col
+from sqlalchemy.dialects.postgresql import insert
+from sqlmodel import col, select
 
-from infra.db.database import Database, Tx
+from infra.db.database import Database, Tx, table_of
 from models.telegram.inbox import Update, UpdateState
+from models.workspaces.tables import Group, Member, Workspace
 
 _PING_SECONDS = 1
 _SILENCE_SECONDS = 15
@@ -20,6 +23,30 @@ async def remove_handled(tx: Tx, before: datetime) -> None:
     await tx.exec(
         delete(Update).where(col(Update.state) == UpdateState.HANDLED, col(Update.created_at) < before)
     )
+
+
+async def insert_new(tx: Tx, updates: Sequence[Update]) -> set[UUID]:
+    """The ids of those that were not there yet."""
+    statement = insert(table_of(Update)).on_conflict_do_nothing().returning(table_of(Update).c.id)
+    stored = await tx.exec(statement, params=[update.model_dump() for update in updates])
+    return set(stored.scalars())
+
+
+async def backlog(tx: Tx) -> list[Update]:
+    queued = select(Update).where(col(Update.backlog_of).is_not(None))
+    return await tx.all(queued.order_by(col(Update.bot_id), col(Update.update_id)))
+
+
+async def has_several_workspaces(tx: Tx) -> bool:
+    return await tx.first(select(Workspace.id).offset(1)) is not None
+
+
+async def workspaces_of(tx: Tx, chat_ids: Collection[int]) -> dict[int, UUID]:
+    """A private chat's is the one that its person chose last."""
+    people = select(Member.user_id, Member.workspace_id).where(col(Member.user_id).in_(chat_ids))
+    groups = select(Group.chat_id, Group.workspace_id).where(col(Group.chat_id).in_(chat_ids))
+    by_choice = people.order_by(col(Member.chosen_at).nulls_first(), col(Member.id).desc())
+    return dict([*await tx.exec(by_choice), *await tx.exec(groups)])
 
 
 @contextlib.asynccontextmanager

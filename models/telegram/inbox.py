@@ -1,8 +1,9 @@
 """Tables of Telegram's intake: stored updates, the registered webhook and migrated groups."""
 
 from enum import StrEnum
+from uuid import UUID
 
-from sqlalchemy import Index, UniqueConstraint
+from sqlalchemy import Index, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
 
 from models.rows import Row, big, choice, prose
@@ -16,13 +17,18 @@ class UpdateState(StrEnum):
 
 class Update(Row, table=True):
     __tablename__ = "updates"
-    __table_args__ = (UniqueConstraint("bot_id", "update_id"), Index(None, "state", "created_at"))
+    __table_args__ = (
+        UniqueConstraint("bot_id", "update_id"),
+        Index(None, "state", "created_at"),
+        Index("ix_updates_backlog", "backlog_of", postgresql_where=text("backlog_of IS NOT NULL")),
+    )
 
     bot_id: int = big()
     update_id: int = big()
     state: UpdateState = choice(UpdateState, default=UpdateState.HANDLED)
     body: str | None = prose(default=None)  # kept only until the update is handled
     error: str | None = None  # the kind of error that parked it, never its text
+    backlog_of: UUID | None = None  # while it is deferred in a flood: its workspace's id, or zeros
 
 
 class OwnWebhook(SQLModel, table=True):

@@ -33,7 +33,10 @@ async def test_it_answers_in_general_and_in_a_topic_of_a_private_chat(repodesk):
     in_private_topic = repodesk.telegram.private(general.user_id, topic_id=77)
     in_private_topic.say("group: where")
     assert (await in_private_topic.next_message()).text == "Right here."
-    assert all(call.payload.get("message_thread_id") != 1 for call in repodesk.telegram.calls)
+    to_thread_one = {
+        call.method for call in repodesk.telegram.calls if call.payload.get("message_thread_id") == 1
+    }
+    assert to_thread_one <= {"sendChatAction"}  # which shows in General only so
 
 
 async def test_an_anonymous_administrator_is_asked_to_speak_as_themselves(repodesk, in_topic):
