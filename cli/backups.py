@@ -1,5 +1,6 @@
-"""Backing up, and restoring: all of a backup or nothing, never over existing data, and never unpaused."""
+"""Backs up, verifies and restores. A restore is all or nothing, overwrites no data, and starts paused."""
 
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -9,12 +10,15 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from activities.keys.rotation import erase_unreadable
 from activities.restore.reconcile import settle_restored
 from cli.storage import has_database, reach_database
+from cli.terminal import note
 from infra.backup.archive import KEY, Manifest, reading
+from infra.backup.schedule import SCHEDULED, BackupSeries, BackupSettings
 from infra.backup.tables import has_tables, load_tables, write_backup
 from infra.crypto import Vault, held_keys, open_vault
 from infra.db import keys
-from infra.db.database import Tx
+from infra.db.database import Tx, open_database
 from infra.db.migrate import Schema, is_known, lock_schema, schema_of, upgrade
+from infra.embedded.postgres import embedded_postgres
 from infra.keyfile import KeyFile
 from infra.settings import StorageSettings
 from models.failures import Problem
@@ -47,10 +51,8 @@ async def back_up(path: Path, *, with_key: bool) -> str:
 async def restore(path: Path, *, without_secrets: bool) -> str:
     settings = StorageSettings.load()
     with reading(path) as (archive, manifest):
-        if not is_known(manifest.revision):
-            raise Problem(f"The backup is from a newer release, {manifest.release}. Upgrade RepoDesk first.")
-        held = held_keys(settings)
-        included = archive.read(KEY).decode().splitlines() if KEY in archive.namelist() else []
+        _require_known(manifest)
+        held, included = held_keys(settings), _included_keys(archive)
         async with reach_database(settings) as db:
             async with db.engine.connect() as connection, connection.begin():
                 await _load(connection, archive, manifest)
@@ -71,6 +73,49 @@ async def restore(path: Path, *, without_secrets: bool) -> str:
             "RepoDesk is paused. Stop the old installation, run `repodesk serve`, then `repodesk resume`.",
         ]
     )
+
+
+async def verify(path: Path | None) -> str:
+    """Restores it into a PostgreSQL of its own, which is then deleted. The installation is not touched."""
+    settings = StorageSettings.load()
+    path = path or _latest_scheduled(settings)
+    with reading(path) as (archive, manifest), tempfile.TemporaryDirectory() as scratch:
+        _require_known(manifest)
+        held, included = held_keys(settings), _included_keys(archive)
+        async with (
+            embedded_postgres(Path(scratch), note) as url,
+            open_database(url) as db,
+            db.engine.connect() as connection,
+        ):
+            await _load(connection, archive, manifest)
+            tx = Tx(connection)  # type: ignore[arg-type]  # it joins the connection's transaction
+            missing = set(await keys.lock_in_use(tx)) - set(Vault(lambda: [*held, *included]).key_ids)
+    whole = (
+        f"{path} restores: {manifest.rows:,} rows, as they were at {manifest.taken_at:%Y-%m-%d %H:%M} UTC."
+    )
+    if missing:
+        raise Problem(
+            f"{whole}\nBut its secrets need a key that is neither in it nor in {_key_place(settings)}."
+        )
+    return (
+        whole if included else f"{whole}\nA restore also needs {_key_place(settings)}. Keep a copy elsewhere."
+    )
+
+
+def _latest_scheduled(settings: StorageSettings) -> Path:
+    series = BackupSeries(BackupSettings.load().folder(settings), SCHEDULED)
+    if not (found := series.newest_first()):
+        raise Problem(f"There is no scheduled backup in {series.folder}. Name a file.")
+    return found[0]
+
+
+def _require_known(manifest: Manifest) -> None:
+    if not is_known(manifest.revision):
+        raise Problem(f"The backup is from a newer release, {manifest.release}. Upgrade RepoDesk first.")
+
+
+def _included_keys(archive: zipfile.ZipFile) -> list[str]:
+    return archive.read(KEY).decode().splitlines() if KEY in archive.namelist() else []
 
 
 async def _load(connection: AsyncConnection, archive: zipfile.ZipFile, manifest: Manifest) -> None:

@@ -10,6 +10,7 @@ from models.access import AccessCause, Actor, Denied
 from models.automations.tables import Automation, Block, Task
 from models.providers.budgets import BudgetCause, month_of
 from models.providers.spending import Allotment
+from models.repositories import Repository
 from models.rows import now
 from models.telegram.types import TelegramCause
 
@@ -45,7 +46,13 @@ async def block_on(tx: Tx, automation: Automation) -> Block | None:
 
 async def block_to_show(tx: Tx, automation: Automation) -> Block | None:
     last_time = automation.blocked if automation.blocked in _FOUND_BY_TRYING else None
-    return await block_on(tx, automation) or last_time
+    return await block_on(tx, automation) or await _block_by_github(tx, automation) or last_time
+
+
+async def _block_by_github(tx: Tx, automation: Automation) -> Block | None:
+    """It is only shown. A subscription hears nothing meanwhile, and catches up when polling works again."""
+    repository = await tx.get(Repository, automation.repository_id) if automation.repository_id else None
+    return Block.GITHUB_REFUSES if repository and repository.trouble else None
 
 
 async def is_enabled(tx: Tx, of: Automation | Actor, name: str) -> bool:

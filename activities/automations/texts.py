@@ -12,9 +12,11 @@ WHY = {
     Block.SKILL_DISABLED: "its skill is disabled",
     Block.BUDGET_EXHAUSTED: "its budget, or the workspace's, is used up",
     Block.REPOSITORY_LOST: "its owner can no longer reach the repository there",
+    Block.GITHUB_REFUSES: "GitHub refuses access to its repository; /repos says why",
 }
 _TOPICS = {
     Topic.FAILED_CHECKS: "failed checks on the default branch",
+    Topic.FAILED_PULL_CHECKS: "failed checks on pull requests",
     Topic.REVIEW_REQUESTS: "review requests",
     Topic.RELEASES: "releases",
     Topic.NEW_ISSUES: "new issues",

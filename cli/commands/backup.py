@@ -1,4 +1,4 @@
-"""`repodesk backup` and `restore`."""
+"""`repodesk backup`, `verify-backup` and `restore`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -18,6 +18,19 @@ def backup(
     from cli.terminal import run, say
 
     say(run(backups.back_up(file.expanduser(), with_key=with_key)))
+
+
+@app.command("verify-backup", rich_help_panel="Data")
+def verify_backup(
+    file: Annotated[
+        Path | None, typer.Argument(help="An archive. By default, the latest scheduled one.")
+    ] = None,
+) -> None:
+    """Prove that a backup restores, in a temporary database."""
+    from cli import backups
+    from cli.terminal import run, say
+
+    say(run(backups.verify(file.expanduser() if file else None)))
 
 
 @app.command(rich_help_panel="Data")

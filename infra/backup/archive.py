@@ -53,10 +53,27 @@ def writing(path: Path) -> Iterator[zipfile.ZipFile]:
                 draft.flush()
                 os.fsync(draft.fileno())
                 Path(draft.name).rename(path)
+                _flush_folder(
+                    path.parent
+                )  # or a power cut could undo this, but not the deletion of an older one
             finally:
                 Path(draft.name).unlink(missing_ok=True)
     except OSError as error:
         raise Problem(f"{path} cannot be written: {error.strerror}.") from None
+
+
+def _flush_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def check_archive(path: Path) -> Manifest:
+    """Raises `Problem` unless every table is there with the right checksum."""
+    with reading(path) as (_, manifest):
+        return manifest
 
 
 @contextlib.contextmanager

@@ -62,7 +62,9 @@ async def load_tables(connection: asyncpg.Connection, archive: zipfile.ZipFile, 
         await connection.execute(reference["drop"])
     for table in manifest.tables:
         with archive.open(member_for(table.name)) as rows:
-            await connection.copy_to_table(table.name, source=rows, columns=table.columns)
+            status = await connection.copy_to_table(table.name, source=rows, columns=table.columns)
+        if int(status.split()[-1]) != table.rows:
+            raise Problem(f"The backup is damaged: its table {table.name} should have {table.rows:,} rows.")
     for reference in references:
         await connection.execute(reference["add"])
     for (advance,) in await connection.fetch(_COUNTERS):

@@ -10,13 +10,14 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from infra.backup.schedule import BEFORE_UPGRADE, BackupSeries
 from infra.backup.tables import write_backup
 from infra.db.database import Database
 from infra.logs import log
 from models.failures import Problem
-from models.rows import now
 
 SCRIPTS = Path(__file__).with_name("migrations")
+_KEPT_BACKUPS = 5
 
 
 class Schema(Enum):
@@ -37,9 +38,9 @@ async def migrate(db: Database, backups: Path | None = None) -> None:
         await lock_schema(connection)
         found = await connection.run_sync(_schema)
         if found is Schema.OLDER and backups:
-            backups.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path = backups / f"before-upgrade-{now():%Y%m%d-%H%M%S}.zip"
-            await write_backup(db, path)
+            series = BackupSeries(backups, BEFORE_UPGRADE)
+            await write_backup(db, path := series.new_path())
+            series.rotate(keep=_KEPT_BACKUPS)
             log.info("backed_up_before_upgrade", file=path.name)
         if found is not Schema.CURRENT:
             await upgrade(connection, "head")

@@ -1,6 +1,6 @@
 """The writes that close, in a restored database, all that was in flight."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from uuid import UUID
 
 from sqlalchemy import Enum, Table, delete, update
@@ -8,7 +8,7 @@ from sqlmodel import col, select
 
 from infra.db.database import Tx, table_of
 from models.approvals import Approval, ApprovalState
-from models.automations.tables import Automation, Occurrence
+from models.automations.tables import Automation, Occurrence, OccurrenceState, occurrence_id
 from models.chat.runs import Run
 from models.coding.tables import CodingHostStatus, Stage, Task
 from models.delivery.tables import Delivery, DeliveryKind, DeliveryState
@@ -18,7 +18,7 @@ from models.opencode.tables import HostCommand, Turn
 from models.providers.spending import Charge, ChargeState
 from models.repositories import QueuedEvent, QueuedEventState, RepositoryPoll
 from models.review.tables import PullReview, ReviewedPull, ReviewReply
-from models.rows import ActorRow, now
+from models.rows import ActorRow, columns_of, now
 from models.telegram.inbox import Update, UpdateState
 
 RESTORED = "restored"
@@ -27,6 +27,7 @@ WORK: tuple[type[ActorRow], ...] = (Run, Occurrence, PullReview, ReviewReply, Tu
 _IS_WORKING = col(Task.stage).in_([stage for stage in Stage if stage.is_working])
 _IS_APPROVED = col(Approval.state) == ApprovalState.APPROVED
 _IS_UNSENT = col(Delivery.state) == DeliveryState.PENDING
+_IS_DEFERRED = col(Update.state) == UpdateState.DEFERRED
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class Unfinished:
     work: list[ActorRow]
     answers: list[Delivery]
     pulls: dict[UUID, ReviewedPull]
+    messages: list[Delivery] = field(default_factory=list)  # cards, notices and replies to commands
+    updates: list[Update] = field(default_factory=list)
+    due: list[Automation] = field(default_factory=list)
 
 
 async def unfinished(tx: Tx) -> Unfinished:
@@ -43,10 +47,14 @@ async def unfinished(tx: Tx) -> Unfinished:
     work += await tx.all(select(Task).where(_IS_WORKING))
     work += await tx.all(select(Approval).where(_IS_APPROVED))
     reviewed = {each.pull_id for each in work if isinstance(each, PullReview | ReviewReply)}
+    is_new_message = Delivery.kind == DeliveryKind.CONTROL, col(Delivery.revises).is_(None)
     return Unfinished(
         work=work,
         answers=await tx.all(select(Delivery).where(_IS_UNSENT, Delivery.kind == DeliveryKind.ANSWER)),
         pulls={pull_id: await tx.get_one(ReviewedPull, pull_id) for pull_id in reviewed},
+        messages=await tx.all(select(Delivery).where(_IS_UNSENT, *is_new_message)),
+        updates=await tx.all(select(Update).where(_IS_DEFERRED)),
+        due=await tx.all(select(Automation).where(col(Automation.next_at) <= now())),
     )
 
 
@@ -115,7 +123,7 @@ def _ending(table: Table) -> dict[str, object]:
 
 async def skip_to_the_present(tx: Tx) -> None:
     """What arrived, or fell due, between the backup and now was the old installation's to handle."""
-    deferred = update(Update).where(col(Update.state) == UpdateState.DEFERRED)
+    deferred = update(Update).where(_IS_DEFERRED)
     await tx.exec(deferred.values(state=UpdateState.PARKED, error=RESTORED))
     waiting = update(QueuedEvent).where(col(QueuedEvent.state) == QueuedEventState.WAITING)
     await tx.exec(waiting.values(state=QueuedEventState.PARKED, error=RESTORED))
@@ -124,7 +132,26 @@ async def skip_to_the_present(tx: Tx) -> None:
     for poll in await tx.all(select(RepositoryPoll)):
         poll.state = poll.state.model_copy(update={"not_before": now()})
     for automation in await tx.all(select(Automation).where(col(Automation.next_at) <= now())):
+        missed = last_time_of(automation)
         automation.next_at = automation.plan.when.after(now()) if automation.plan.when else None
+        if missed:
+            await tx.insert_new(missed)
+
+
+def last_time_of(automation: Automation) -> Occurrence | None:
+    """For one that is due and has no later time. Without an occurrence, it would be deleted as finished."""
+    when, due = automation.plan.when, automation.next_at
+    if due is None or (when and when.after(now())):
+        return None
+    missed = Occurrence(
+        id=occurrence_id(automation.id, due),
+        **columns_of(automation.actor),
+        automation_id=automation.id,
+        due_at=due,
+        zone=automation.plan.zone,
+    )
+    missed.end(OccurrenceState.MISSED, now(), RESTORED)
+    return missed
 
 
 async def restart_jobs(tx: Tx) -> None:

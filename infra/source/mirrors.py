@@ -26,6 +26,7 @@ T = TypeVar("T")
 
 OPEN_SNAPSHOTS = 16
 BACKGROUND_FETCHES = 4
+_OPEN_FILES = 150_000  # in all open snapshots
 _IDLE_SECONDS = 600  # longer than a request takes
 
 
@@ -130,6 +131,11 @@ class Mirrors:
     async def close(self) -> None:
         await self._work.close()
 
+    def _holds_too_many_files(self) -> bool:
+        """Two always stay open, since a comparison needs both."""
+        files = sum(len(snapshot.tree.entries) for snapshot in self._snapshots.values())
+        return len(self._snapshots) > 2 and files > _OPEN_FILES
+
     def _forget_snapshots(self, folder: Path) -> None:
         for key, commit in list(self._snapshots):
             if self.mirror(key).folder == folder:
@@ -168,7 +174,7 @@ class Mirrors:
         tree = await self.with_repair(key, load_tree)
         texts, symbols = Texts(tree, mirror.folder, self._work), Symbols(tree, mirror.folder, self._work)
         snapshot = self._snapshots[key, commit] = Snapshot(tree, texts, symbols)
-        if len(self._snapshots) > OPEN_SNAPSHOTS:
+        while len(self._snapshots) > OPEN_SNAPSHOTS or self._holds_too_many_files():
             self._snapshots.popitem(last=False)
         return snapshot
 

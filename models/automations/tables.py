@@ -12,6 +12,7 @@ from models.frozen import Frozen
 from models.providers.prices import Dollars
 from models.resources import Versioned
 from models.rows import ActorRow, big, choice, document, parent
+from models.telegram.types import Keyboard
 from models.text.short_codes import code_of
 
 MOST_EACH = 50  # automations of one person in one workspace
@@ -33,6 +34,7 @@ class Topic(StrEnum):
     """What a chat can hear of a repository."""
 
     FAILED_CHECKS = "failed_checks"
+    FAILED_PULL_CHECKS = "failed_pull_checks"
     REVIEW_REQUESTS = "review_requests"
     RELEASES = "releases"
     NEW_ISSUES = "new_issues"
@@ -66,6 +68,7 @@ class Block(StrEnum):
     SKILL_DISABLED = "skill_disabled"
     BUDGET_EXHAUSTED = "budget_exhausted"
     REPOSITORY_LOST = "repository_lost"
+    GITHUB_REFUSES = "github_refuses"
 
 
 class Automation(ActorRow, Versioned, table=True):
@@ -123,6 +126,8 @@ class Occurrence(ActorRow, table=True):
     behind: dict[UUID, datetime] = document(dict[UUID, datetime], default_factory=dict)
     lines: tuple[str, ...] = document(tuple[str, ...], default=())  # the first events of a burst, as Markdown
     events: int = 0
+    failed_commits: tuple[str, ...] = document(tuple[str, ...], default=())  # whose failed checks it explains
+    keyboard: Keyboard = document(Keyboard, default=())
 
     @property
     def key(self) -> str:
@@ -130,6 +135,7 @@ class Occurrence(ActorRow, table=True):
 
     def end(self, state: OccurrenceState, moment: datetime, cause: str | None = None) -> None:
         self.state, self.ended_at, self.cause, self.lines = state, moment, cause, ()
+        self.keyboard = ()
 
 
 def occurrence_id(automation_id: UUID, instant: datetime) -> UUID:
