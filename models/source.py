@@ -24,3 +24,5 @@ class Reading(Frozen):
 
     text: str
     spans: tuple[Span, ...] = ()
+    base: str | None = None  # of a diff: the commit that the `removed` lines are in
+    removed: tuple[Span, ...] = ()

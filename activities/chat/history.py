@@ -35,10 +35,12 @@ class ThreadHistory:
     digest: Sequence[Round]
     rounds: Sequence[Round]
     results: Mapping[UUID, Sequence[ToolResult]]  # only of this person's runs: another's access may be wider
+    asker: str = ""  # who asks now, and their time zone
 
     def turns(self) -> list[Turn]:
         start = (self.rounds[0].run if self.rounds else self.run).created_at
-        turns = [Turn(role="system", text=f"{self.system}\n\nThe date is {start:%A %Y-%m-%d} (UTC).")]
+        today = f"The date is {start:%A %Y-%m-%d} (UTC). {self.asker}".strip()
+        turns = [Turn(role="system", text=f"{self.system}\n\n{today}")]
         turns += _background(self._opening(start))
         for earlier in self.digest:
             turns += _shortened(earlier, _DIGEST_LAST if earlier is self.digest[-1] else _DIGEST_OTHERS)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from uuid import UUID
 
+from activities.chat.citable import citable
 from activities.chat.history import ThreadHistory, with_distinct_ids, with_results
 from activities.desk import Desk
 from activities.repositories.access import listed_for_run
@@ -28,10 +29,11 @@ class PromptContext:
 
 
 async def gather_context(desk: Desk, tx: Tx, run: Run) -> PromptContext:
-    thread, question, summary, any_note = await threads.opening(tx, run)
+    thread, question, summary, any_note, zone = await threads.opening_with_zone(tx, run)
     earlier = _without_retried(await threads.rounds_before(tx, run, thread, summary), run)
     rounds = [each for each in earlier if each.run.thread_id == thread.id]
-    reachable = {repository.id for repository in await listed_for_run(tx, run)}
+    listed = await listed_for_run(tx, run)
+    reachable = {repository.id for repository in listed}
     if run.step:
         run.repositories = tuple(sorted({*run.repositories, *reachable}))
     results = await _results(tx, run, rounds, reachable)
@@ -44,6 +46,7 @@ async def gather_context(desk: Desk, tx: Tx, run: Run) -> PromptContext:
         digest=[each for each in earlier if each.run.thread_id != thread.id],
         rounds=rounds,
         results=results,
+        asker=_asker(question.author, zone),
     )
     before = past.turns()
     steps = with_results(await _calls(desk, tx, run), results[run.id])
@@ -51,7 +54,7 @@ async def gather_context(desk: Desk, tx: Tx, run: Run) -> PromptContext:
     return PromptContext(
         turns=tuple(with_distinct_ids([*before, past.asked(question), *steps])),
         tools=tuple(tool.spec for tool in tools.values()),
-        sources=_citable([results[each.run.id] for each in rounds] + [results[run.id]]),
+        sources=citable([(each, results[each.id]) for each in (*(r.run for r in rounds), run)], listed),
         past=past,
         question_at=len(before),
     )
@@ -62,6 +65,12 @@ async def _system(desk: Desk, tx: Tx, run: Run) -> str:
         await feature.briefing(desk, tx, run) for feature in desk.catalog.features if feature.briefing
     ]
     return "\n\n".join([_SYSTEM.strip(), *filter(None, briefings)])
+
+
+def _asker(name: str, zone: str | None) -> str:
+    """The name is quoted, because people choose their own."""
+    who = f"The person asking is called {name!r}. " if name else ""
+    return who + (f"Their time zone is {zone}." if zone else "Their time zone is not set.")
 
 
 def _without_retried(rounds: Sequence[Round], run: Run) -> list[Round]:
@@ -88,14 +97,3 @@ async def _calls(desk: Desk, tx: Tx, run: Run) -> list[Turn]:
     if completions:
         run.calls = tuple(each.turn.model_copy(update={"reasoning": None}) for each in completions)
     return [completion.turn for completion in completions]
-
-
-def _citable(results_by_run: Sequence[Sequence[ToolResult]]) -> tuple[Source, ...]:
-    """Of each file, what the last run to read it was shown: two commits would make a citation ambiguous."""
-    latest: dict[tuple[str, str], list[Source]] = {}
-    for results in results_by_run:
-        read = defaultdict(list)
-        for source in (source for result in results for source in result.sources):
-            read[source.repository_url, source.path].append(source)
-        latest |= read
-    return tuple(source for sources in latest.values() for source in sources)

@@ -146,6 +146,10 @@ class Router:
 
     async def _run_command(self, said: MessageContext, name: str, names_bot: bool) -> None:
         command = await self._command(said, name)
+        if command is None and said.member:
+            for feature in self._desk.catalog.features:
+                if feature.unknown_command and await feature.unknown_command(said):
+                    return
         if command is None and not (names_bot or self._speaks_to_bot(said.message)):
             return  # in a group it may be meant for another bot
         if said.member is None and not (command and command.public):

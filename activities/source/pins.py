@@ -6,12 +6,12 @@ from uuid import UUID
 
 from activities.desk import Desk
 from activities.repositories.access import RepositoryAccess, access_repository
+from activities.source.diff_sources import sources_of
 from activities.tools.tool import ToolOutput
 from infra.db import runs
-from infra.source.refs import split_ref
+from infra.source.refs import PULL, split_ref
 from infra.source.snapshot import Snapshot
 from models.access import Actor
-from models.chat.citations import Source
 from models.chat.runs import Pin
 from models.github.types import Scope
 from models.source import Reading
@@ -22,14 +22,10 @@ class PinnedCommit:
     reach: RepositoryAccess
     commit: str
     snapshot: Snapshot
+    ref: str = ""  # as a citation names it
 
     def cite(self, reading: Reading) -> ToolOutput:
-        url = self.reach.info.html_url
-        sources = (
-            Source(repository_url=url, commit=self.commit, path=span.path, start=span.start, end=span.end)
-            for span in reading.spans
-        )
-        return ToolOutput(reading.text, tuple(sources))
+        return ToolOutput(reading.text, sources_of(reading, self.reach.info.html_url, self.commit, self.ref))
 
 
 @dataclass(frozen=True)
@@ -43,7 +39,9 @@ class Reader:
     async def at(self, ref: str | None = None) -> PinnedCommit:
         commit = await self.commit(ref)
         snapshot = await self.desk.mirrors.snapshot(self.reach.mirror_key, self.reach.remote, commit)
-        return PinnedCommit(self.reach, commit, snapshot)
+        name = "".join(split_ref(ref or "")) or self.reach.remote.default_branch
+        pull = PULL.fullmatch(name) or PULL.fullmatch(f"#{name}")
+        return PinnedCommit(self.reach, commit, snapshot, f"#{pull[1]}" if pull else name)
 
     async def commit(self, ref: str | None = None) -> str:
         mirrors, key, remote = self.desk.mirrors, self.reach.mirror_key, self.reach.remote

@@ -8,6 +8,7 @@ from uuid import UUID
 from pydantic import ConfigDict, Field
 
 from activities.desk import Desk
+from activities.source.find import find_passages
 from activities.source.pins import Reader, open_reader
 from activities.tools.tool import Signature, Tool, ToolOutput
 from infra.source import history, navigation, refs, repository_map
@@ -19,51 +20,68 @@ from models.providers.completions import ToolSpec
 class InRepository(Frozen):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    repo: str
+    repo: str = Field(description="owner/name")
 
 
 class AtRef(InRepository):
-    ref: str | None = Field(None, description="Branch, tag, commit or #PR")
+    ref: str | None = Field(None, description="branch, tag, commit or #PR")
 
 
 class Folder(AtRef):
-    path: str | None = None
+    path: str | None = Field(None, description="folder, file or glob")
 
 
 class Search(Folder):
-    query: str
+    query: str = Field(description="one line")
+    regex: bool | None = Field(None, description="query is an RE2 pattern")
+
+
+class Question(Frozen):
+    model_config = InRepository.model_config
+
+    query: str = Field(description="a question, or words that the code may use")
+    repo: str | None = Field(None, description="owner/name; omit to search all")
+    ref: str | None = Field(None, description="branch, tag, commit or #PR")
+    path: str | None = Field(None, description="folder, file or glob")
 
 
 class Named(Folder):
-    symbol: str
+    symbol: str = Field(description="total or Cart.total")
 
 
 class File(AtRef):
-    path: str
-    start_line: int | None = None
+    path: str = Field(description="file")
+    start_line: int | None = Field(None, description="from 1")
 
 
 class Lines(File):
-    end_line: int | None = None
+    end_line: int | None = Field(None, description="inclusive")
 
 
-class Commits(Folder):
-    message: str | None = None
-    code: str | None = None
-    skip: int | None = None
+class Commits(AtRef):
+    path: str | None = Field(None, description="file or folder touched")
+    message: str | None = Field(None, description="text in the message")
+    code: str | None = Field(None, description="text added or removed")
+    skip: int | None = Field(None, description="commits to skip")
 
 
 class Comparison(InRepository):
-    head: str
-    base: str | None = None
-    path: str | None = None
+    head: str = Field(description="branch, tag, commit or #PR")
+    base: str | None = Field(None, description="default: a commit's parent, else the default branch")
+    path: str | None = Field(None, description="file or folder")
 
 
 class RefNames(InRepository):
-    containing: str | None = None
+    containing: str | None = Field(None, description="part of a name, or a commit hash")
 
 
 A = TypeVar("A", bound=InRepository)
+
+
+class _RepositoryTool(Tool):
+    @property
+    def needs_repository(self) -> bool:
+        return True  # even where `repo` is optional
 
 
 @dataclass(frozen=True)
@@ -73,7 +91,7 @@ class SourceTool:
 
     @property
     def for_runs(self) -> Tool:
-        return Tool(
+        return _RepositoryTool(
             self.spec, lambda use, arguments: self.read(use.desk, use.run.actor, use.run.id, arguments)
         )
 
@@ -83,24 +101,45 @@ def source_tool(function: Callable[[Reader, A], Awaitable[ToolOutput]]) -> Sourc
 
     async def read(desk: Desk, actor: Actor, run_id: UUID | None, arguments: str) -> ToolOutput:
         asked = signature.parse(arguments)
-        return await function(await open_reader(desk, actor, asked.repo, run_id), asked)
+        reader = await open_reader(desk, actor, asked.repo, run_id)
+        return await desk.mirrors.with_repair(reader.reach.mirror_key, lambda: function(reader, asked))
 
     return SourceTool(signature.spec, read)
 
 
+def _find_code() -> SourceTool:
+    """The one tool that can read several repositories."""
+
+    def find_code(reader: Reader, asked: Question) -> None:
+        """Finds the passages that best answer a question in plain words. Start here. Source tools read the
+        default branch unless given a ref."""
+
+    signature = Signature.of(find_code)
+
+    async def read(desk: Desk, actor: Actor, run_id: UUID | None, arguments: str) -> ToolOutput:
+        asked = signature.parse(arguments)
+        return await find_passages(
+            desk, actor, run_id, asked.query, asked.repo or "", asked.path or "", asked.ref
+        )
+
+    return SourceTool(signature.spec, read)
+
+
+find_code = _find_code()
+
+
 @source_tool
 async def list_files(reader: Reader, asked: Folder) -> ToolOutput:
-    """Lists a folder, or the files that match a pattern such as *.sql. Source tools take repo as owner/name,
-    and read its default branch unless given a ref."""
+    """Lists a folder, or the files that match a pattern such as *.sql."""
     pinned = await reader.at(asked.ref)
     return pinned.cite(await pinned.snapshot.list_files(asked.path or ""))
 
 
 @source_tool
 async def search_code(reader: Reader, asked: Search) -> ToolOutput:
-    """Finds the lines that hold some literal text, in any letter case, optionally within a path."""
+    """Finds the lines that hold an exact text or a regular expression, in any letter case."""
     pinned = await reader.at(asked.ref)
-    return pinned.cite(await pinned.snapshot.search(asked.query, asked.path or ""))
+    return pinned.cite(await pinned.snapshot.search(asked.query, asked.path or "", asked.regex))
 
 
 @source_tool
@@ -112,7 +151,7 @@ async def read_file(reader: Reader, asked: Lines) -> ToolOutput:
 
 @source_tool
 async def map_repository(reader: Reader, asked: Folder) -> ToolOutput:
-    """Shows the layout and most used definitions of a repository or folder. Start here for an overview."""
+    """Shows the layout and most used definitions, for an overview."""
     pinned = await reader.at(asked.ref)
     return pinned.cite(await repository_map.repository_map(pinned.snapshot, asked.path or ""))
 
@@ -126,7 +165,7 @@ async def outline_file(reader: Reader, asked: File) -> ToolOutput:
 
 @source_tool
 async def find_definition(reader: Reader, asked: Named) -> ToolOutput:
-    """Finds where a symbol, such as total or Cart.total, is defined."""
+    """Finds where a symbol is defined."""
     pinned = await reader.at(asked.ref)
     return pinned.cite(await navigation.definition(pinned.snapshot, asked.symbol, asked.path or ""))
 
@@ -140,7 +179,7 @@ async def find_references(reader: Reader, asked: Named) -> ToolOutput:
 
 @source_tool
 async def git_history(reader: Reader, asked: Commits) -> ToolOutput:
-    """Lists commits, newest first: all, or those that touch path, mention message, or add or remove code."""
+    """Lists commits, newest first."""
     pinned = await reader.at(asked.ref)
     filters = (asked.path or "", asked.message or "", asked.code or "")
     return pinned.cite(await history.history(pinned.snapshot, *filters, skip=asked.skip or 0))
@@ -155,8 +194,7 @@ async def git_blame(reader: Reader, asked: Lines) -> ToolOutput:
 
 @source_tool
 async def compare_refs(reader: Reader, asked: Comparison) -> ToolOutput:
-    """Shows the commits and diff that head (a branch, tag, commit or #PR) adds to base. Without base, a
-    commit is compared with its parent, and anything else with the default branch."""
+    """Shows the commits and diff that head adds to base."""
     pinned = await reader.at(asked.head)
     base: str | None = await reader.commit(asked.base)
     if not asked.base and (base == pinned.commit or refs.names_commit(asked.head, pinned.commit)):
@@ -166,13 +204,13 @@ async def compare_refs(reader: Reader, asked: Comparison) -> ToolOutput:
 
 @source_tool
 async def list_refs(reader: Reader, asked: RefNames) -> ToolOutput:
-    """Lists branches, and tags from the highest version down."""
+    """Lists branches and tags. Given a commit, says which release first had it."""
     mirror = reader.desk.mirrors.mirror(reader.reach.mirror_key)
     return ToolOutput((await refs.list_refs(mirror, reader.reach.remote, asked.containing or "")).text)
 
 
 SOURCE_TOOLS = (
-    *(list_files, search_code, read_file),
+    *(find_code, list_files, search_code, read_file),
     *(map_repository, outline_file, find_definition, find_references),
     *(git_history, git_blame, compare_refs, list_refs),
 )

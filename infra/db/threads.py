@@ -26,11 +26,13 @@ from sqlmodel.sql.expression import SelectOfScalar
 from infra.db.database import Tx
 from models.access import Actor
 from models.approvals import Approval
+from models.automations.timezones import GroupZone
 from models.chat.runs import Round, Run
 from models.chat.threads import Message, Thread
 from models.delivery.tables import Delivery, DeliveryKind, DeliveryState, SentMessage
 from models.memory.tables import Note, NoteKind
 from models.text.short_codes import CODE_LENGTH
+from models.workspaces.tables import Group, Member, Workspace
 
 MOST_ROUNDS = 400
 _DIGEST_ROUNDS = 6
@@ -55,8 +57,24 @@ _latest_summary = (
     .scalar_subquery()
 )
 _any_note = exists().where(col(_summaries.workspace_id) == Thread.workspace_id).correlate(Thread)
+_zone = func.coalesce(
+    select(Member.timezone)
+    .where(Member.workspace_id == Message.workspace_id, Member.user_id == Message.user_id)
+    .correlate(Message)
+    .scalar_subquery(),
+    select(GroupZone.zone)
+    .join(Group)
+    .where(Group.chat_id == Message.chat_id)
+    .correlate(Message)
+    .scalar_subquery(),
+    select(func.nullif(Workspace.timezone, literal_column("'UTC'")))  # as it is until an operator chooses one
+    .where(Workspace.id == Message.workspace_id)
+    .correlate(Message)
+    .scalar_subquery(),
+)
 _OPENING = (
     select(Thread, Message, Note, _any_note)
+    .add_columns(_zone)
     .select_from(Thread)
     .join(Message, col(Message.id) == bindparam("question"))
     .outerjoin(Note, col(Note.id) == _latest_summary)
@@ -96,6 +114,11 @@ def _at(table: type[Thread] | type[Run], actor: Actor) -> ColumnElement[bool]:
 
 async def opening(tx: Tx, run: Run) -> tuple[Thread, Message, Note | None, bool]:
     """The run's thread, its question, the latest summary, and whether the workspace has any note."""
+    return (await opening_with_zone(tx, run))[:4]
+
+
+async def opening_with_zone(tx: Tx, run: Run) -> tuple[Thread, Message, Note | None, bool, str | None]:
+    """With the asker's time zone: their own, or else the group's, or else the workspace's."""
     [found] = await tx.run(_OPENING, thread=run.thread_id, question=run.question_id, run=run.id)
     return found
 

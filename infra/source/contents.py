@@ -2,6 +2,8 @@
 
 import re
 
+from models.text import decoding
+
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 PERIPHERAL = re.compile(
     r"(^|/)(tests?|__tests__|specs?|testdata|fixtures?|vendor|third_party|node_modules|dist|locales?)/"
@@ -15,8 +17,7 @@ def printable(raw: bytes) -> str:
 
 
 def is_binary(content: bytes) -> bool:
-    """Git's own test."""
-    return b"\0" in content[:8000]
+    return decoding.is_binary(content)
 
 
 def is_peripheral(path: str) -> bool:
@@ -26,5 +27,5 @@ def is_peripheral(path: str) -> bool:
 
 def lines_of(content: bytes) -> list[str]:
     """Numbered as git and GitHub number them: only a line feed ends a line."""
-    text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\0", "\ufffd")
+    text = decoding.decode(content).replace("\r\n", "\n")
     return text.removesuffix("\n").split("\n") if text else []

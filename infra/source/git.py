@@ -40,6 +40,12 @@ CONFIGURATION = {
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "false",
     "core.quotePath": "false",
+    # Without these, git's memory grows with the size of the repository.
+    "core.packedGitWindowSize": "16m",
+    "core.packedGitLimit": "64m",
+    "core.deltaBaseCacheLimit": "32m",
+    "core.bigFileThreshold": "16m",
+    "pack.threads": "1",
     "credential.helper": "",
     "fetch.recurseSubmodules": "false",
     "gc.autoDetach": "false",

@@ -8,14 +8,18 @@ from datetime import UTC, datetime
 from infra.source.contents import printable
 from infra.source.git import GitFailed, Output, git
 from infra.source.page import PAGE_CHARACTERS, Page, counted, excerpt
+from infra.source.patch_lines import citing_note, numbered_patch
 from infra.source.snapshot import NotText, Snapshot, clipped, line_range
 from infra.source.tree import Tree
 from models.failures import Problem
 from models.source import Reading
+from models.text.decoding import decode
 
 GIT_SECONDS = 45
 SHOWN_COMMITS = 25
 SHOWN_FILES = 100
+COMPARED_FILES = 1000  # with more, renames are not looked for and only the first files are compared
+NAMES_BYTES = 16 * 2**20
 BLAMED_LINES = 200
 LONGEST_QUERY = 500
 ONE_LINE = ("--no-patch", "--format=%h %as %aN: %<(150,trunc)%s", "--abbrev=10")
@@ -71,35 +75,39 @@ async def blame(
 
 
 async def compare(head: Snapshot, base: str | None, path: str = "") -> Reading:
-    """What `head` changed since it parted from `base`, as in a pull request; without one, its own change.
-
-    Added and unchanged lines carry their numbers at `head`, and are the spans.
-    """
+    """What `head` changed since it parted from `base`. Without a base, the commit's own change."""
     tree = head.tree
     since, header = await _starting_point(tree, base)
     if since == tree.commit:
         return Reading(text=f"{header} Swap the two to see what the other one adds.")
-    paths = (b"--", *_pathspec(tree, tree.clean(path)))
+    paths = _pathspec(tree, tree.clean(path))
+    listing = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", since, tree.commit, "--", *paths)
+    names = await _git(tree, *listing, limit=NAMES_BYTES)
+    changed = names.stdout.count(b"\0")
+    is_large = changed > COMPARED_FILES
+    compared = (
+        since,
+        tree.commit,
+        "--",
+        *(names.stdout.split(b"\0", SHOWN_FILES)[:-1] if is_large else paths),
+    )
     commits = [f"{base}..{tree.commit}", f"--max-count={SHOWN_COMMITS}"]
     log, numstat, patch = await asyncio.gather(
-        _git(tree, "log", *ONE_LINE, *commits, *paths)
+        _git(tree, "log", *ONE_LINE, *commits, "--", *paths)
         if base
         else _git(tree, "log", "-1", "--format=%h %as %aN: %B", tree.commit),
-        _git(tree, *PLAIN_DIFF, "--numstat", since, tree.commit, *paths),
-        _git(tree, *PLAIN_DIFF, since, tree.commit, *paths, limit=4 * PAGE_CHARACTERS),
+        _git(tree, *PLAIN_DIFF, "--numstat", *compared),
+        _git(tree, *PLAIN_DIFF, *compared, limit=4 * PAGE_CHARACTERS),
     )
     files = [_changed_file(line) for line in numstat.text.split("\n") if line]
+    total = ("Over " if names.cut else "") + counted(changed if is_large else len(files), "file")
     page = Page()
-    for line in [
-        *_lines(log)[:SHOWN_COMMITS],
-        f"{counted(len(files), 'file')} changed:",
-        *files[:SHOWN_FILES],
-    ]:
+    for line in [*_lines(log)[:SHOWN_COMMITS], f"{total} changed:", *files[:SHOWN_FILES]]:
         page.add(line)
-    whole = _add_patch(page, tree, patch) and len(files) <= SHOWN_FILES
-    return page.reading(
-        header=header, footer="" if whole else "[Cut. For the rest, compare one path at a time.]"
-    )
+    page.add(citing_note(tree.commit, since))
+    whole = _add_patch(page, tree, patch) and len(files) <= SHOWN_FILES and not is_large
+    cut = "" if whole else "[Cut. For the rest, compare one path at a time.]"
+    return page.reading(header=header, footer=cut).model_copy(update={"base": since})
 
 
 async def _starting_point(tree: Tree, base: str | None) -> tuple[str, str]:
@@ -116,24 +124,28 @@ async def _starting_point(tree: Tree, base: str | None) -> tuple[str, str]:
 
 
 def _add_patch(page: Page, tree: Tree, patch: Output) -> bool:
-    path, number = "", 0
-    for line in patch.stdout.decode(errors="replace").replace("\0", "\ufffd").split("\n")[:-1]:
-        line = clipped(line.removesuffix("\r"))
-        if line.startswith("diff --git "):
-            number = 0
-        elif hunk := re.match(r"@@ \S+ \+(\d+)", line):
-            number = max(int(hunk[1]), 1)
-        elif not number and line.startswith(("index ", "--- ", "+++ ")):
-            path = line.removeprefix("+++ b/").removesuffix("\t")
-            continue
-        elif number and line.startswith(("+", " ")):
-            line, number = f"{number}|{line}", number + 1
-            if path in tree.entries:
-                if not page.quote(path, number - 1, line):
-                    return False
+    """False if it did not all fit."""
+    whole_lines = patch.stdout[: patch.stdout.rfind(b"\n") + 1]
+    for file in re.split(rb"(?m)^(?=diff --git )", whole_lines)[1:]:
+        # The headers are git's own, and only the hunks are in the file's encoding.
+        headers, mark, hunks = file.partition(b"\n@@")
+        old_path = new_path = ""
+        for line in numbered_patch(headers.decode(errors="replace") + decode(mark + hunks)):
+            text = clipped(line.text)
+            if text.startswith("--- a/"):
+                old_path = text.removeprefix("--- a/").removesuffix("\t")
+            elif text.startswith("+++ b/"):
+                new_path = text.removeprefix("+++ b/").removesuffix("\t")
+            if text.startswith(("index ", "--- ", "+++ ")):
                 continue
-        if not page.add(line):
-            return False
+            if line.new and new_path in tree.entries:
+                fits = page.quote(new_path, line.new, text)
+            elif line.old and not line.new and old_path:
+                fits = page.quote(old_path, line.old, text, removed=True)
+            else:
+                fits = page.add(text)
+            if not fits:
+                return False
     return not patch.cut
 
 
@@ -166,5 +178,5 @@ async def _git(tree: Tree, *arguments: str | bytes, limit: int = 32 * 2**20) -> 
     except GitFailed:
         raise Problem("That is too much history to go through. Narrow it to one file or folder.") from None
     if output.code and not output.cut:
-        raise Problem("Git could not read that part of the history.")
+        raise GitFailed(output.cause)
     return output

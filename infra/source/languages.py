@@ -12,6 +12,7 @@ class Language(NamedTuple):
     queries: tuple[str, ...]
     extensions: str
     entry_point: str = "language"
+    uses: str = ""  # its own kinds of identifier, beside those that many grammars share
 
 
 TYPESCRIPT = ("script", "typescript")
@@ -30,6 +31,14 @@ LANGUAGES = {
     "c": Language("C", "tree_sitter_c", ("c",), "c"),
     # A header may be C or C++, and the C++ grammar reads both.
     "cpp": Language("C++", "tree_sitter_cpp", ("c", "cpp"), "h cc cpp cxx c++ hh hpp hxx inl"),
+    "csharp": Language("C#", "tree_sitter_c_sharp", ("csharp",), "cs"),
+    "kotlin": Language("Kotlin", "tree_sitter_kotlin", ("kotlin",), "kt kts"),
+    "swift": Language("Swift", "tree_sitter_swift", ("swift",), "swift", uses="(simple_identifier)"),
+    "php": Language("PHP", "tree_sitter_php", ("php",), "php", "language_php", uses="(name)"),
+    "ruby": Language("Ruby", "tree_sitter_ruby", ("ruby",), "rb rake gemspec", uses="(constant)"),
+    "shell": Language(
+        "shell", "tree_sitter_bash", ("shell",), "sh bash zsh", uses="(command_name) (variable_name)"
+    ),
 }
 BY_EXTENSION = {
     ending: name for name, language in LANGUAGES.items() for ending in language.extensions.split()

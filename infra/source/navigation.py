@@ -8,7 +8,7 @@ from infra.source.contents import is_peripheral, lines_of
 from infra.source.languages import TITLES, language_of
 from infra.source.page import Page, counted, excerpt
 from infra.source.snapshot import NotText, Snapshot
-from infra.source.symbols import Definition, symbols_of
+from infra.source.symbols import Definition, Symbol, symbols_of
 from models.failures import Problem
 from models.source import Reading
 
@@ -94,16 +94,26 @@ async def references(
     total = sum(map(len, uses.values()))
     per_file = SHOWN_USES if total <= SHOWN_USES else SHOWN_USES // len(shown_files)
     contents = await snapshot.tree.contents(entry.blob for entry in shown_files)
+    definitions = await snapshot.symbols.defined_in(shown_files)
     page, shown = Page(), 0
     for entry in shown_files:
         lines = lines_of(contents[entry.blob])
+        defined = [symbol for file, symbol in definitions if file == entry and symbol.kind not in MINOR_KINDS]
         for number in uses[entry][:per_file]:
             text = excerpt(lines[number - 1], lines[number - 1].find(name))
-            shown += page.quote(entry.path, number, f"{entry.path}:{number}: {text}")
+            shown += page.quote(
+                entry.path, number, f"{entry.path}:{number}: {text}{_enclosing(defined, number)}"
+            )
     return page.reading(
         header=f"{name} is used on {counted(total, 'line')} of {counted(len(uses), 'file')}, by name",
         footer=f"[Cut: {shown} of {total:,} lines. For the rest, give a path.]" if shown < total else "",
     )
+
+
+def _enclosing(symbols: list[Symbol], number: int) -> str:
+    around = [symbol for symbol in symbols if symbol.line <= number <= symbol.end]
+    innermost = max(around, key=lambda symbol: (symbol.line, len(symbol.owner)), default=None)
+    return f"  [in {innermost.full_name}]" if innermost else ""
 
 
 def _scope(snapshot: Snapshot, path: str) -> Container[str]:
@@ -111,7 +121,7 @@ def _scope(snapshot: Snapshot, path: str) -> Container[str]:
 
 
 def _name(typed: str) -> tuple[list[str], str]:
-    """`def Order.total()`, `Order::total` and `Order#total` are all `total`, owned by `ReviewCommand`."""
+    """`def Order.total()`, `Order::total` and `Order#total` are all `total`, owned by `Order`."""
     bare = KEYWORD.sub("", typed[:LONGEST_NAME].strip().strip("`'\"@").encode(errors="replace").decode())
     bare = re.sub(r"(?<!operator)\([^()]*\)[:;]?$|<[\w\s,]*>", "", bare)
     parts = [part.strip(" ()*") for part in re.split(r"::|\.|(?<=\w)#|->", bare)]

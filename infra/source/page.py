@@ -1,4 +1,4 @@
-"""Builds a bounded `RecapReply` whose spans are exactly the source lines that made it onto the page."""
+"""Builds a bounded `Reading` whose spans are exactly the source lines that made it onto the page."""
 
 from models.source import Reading, Span
 
@@ -11,6 +11,7 @@ class Page:
         self._room = characters
         self._lines: list[str] = []
         self._spans: list[Span] = []
+        self._removed: list[Span] = []
 
     def add(self, line: str) -> bool:
         """False, with nothing added, once the page is full."""
@@ -19,19 +20,19 @@ class Page:
             self._lines.append(line)
         return self._room >= 0
 
-    def quote(self, path: str, number: int, line: str) -> bool:
-        """Adds a line that shows line `number` of a file."""
+    def quote(self, path: str, number: int, line: str, *, removed: bool = False) -> bool:
+        """Adds a line that shows line `number` of a file, or of its old version in a diff."""
         if not self.add(line):
             return False
-        start = number
-        if self._spans and (self._spans[-1].path, self._spans[-1].end) == (path, number - 1):
-            start = self._spans.pop().start
-        self._spans.append(Span(path=path, start=start, end=number))
+        start, spans = number, self._removed if removed else self._spans
+        if spans and (spans[-1].path, spans[-1].end) == (path, number - 1):
+            start = spans.pop().start
+        spans.append(Span(path=path, start=start, end=number))
         return True
 
     def reading(self, *, header: str = "", footer: str = "") -> Reading:
         lines = [*filter(None, [header]), *self._lines, *filter(None, [footer])]
-        return Reading(text="\n".join(lines), spans=tuple(self._spans))
+        return Reading(text="\n".join(lines), spans=tuple(self._spans), removed=tuple(self._removed))
 
 
 def excerpt(line: str, around: int = 0) -> str:

@@ -1,6 +1,7 @@
 """Finds definitions and uses with tree-sitter, in a process of its own: no file can stall or crash a worker.
 
-Input is a line `LANGUAGE SIZE` and that many bytes, for each file. Output is one line of JSON for each.
+Input is a line `LANGUAGE SIZE` and that many bytes, for each file. Output is one line of JSON for each: its
+definitions, its uses and its search terms.
 
 In a query, `@name` captures a name and `@owner` the type it is attached to. The other capture is the whole
 definition, and is called after its kind. `@scope` lends its name to what it encloses, but defines nothing.
@@ -20,6 +21,8 @@ import tree_sitter
 from tree_sitter import Node, Parser, Query, QueryCursor
 
 from infra.source.languages import LANGUAGES, QUERIES
+from infra.source.passages import Defined, index_file
+from models.text.decoding import decode, is_binary
 
 CPU_SECONDS_PER_FILE = 20
 LONGEST_TEXT = 200
@@ -49,7 +52,11 @@ def load(name: str) -> tuple[Parser, Query, Query]:
     grammar = tree_sitter.Language(getattr(importlib.import_module(language.module), language.entry_point)())
     definitions = "".join((QUERIES / f"{query}.scm").read_text() for query in language.queries)
     identifiers = " ".join(f"({kind})" for kind in IDENTIFIERS if grammar.id_for_node_kind(kind, True))
-    return Parser(grammar), Query(grammar, definitions), Query(grammar, f"[{identifiers}] @use")
+    return (
+        Parser(grammar),
+        Query(grammar, definitions),
+        Query(grammar, f"[{identifiers} {language.uses}] @use"),
+    )
 
 
 def parse(language: str, source: bytes) -> tuple[list[list[str | int]], dict[str, list[int]]]:
@@ -120,6 +127,14 @@ def _text(node: Node) -> str:
     return (node.text or b"")[:LONGEST_TEXT].decode(errors="replace")
 
 
+def _analyse(language: str, content: bytes) -> tuple[object, ...]:
+    text = "" if is_binary(content) else decode(content).replace("\r\n", "\n")
+    if language not in LANGUAGES:
+        return [], {}, index_file(text, None)
+    symbols, uses = parse(language, text.encode(errors="replace"))
+    return symbols, uses, index_file(text, [Defined._make(fields[:5]) for fields in symbols])
+
+
 def main() -> None:
     os.nice(5)  # behind requests, but not starved on a busy host
     for ending in (signal.SIGINT, signal.SIGPIPE):  # the worker has gone, which needs no traceback
@@ -128,7 +143,7 @@ def main() -> None:
         language, size = header.decode().split()
         source = sys.stdin.buffer.read(int(size))
         signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_PER_FILE)  # not the clock: load is no file's fault
-        print(json.dumps(parse(language, source), separators=(",", ":")), flush=True)
+        print(json.dumps(_analyse(language, source), separators=(",", ":")), flush=True)
 
 
 if __name__ == "__main__":

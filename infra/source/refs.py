@@ -5,6 +5,7 @@ import hashlib
 import re
 from urllib.parse import unquote
 
+from infra.source.git import git
 from infra.source.mirror import COMMIT, Mirror
 from infra.source.page import counted
 from models.failures import Problem
@@ -66,12 +67,52 @@ async def step_back(mirror: Mirror, commit: str, steps: str) -> str:
 
 
 async def list_refs(mirror: Mirror, remote: Remote, containing: str = "") -> Reading:
-    lines = [f"Default branch: {remote.default_branch}"]
-    for noun, names in zip(("branch name", "tag"), await _names(mirror, remote), strict=True):
-        names = [name for name in names if containing.strip().casefold() in name.casefold()]
-        cut = " [Cut. For the rest, give part of a name.]" if names[SHOWN_REFS:] else ""
-        lines.append(f"{counted(len(names), noun)}: {', '.join(names[:SHOWN_REFS]) or 'none'}{cut}")
+    """`containing` is part of a name, or a commit."""
+    part = "".join(split_ref(containing)).casefold()
+    branches, tags = ([n for n in names if part in n.casefold()] for names in await _names(mirror, remote))
+    is_hash = ABBREVIATED.fullmatch(part) or COMMIT.fullmatch(part)
+    if is_hash and (holding := await _holding(mirror, remote, part)):
+        return Reading(text=holding)
+    if is_hash and not (branches or tags):
+        raise Problem(
+            f"No branch or tag has a commit {part}. Give a pull request's merge commit, not its head."
+        )
+    cut = "For the rest, give part of a name."
+    lines = [
+        f"Default branch: {remote.default_branch}",
+        *([f"Only the names that have {part!r} in them:"] if part else []),
+        _listed(branches, "branch name", cut),
+        _listed(tags, "tag", cut),
+    ]
     return Reading(text="\n".join(lines))
+
+
+async def _holding(mirror: Mirror, remote: Remote, typed: str) -> str | None:
+    """The tags and branches whose history has the commit. None if there is no such commit."""
+    await mirror.fetch(remote, "--prune", "+refs/tags/*:refs/all/tags/*", "+refs/heads/*:refs/all/heads/*")
+    if not (commit := await mirror.commit_of(typed)):
+        return None
+    order = ("--sort=version:refname", "--sort=creatordate")  # the last one decides first
+    shape = "--format=%(refname:lstrip=2) (%(creatordate:short))"
+    found = await git(
+        "for-each-ref", f"--contains={commit}", *order, shape, "refs/all", git_dir=mirror.git_dir
+    )
+    refs = found.text.split("\n")
+    tags = [ref.removeprefix("tags/") for ref in refs if ref.startswith("tags/")]
+    branches = [ref.removeprefix("heads/").partition(" ")[0] for ref in refs if ref.startswith("heads/")]
+    branches.sort(key=lambda name: name != remote.default_branch)
+    first = f"The first tag that has it is {tags[0]}." if tags else "No tag has it yet."
+    lines = [
+        f"Commit {commit[:10]}. {first} A cherry-picked copy would be another commit.",
+        _listed(tags, "tag", "These are the oldest."),
+        _listed(branches, "branch name", "There are more."),
+    ]
+    return "\n".join(lines)
+
+
+def _listed(names: list[str], noun: str, if_cut: str) -> str:
+    cut = f" [Cut. {if_cut}]" if names[SHOWN_REFS:] else ""
+    return f"{counted(len(names), noun)}: {', '.join(names[:SHOWN_REFS]) or 'none'}{cut}"
 
 
 def _candidates(name: str) -> list[str]:

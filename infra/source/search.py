@@ -1,13 +1,17 @@
-"""Literal search in any letter case. It shows the most telling lines first, and says what it left out."""
+"""Search for a text or a regular expression. It shows the best lines first, and says what it left out."""
 
 import asyncio
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from infra.source.contents import is_peripheral, lines_of
 from infra.source.page import Page, counted, excerpt
+from infra.source.regex_search import Pattern
 from infra.source.texts import Texts
 from infra.source.tree import Entry, Kind, Tree
 from models.failures import Problem
@@ -21,6 +25,7 @@ OPENED_FILES = 120
 OPENED_BYTES = 4 * 2**20
 WEIGHED_LINES = 200
 DECLARES = r"\b(?:class|def|fn|func|function|interface|struct|enum|trait|type|const|define)\s+(?:\(.*?\) )?"
+_PATTERN_SIGNS = re.compile(r"\\.|[.)\]][*+?{]|[^|]\|[^|]|\[.+-.+\]|^\^|\$$")
 FILLER = frozenset(
     ("the", "and", "for", "how", "what", "where", "which", "does", "this", "that", "are", "with", "from")
 )
@@ -34,19 +39,43 @@ class Match(NamedTuple):
     text: str
 
 
-async def search(tree: Tree, texts: Texts, query: str, path: str) -> Reading:
+async def search(tree: Tree, texts: Texts, query: str, path: str, regex: bool | None = None) -> Reading:
+    """Unless `regex` says which it is, a text that no line holds is tried as a regular expression."""
     phrase = query.strip()
     if not phrase or len(phrase) > LONGEST_QUERY:
         raise Problem(f"Search for a word or a phrase of 1 to {LONGEST_QUERY} characters.")
     scope = tree.under(path)
     files = [entry for entry in scope if entry.kind is Kind.FILE]
-    terms, holders, note = await _find(texts, phrase, files)
+    if not regex and "\n" not in phrase and (holders := await texts.containing(phrase, files)):
+        return await _show(tree, holders, [phrase], partial(_matches, terms=[phrase]))
+    pattern = Pattern(phrase) if regex else _as_pattern(phrase) if regex is None else None
+    if pattern and (holders := await texts.accepted_by(pattern.occurs_in, files)):
+        note = "" if regex else "No line has the exact text, so it was taken as a regular expression."
+        return await _show(tree, holders, [], partial(_pattern_matches, pattern=pattern), note)
+    terms, holders = ([], []) if regex else await _by_words(texts, phrase, files)
     if not holders:
         return Reading(text=_nothing(phrase, scope))
+    note = f"No line has the exact text. These files have: {', '.join(terms)}."
+    return await _show(tree, holders, terms, partial(_matches, terms=terms), note)
+
+
+def _as_pattern(phrase: str) -> Pattern | None:
+    with suppress(Problem):
+        return Pattern(phrase) if _PATTERN_SIGNS.search(phrase) else None
+    return None
+
+
+async def _show(
+    tree: Tree,
+    holders: list[Entry],
+    terms: list[str],
+    matches_in: Callable[[Entry, bytes], Iterator[Match]],
+    note: str = "",
+) -> Reading:
     opened = _most_promising(holders, terms)
     contents = await tree.contents(entry.blob for entry in opened)
     matches = await asyncio.to_thread(
-        lambda: [match for entry in opened for match in _matches(entry, contents[entry.blob], terms)]
+        lambda: [match for entry in opened for match in matches_in(entry, contents[entry.blob])]
     )
     page = Page()
     shown = sum(page.quote(m.path, m.number, f"{m.path}:{m.number}: {m.text}") for m in _best(matches))
@@ -58,19 +87,17 @@ async def search(tree: Tree, texts: Texts, query: str, path: str) -> Reading:
     return page.reading(footer=f"[{note.strip()}]" if note else "")
 
 
-async def _find(texts: Texts, phrase: str, files: list[Entry]) -> tuple[list[str], list[Entry], str]:
-    """The phrase itself, or else its words, in the files that hold the most of them."""
-    if "\n" not in phrase and (holders := await texts.containing(phrase, files)):
-        return [phrase], holders, ""
+async def _by_words(texts: Texts, phrase: str, files: list[Entry]) -> tuple[list[str], list[Entry]]:
+    """Some of the phrase's words, and the files that hold them all."""
     words = [word for word in dict.fromkeys(re.findall(r"\w+", phrase.casefold())) if word not in FILLER]
     words = sorted((word for word in words if len(word) > 2 or not word.isascii()), key=len, reverse=True)
     if words == [phrase.casefold()]:
-        return [], [], ""
+        return [], []
     terms: list[str] = []
     for word in words[:MOST_WORDS]:
         if holders := await texts.containing(word, files):
             terms, files = [*terms, word], holders
-    return terms, files if terms else [], f"No line has the exact text. These files have: {', '.join(terms)}."
+    return terms, files if terms else []
 
 
 def _most_promising(holders: list[Entry], terms: Sequence[str]) -> list[Entry]:
@@ -103,6 +130,15 @@ def _matches(entry: Entry, content: bytes, terms: Sequence[str]) -> Iterator[Mat
                 return
 
 
+def _pattern_matches(entry: Entry, content: bytes, pattern: Pattern) -> Iterator[Match]:
+    lines = lines_of(content)
+    for number, column in islice(pattern.lines_in("\n".join(lines).encode()), WEIGHED_LINES):
+        line = lines[number - 1]
+        weight = (0 if is_peripheral(entry.path) else 3) + 2 * bool(re.search(DECLARES, line[:300]))
+        around = len(line.encode()[:column].decode(errors="ignore"))
+        yield Match(1, weight, entry.path, number, excerpt(line, around))
+
+
 def _best(matches: list[Match]) -> list[Match]:
     """No file crowds out the others. Files come best first, and their lines in order."""
     enough = max((match.words for match in matches), default=0) - 1
@@ -120,8 +156,8 @@ def _best(matches: list[Match]) -> list[Match]:
 
 def _nothing(phrase: str, scope: list[Entry]) -> str:
     text = (
-        f"No match for {phrase!r} in {counted(len(scope), 'file')}. The search is literal, in any letter "
-        "case, without regular expressions. Try one shorter word, or list the files."
+        f"No match for {phrase!r} in {counted(len(scope), 'file')}. Try one shorter word, "
+        "or describe it to find_code."
     )
     if named := [entry.path for entry in scope if phrase.casefold() in entry.path.casefold()]:
         text += f" Files with that in their name: {', '.join(named[:10])}."

@@ -45,8 +45,8 @@ class Snapshot:
         cut = f"[Cut: {shown} of {len(names):,} entries. For the rest, list a pattern such as {example}]"
         return page.reading(footer=cut if shown < len(names) else "")
 
-    async def search(self, query: str, path: str = "") -> Reading:
-        return await search(self.tree, self.texts, query, path)
+    async def search(self, query: str, path: str = "", regex: bool | None = None) -> Reading:
+        return await search(self.tree, self.texts, query, path, regex)
 
     async def read(self, path: str, start_line: int | None = None, end_line: int | None = None) -> Reading:
         entry = self.tree.file(path)

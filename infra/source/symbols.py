@@ -1,4 +1,4 @@
-"""A commit's symbol index: immutable, built in the background, parsing only the blobs that are new."""
+"""A commit's index of symbols and search terms. It is built in the background, from the new blobs only."""
 
 import asyncio
 import hashlib
@@ -9,20 +9,20 @@ import signal
 import sys
 import time
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from infra.source.contents import is_binary
 from infra.source.languages import LANGUAGES, QUERIES, language_of
+from infra.source.search_index import SearchIndex
 from infra.source.shared_work import SharedWork
 from infra.source.store import Store
 from infra.source.tree import Entry, Tree, batches
 from models.failures import Problem
 
-BATCH_BYTES = 2 * 2**20
+BATCH_BYTES = 4 * 2**20
 PARSERS = min(os.cpu_count() or 1, 4)
 ABANDONED_SECONDS = 7 * 24 * 3600
 UNPARSED = b"null"
@@ -33,6 +33,24 @@ SCHEMA = """
     );
     CREATE INDEX IF NOT EXISTS symbols_by_name ON symbols (name COLLATE NOCASE);
     CREATE INDEX IF NOT EXISTS symbols_by_blob ON symbols (blob);
+    CREATE TABLE IF NOT EXISTS documents (
+        id INTEGER PRIMARY KEY, blob TEXT NOT NULL UNIQUE REFERENCES blobs ON DELETE CASCADE,
+        is_generated INTEGER NOT NULL, passages TEXT NOT NULL, names TEXT NOT NULL, body TEXT NOT NULL
+    );
+    CREATE INDEX IF NOT EXISTS documents_by_id ON documents (id, blob, is_generated);
+    CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5 (
+        names, body, content = documents, content_rowid = id, tokenize = ascii
+    );
+    CREATE VIRTUAL TABLE IF NOT EXISTS vocabulary USING fts5vocab (search, row);
+    CREATE TRIGGER IF NOT EXISTS document_removed AFTER DELETE ON documents BEGIN
+        INSERT INTO search (search, rowid, names, body) VALUES ('delete', old.id, old.names, old.body);
+    END;
+"""
+_DOCUMENT = """
+    INSERT INTO documents (blob, names, body, passages, is_generated)
+    SELECT :blob, json_extract(:answer, '$[2][0]'), json_extract(:answer, '$[2][1]'),
+           json_extract(:answer, '$[2][2]'), json_extract(:answer, '$[2][3]')
+    WHERE json_array_length(:answer, '$[2][2]')
 """
 
 
@@ -63,12 +81,15 @@ class Symbols:
         self._store = Store(folder / f"symbols-{configuration_digest()}.sqlite", work, SCHEMA)
         self._files: dict[str, list[Entry]] = {}
         for entry in tree.files:
-            if language_of(entry.path):
-                self._files.setdefault(_id(entry), []).append(entry)
+            self._files.setdefault(_id(entry), []).append(entry)
         self._blobs = {blob: entries[0] for blob, entries in self._files.items()}
 
     async def build(self) -> None:
         await self._store.build(self._tree.commit, self._blobs, self._index)
+
+    @cached_property
+    def search_index(self) -> SearchIndex:
+        return SearchIndex(self._store, self._files)
 
     async def named(self, name: str) -> list[Definition]:
         """In any letter case."""
@@ -141,11 +162,15 @@ def configuration_digest() -> str:
     """Changes with anything that changes what a blob is parsed into."""
     sources = [
         *sorted(QUERIES.glob("*.scm")),
-        QUERIES.with_name("parser.py"),
-        QUERIES.with_name("languages.py"),
+        *(QUERIES.with_name(f"{module}.py") for module in ("parser", "languages", "passages", "terms")),
     ]
     versions = [version(language.module) for language in LANGUAGES.values()]
-    parts = [SCHEMA, version("tree_sitter"), *versions, *(path.read_text() for path in sources)]
+    parts = [
+        SCHEMA,
+        *map(version, ("tree_sitter", "pystemmer", "chardet")),
+        *versions,
+        *(path.read_text() for path in sources),
+    ]
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:12]
 
 
@@ -158,7 +183,7 @@ async def _parse(tree: Tree, entries: list[Entry]) -> list[bytes]:
     contents = await tree.contents(entry.blob for entry in entries)
     requests = []
     for entry in entries:
-        source = b"" if is_binary(contents[entry.blob]) else contents[entry.blob]
+        source = contents[entry.blob]
         requests.append(f"{language_of(entry.path)} {len(source)}\n".encode() + source)
     answers: list[bytes] = []
     while len(answers) < len(requests):
@@ -189,6 +214,8 @@ async def _run_parser(requests: bytes) -> list[bytes]:
 
 
 def _insert(entries: list[Entry], answers: list[bytes], db: Connection) -> None:
+    db.execute("BEGIN IMMEDIATE")
+    stored = db.execute("SELECT coalesce(max(id), 0) FROM documents").fetchone()[0]
     for entry, answer in zip(entries, answers, strict=True):
         parsed = {"blob": _id(entry), "answer": answer.decode()}
         uses = "INSERT OR IGNORE INTO blobs VALUES (:blob, coalesce(json_extract(:answer, '$[1]'), '{}'))"
@@ -198,3 +225,8 @@ def _insert(entries: list[Entry], answers: list[bytes], db: Connection) -> None:
                 "SELECT :blob, json_extract(value, '$[0]'), value FROM json_each(:answer, '$[0]')",
                 parsed,
             )
+            db.execute(_DOCUMENT, parsed)
+    # All at once, because FTS5 writes out a segment after each statement.
+    db.execute(
+        "INSERT INTO search (rowid, names, body) SELECT id, names, body FROM documents WHERE id > ?", [stored]
+    )

@@ -5,8 +5,9 @@ _NEVER = ("utf-7", "hz")
 
 
 def is_binary(content: bytes) -> bool:
-    """Git's own test, except that UTF-16 is text."""
-    return b"\0" in content[:8000] and _encoding(content) is None
+    """Git's own test, a NUL near the start, unless it is part of a valid character, as in UTF-16."""
+    start = content[:8000]
+    return b"\0" in start and "\ufffd" in decode(start)
 
 
 def decode(content: bytes) -> str:

@@ -64,6 +64,20 @@ async def test_tags_are_listed_highest_first(origin, mirrors, commits):
     assert reading.text.endswith("2 branch names: fix/fee, main\n2 tags: v1.10, v1.9")
 
 
+async def test_the_first_release_that_had_a_commit_is_named(origin, mirrors, commits):
+    async def containing(text):
+        return (await list_refs(mirrors.mirror("shop"), origin.remote, text)).text
+
+    first, second = (origin.git("rev-parse", f"{tag}^{{commit}}") for tag in ("v1.9", "v1.10"))
+    assert re.search(r"first tag that has it is v1\.9 .*\n2 tags: v1\.9 .*, v1\.10", await containing(first))
+    assert "first tag that has it is v1.10" in await containing(f" {second[:8].upper()}")
+    unreleased = await containing(commits["renamed"])
+    assert "No tag has it yet" in unreleased and unreleased.endswith("1 branch name: main")
+    assert "Only the names that have 'v2'" in await containing("v2")
+    with pytest.raises(Problem, match="No branch or tag has a commit abcdef1"):
+        await containing("abcdef1")
+
+
 async def test_history_follows_renames_and_finds_messages_code_and_deleted_files(at):
     main = await at("main")
     assert subjects(await history(main, "vat.py")) == ["Rename tax", "Raise the rate", "Add tax"]
@@ -103,3 +117,9 @@ async def test_a_huge_change_is_cut(snapshot_of):
     reading = await compare(await snapshot_of({"big": "a line of text\n" * 50_000}), None)
     assert len(reading.text) < 25_000 and reading.text.endswith("one path at a time.]")
     assert f"\n{reading.spans[0].end}|+a line of text\n[Cut" in reading.text
+
+
+async def test_a_change_of_very_many_files_is_counted_and_its_first_files_are_shown(snapshot_of):
+    reading = await compare(await snapshot_of({f"f/{number:04}": "a\n" for number in range(1001)}), None)
+    assert "1,001 files changed" in reading.text and reading.text.endswith("one path at a time.]")
+    assert [span.path for span in reading.spans] == [f"f/{number:04}" for number in range(100)]

@@ -51,6 +51,38 @@ SOURCES = {
         "module shop 1-8, class shop.Cart 2-2, declaration shop.Cart.total 2-2, method shop.Cart.~Cart 3-3, "
         "function shop.operator== 4-4, method shop.Cart.total 5-7",
     ),
+    "a.cs": (
+        "namespace Shop;\nclass Cart<T> {\n  const int Rate = 2;\n  int Count { get; }\n  int Total() {\n"
+        "    return tax(1); // tax\n  }\n}\n",
+        "class Cart 2-8, variable Cart.Rate 3-3, variable Cart.Count 4-4, method Cart.Total 5-7",
+    ),
+    "a.kt": (
+        "val RATE = 2\ninterface Priced\nobject Shop\nclass Cart {\n  fun total(): Int {\n"
+        "    return tax(1) // tax\n  }\n}\nfun Cart.pay() {}\n",
+        "variable RATE 1-1, interface Priced 2-2, class Shop 3-3, class Cart 4-8, method Cart.total 5-7, "
+        "function pay 9-9",
+    ),
+    "a.swift": (
+        "typealias Id = Int\nprotocol Priced { func total() }\nstruct Cart { init() {} }\nextension Cart {\n"
+        "  func total() -> Int {\n    return tax(1) // tax\n  }\n}\n",
+        "type Id 1-1, interface Priced 2-2, declaration Priced.total 2-2, struct Cart 3-3, "
+        "method Cart.init 3-3, method Cart.total 5-7",
+    ),
+    "a.php": (
+        "<?php\nconst RATE = 2;\ntrait Priced {}\nclass Cart {\n  function total() {\n"
+        "    return tax(1); // tax\n  }\n}\n",
+        "variable RATE 2-2, trait Priced 3-3, class Cart 4-8, method Cart.total 5-7",
+    ),
+    "a.rb": (
+        "RATE = 2\nmodule Shop\n  class Big::Cart\n    def self.make; end\n    def empty?\n"
+        "      tax(1) # tax\n    end\n  end\nend\n",
+        "variable RATE 1-1, module Shop 2-9, class Shop.Big.Cart 3-8, method Shop.Big.Cart.make 4-4, "
+        "method Shop.Big.Cart.empty? 5-7",
+    ),
+    "a.sh": (
+        "RATE=2\nexport HOST=a\nfunction pay { :; }\n\ntotal() {\n  tax 1 # tax\n}\n",
+        "variable RATE 1-1, variable HOST 2-2, function pay 3-3, function total 5-7",
+    ),
 }
 
 

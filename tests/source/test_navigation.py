@@ -17,7 +17,7 @@ SHOP = {
     "shop/order.py": "class Order:\n    def total(self):\n        # add_tax\n        return Cart().total()\n",
     "shop/tax.py": "def add_tax(amount):\n    return amount * 2\n",
     "tests/test_cart.py": "def total(): add_tax(2)\n",
-    "deploy.rb": "def ship; end\n",
+    "deploy.lua": "function ship() end\n",
 }
 
 
@@ -53,7 +53,7 @@ async def test_a_symbol_is_found_however_it_is_written(snapshot_of):
         assert await paths(typed) == ["shop/order.py"]
     assert await paths("total", "tests/") == ["tests/test_cart.py"]
     assert await paths("tax") == ["shop/tax.py"]
-    assert await paths("ship") == ["deploy.rb"]
+    assert await paths("ship") == ["deploy.lua"]
     with pytest.raises(Problem, match="Give the name"):
         await paths(" ")
 
@@ -61,8 +61,8 @@ async def test_a_symbol_is_found_however_it_is_written(snapshot_of):
 async def test_references_leave_out_comments_and_the_definition(snapshot_of):
     reading = await references(await snapshot_of(SHOP), "add_tax", **PATIENT)
     assert reading.text.split("\n")[1:] == [
-        "shop/cart.py:3: return add_tax(1)",
-        "tests/test_cart.py:1: def total(): add_tax(2)",
+        "shop/cart.py:3: return add_tax(1)  [in Cart.total]",
+        "tests/test_cart.py:1: def total(): add_tax(2)  [in total]",
     ]
 
 
@@ -71,7 +71,7 @@ async def test_an_outline_names_only_the_lines_it_shows(snapshot_of):
     reading = await outline(snapshot, "shop/order.py")
     assert reading.text == "shop/order.py, 4 lines\n1-4| class Order:\n2-4|   def total(self):"
     assert reading.spans == (Span(path="shop/order.py", start=1, end=2),)
-    assert "has no outline" in (await outline(snapshot, "deploy.rb")).text
+    assert "has no outline" in (await outline(snapshot, "deploy.lua")).text
     assert "binary" in (await outline(snapshot, "blob.py")).text
     first = await outline(snapshot, "big.py")
     assert first.text.endswith(f"from start_line {first.spans[0].end + 1}.]")
@@ -80,7 +80,7 @@ async def test_an_outline_names_only_the_lines_it_shows(snapshot_of):
 
 async def test_the_map_shows_folders_and_the_most_used_definitions_first(snapshot_of):
     lines = (await repository_map(await snapshot_of(SHOP), **PATIENT)).text.split("\n")
-    assert lines[:3] == ["The repository has 5 files: 4 .py, 1 .rb", "shop/  3 files", "tests/  1 file"]
+    assert lines[:3] == ["The repository has 5 files: 4 .py, 1 .lua", "shop/  3 files", "tests/  1 file"]
     assert lines[5:8] == ["shop/tax.py: add_tax", "shop/cart.py: Cart", "shop/order.py: Order"]
 
 

@@ -134,9 +134,12 @@ async def test_an_editor_gets_the_same_tools_under_the_same_access_checks(repode
             return result.is_error, result.content[0].text
 
         assert REPO in editor.instructions
-        assert {"search_code", "git_blame"} < {tool.name for tool in (await editor.list_tools()).tools}
+        assert {"find_code", "search_code", "git_blame"} < {
+            tool.name for tool in (await editor.list_tools()).tools
+        }
         failed, text = await call("find_definition", repo=REPO, symbol="sign_in")
         assert not failed and FILES["shop/login.py"].split("\n")[0] in text
+        assert "shop/login.py:1-2" in (await call("find_code", query="checking a password"))[1]
         assert (await call("propose_issue", repo=REPO, title="No"))[0]
         assert await call("read_file", repo=REPO) == (True, "path: Field required")
         repodesk.github.add_repository("acme/payroll", files={"pay.txt": "salaries"})

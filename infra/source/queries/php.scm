@@ -1,0 +1,9 @@
+(class_declaration name: (_) @name) @class
+(interface_declaration name: (_) @name) @interface
+(trait_declaration name: (_) @name) @trait
+(enum_declaration name: (_) @name) @enum
+(function_definition name: (_) @name) @function
+(method_declaration name: (_) @name) @method
+(const_element . (name) @name) @variable
+(property_element name: (_) @name) @variable
+(enum_case name: (_) @name) @variable
