@@ -42,6 +42,7 @@ class Reviewer:
     model: str
     thinking: str | None
     call_model: CallModel
+    context_window: int | None = None
 
     async def copy(self, subject: PinnedChange) -> ReviewCheckout:
         await self.folder.start_over()
