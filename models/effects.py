@@ -28,6 +28,7 @@ class EffectKind(StrEnum):
     PLUGIN_CALL = "plugin_call"
     RUNNER_START = "runner_start"
     ALERT = "alert"
+    GITHUB_CHANGE = "github_change"
     OPENCODE_PROMPT = "opencode_prompt"
     OPENCODE_REPLY = "opencode_reply"
 
