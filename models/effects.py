@@ -29,6 +29,7 @@ class EffectKind(StrEnum):
     RUNNER_START = "runner_start"
     ALERT = "alert"
     GITHUB_CHANGE = "github_change"
+    GITHUB_MERGE = "github_merge"
     OPENCODE_PROMPT = "opencode_prompt"
     OPENCODE_REPLY = "opencode_reply"
 
