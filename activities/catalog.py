@@ -21,7 +21,7 @@ class Catalog:
 
     @classmethod
     def discover(cls) -> "Catalog":
-        return cls(list(declarations(activities, "feature", "FEATURE").values()))
+        return cls(list(declarations(activities, "feature", "FEATURE", required=True).values()))
 
     def unlist_what_is_off(self, desk: Desk) -> None:
         on = [feature for feature in self.features if feature.is_on is None or feature.is_on(desk)]

@@ -7,6 +7,9 @@ from tests.install import open_install
 from tests.programs import install_missing
 from tests.servers import postgres_server, temporal_server
 
+# They start first, so that no process is left working alone at the end.
+SLOWEST_FOLDERS = ["coding", "opencode", "operations", "durability", "review", "panel", "core", "github"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 
@@ -17,12 +20,14 @@ def pytest_configure():
 
 def pytest_xdist_auto_num_workers(config):
     """Tests wait a lot, so more processes than cores pay off, but not for a few chosen tests."""
-    return 0 if config.option.file_or_dir else 4
+    return 0 if getattr(config.option, "file_or_dir", None) else 4
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A folder's tests share installations that are slow to start, so one process runs them all."""
+    ranks = {folder: rank for rank, folder in enumerate(SLOWEST_FOLDERS)}
+    items.sort(key=lambda item: ranks.get(item.path.parent.name, len(ranks)))
     for item in items:
         item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
 
