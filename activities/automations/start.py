@@ -12,6 +12,7 @@ from models.chat.runs import Run
 from models.chat.threads import Message, Speaker, Thread
 from models.delivery.tables import DeliveryKind
 from models.rows import columns_of, now
+from models.telegram.types import Keyboard
 from models.text.markdown import literal
 
 _BEHIND_ANOTHER_SECONDS = 2.0
@@ -72,7 +73,12 @@ async def _ask(desk: Desk, tx: Tx, automation: Automation, occurrence: Occurrenc
 
 
 async def post(
-    desk: Desk, tx: Tx, occurrence: Occurrence, markdown: str, kind: DeliveryKind = DeliveryKind.CONTROL
+    desk: Desk,
+    tx: Tx,
+    occurrence: Occurrence,
+    markdown: str,
+    kind: DeliveryKind = DeliveryKind.CONTROL,
+    keyboard: Keyboard = (),
 ) -> None:
     occurrence.state = OccurrenceState.SENDING
     await desk.outbox.post(
@@ -81,6 +87,7 @@ async def post(
         occurrence.actor,
         markdown,
         kind=kind,
+        keyboard=keyboard,
         reply_to=occurrence.reply_to,
         subject_id=occurrence.id,
         carried=True,

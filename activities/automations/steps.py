@@ -9,6 +9,7 @@ from temporalio import activity
 from activities.automations import start
 from activities.automations.blockers import BY_CAUSE
 from activities.automations.skipped import end_blocked
+from activities.ci.posts import explain_commits
 from activities.delivery.sender import Sender
 from activities.desk import Desk
 from activities.feature import Activities
@@ -26,6 +27,7 @@ from models.jobs import JobKind
 from models.payloads import Ref
 from models.rows import now
 from models.text.markdown import link
+from models.text.shorten import paragraphs
 
 _UNNUDGED_SECONDS = 30.0  # a run nudges its occurrence when it ends; the timer is the fallback
 _PAUSE_SECONDS = 5.0
@@ -112,12 +114,14 @@ class OccurrenceActivities(Activities):
         except (Problem, Refused) as failure:
             if isinstance(failure, Unavailable) and _has_run_for(began) < _BURST_PATIENCE:
                 return failure.retry_after or _PAUSE_SECONDS
+        excerpts, buttons = await explain_commits(found, began.failed_commits) if found else ([], ())
         async with self._open(ref, OccurrenceState.RUNNING) as (tx, automation, burst):
             if burst and found and burst.lines:
                 more = burst.events - len(burst.lines)
                 lines = [f"- {line}" for line in burst.lines] + [f"- and {more} more"] * bool(more)
                 heading = f"**{link(found.info.full_name, found.info.html_url)}**\n"
-                await start.post(self.desk, tx, burst, "\n".join([heading, *lines]))
+                text = paragraphs("\n".join([heading, *lines]), *excerpts)
+                await start.post(self.desk, tx, burst, text, keyboard=(*buttons, *burst.keyboard))
             elif burst and automation and not found and automation.plan.task is Task.EVENTS:
                 await end_blocked(self.desk, tx, automation, burst, Block.REPOSITORY_LOST)
             elif burst:  # its plan was replaced, or its run erased

@@ -30,14 +30,18 @@ _SHOWN = "The person now sees the proposal with Approve and Reject."
 
 class NewIssue(Frozen):
     repo: str = Field(description="owner/name")
-    title: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=TITLE_LIMIT)]
+    title: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=TITLE_LIMIT)] = (
+        Field(description="one line")
+    )
     body: str = Field("", max_length=_LONGEST_BODY, description="Markdown")
 
 
 class NewComment(Frozen):
     repo: str = Field(description="owner/name")
     number: int = Field(gt=0, lt=2**31, description="of the issue or pull request")
-    body: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=_LONGEST_BODY)]
+    body: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=_LONGEST_BODY)] = (
+        Field(description="Markdown")
+    )
 
 
 class ProposedComment(NewComment):
@@ -58,20 +62,20 @@ class _Write:
 @tool
 async def propose_issue(use: ToolUse, issue: NewIssue) -> str:
     """Shows the person a GitHub issue to approve or reject. It is created only if they approve."""
-    reach = await access_repository(use.desk, use.run.actor, issue.repo, scope=Scope.METADATA)
-    await _propose(use, OPEN_ISSUE, issue.model_copy(update={"repo": reach.repository.full_name}))
+    access = await access_repository(use.desk, use.run.actor, issue.repo, scope=Scope.METADATA)
+    await _propose(use, OPEN_ISSUE, issue.model_copy(update={"repo": access.repository.full_name}))
     return f"{_SHOWN} The issue does not exist yet."
 
 
 @tool
 async def propose_comment(use: ToolUse, comment: NewComment) -> str:
     """Shows the person a comment for an issue or pull request. It is posted only if they approve."""
-    reach = await access_repository(use.desk, use.run.actor, comment.repo)
+    access = await access_repository(use.desk, use.run.actor, comment.repo)
     try:
-        issue = await get_issue(reach.session, reach.info.full_name, comment.number)
+        issue = await get_issue(access.session, access.info.full_name, comment.number)
     except CallFailed as failure:
         raise problem_of(failure, f"#{comment.number} cannot be read") from None
-    repo = reach.repository.full_name
+    repo = access.repository.full_name
     await _propose(
         use,
         POST_COMMENT,
@@ -130,14 +134,14 @@ async def _publish(desk: Desk, approval: Approval, repo: str, write: _Write) -> 
     intent = Intent(f"approval:{approval.id}", write.kind, Published, approval.workspace_id, approval.id)
     not_done = f"The {write.noun} was not {write.verb}"
     try:
-        reach = await access_repository(desk, approval.actor, repo, scope=write.scope)
+        access = await access_repository(desk, approval.actor, repo, scope=write.scope)
     except Problem as problem:
-        return await _without_reach(desk, intent, f"{not_done}. {literal(str(problem))}", problem, write)
+        return await _without_access(desk, intent, f"{not_done}. {literal(str(problem))}", problem, write)
     outcome = await desk.ledger.perform(
         intent,
-        lambda: write.create(reach),
-        admit=lambda tx, _: check_repository(tx, approval.actor, reach.repository.id),
-        find=lambda: write.find(reach),
+        lambda: write.create(access),
+        admit=lambda tx, _: check_repository(tx, approval.actor, access.repository.id),
+        find=lambda: write.find(access),
     )
     match outcome:
         case Succeeded(made):
@@ -149,7 +153,7 @@ async def _publish(desk: Desk, approval: Approval, repo: str, write: _Write) -> 
     return _unconfirmed(write, f"I cannot find it in {code(repo)}")
 
 
-async def _without_reach(
+async def _without_access(
     desk: Desk, intent: Intent[Published], text: str, problem: Problem, write: _Write
 ) -> Verdict:
     """An earlier attempt may have gone out, and then it would be untrue to say that nothing was written."""

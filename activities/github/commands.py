@@ -10,7 +10,7 @@ from activities.feature import Command
 from activities.github import sign_in
 from activities.github.sync import connect, named
 from activities.repositories import attach
-from activities.repositories.access import access_repository, choose, list_repositories
+from activities.repositories.access import RepositoryAccess, access_repository, choose, list_repositories
 from activities.repositories.app import App, load_app
 from activities.repositories.errors import problem_of
 from activities.repositories.identities import open_keys, survey
@@ -32,7 +32,8 @@ _FOR_ADMINS = """
 As an admin:
 - /github sync also adds those that you can write to; `/github sync OWNER` or `OWNER/NAME` adds fewer
 - `/github remove OWNER/NAME` takes one out of the workspace
-- `/github attach OWNER/NAME` lets a group use one, and `detach` undoes that"""
+- `/github attach OWNER/NAME` lets a group use one, and `detach` undoes that
+- `/github merging OWNER/NAME on` lets people approve and merge its pull requests from here"""
 
 
 async def _github(said: MessageContext) -> None:
@@ -107,13 +108,7 @@ async def _attach(said: MessageContext, name: str) -> None:
     group = await _group(said)
     _require_admin(said, name)
     # Everyone in the group will read the answers, so it takes an admin who can read the repository.
-    in_private = said.actor.model_copy(update={"address": Address(chat_id=said.sender.id)})
-    try:
-        found = await access_repository(said.desk, in_private, name, scope=Scope.METADATA)
-    except Problem:  # its text can name repositories that the group should not hear of
-        raise Problem(
-            "You cannot reach that repository. In a private chat, /repos lists those you can."
-        ) from None
+    found = await _reachable_by_admin(said, name)
     await attach.attach(said.tx, said.actor, group, found.repository)
     await said.reply(
         f"This group can now use {code(found.info.full_name)}. Everyone here will see the answers."
@@ -125,6 +120,39 @@ async def _detach(said: MessageContext, name: str) -> None:
     repository = await _chosen_by_admin(said, name)
     await attach.detach(said.tx, said.actor, group, repository)
     await said.reply(f"This group no longer uses {code(repository.full_name)}.")
+
+
+async def _merging(said: MessageContext, argument: str) -> None:
+    words = [word.strip("`'\"") for word in argument.split()]
+    switch = [word.lower() for word in words if word.lower() in ("on", "off")]
+    name = " ".join(word for word in words if word.lower() not in switch)
+    repository = await _chosen_by_admin(said, name)
+    if len(switch) == 1 and repository.allows_merging != (allowed := switch == ["on"]):
+        if allowed:
+            await _reachable_by_admin(said, name)
+        repository.version += 1
+        attach.allow_merging(said.tx, said.actor, repository, allowed)
+    if not repository.allows_merging:
+        await said.reply(f"Approving and merging are off for {code(repository.full_name)}.")
+    elif repository.installation_id:
+        await said.reply(
+            f"People can now approve and merge in {code(repository.full_name)}, each as themselves."
+        )
+    else:
+        await said.reply(
+            f"Admins can now merge in {code(repository.full_name)}, under the shared token's name. "
+            "Approving needs the GitHub App."
+        )
+
+
+async def _reachable_by_admin(said: MessageContext, name: str) -> RepositoryAccess:
+    in_private = said.actor.model_copy(update={"address": Address(chat_id=said.sender.id)})
+    try:
+        return await access_repository(said.desk, in_private, name, scope=Scope.METADATA)
+    except Problem:  # its text can name repositories that the group should not hear of
+        raise Problem(
+            "You cannot reach that repository. In a private chat, /repos lists those you can."
+        ) from None
 
 
 async def _app(said: MessageContext) -> App:
@@ -167,6 +195,7 @@ _WORDS: dict[str, Callable[[MessageContext, str], Awaitable[None]]] = {
     "remove": _remove,
     "attach": _attach,
     "detach": _detach,
+    "merging": _merging,
 }
 
 GITHUB = Command("github", "Connect your GitHub account", _github, slow=True)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from infra.source.patch_lines import PatchLine, numbered_patch
+from models.github.ci import Checks
 from models.github.content import (
     ChangedFile,
     CheckRun,
@@ -14,6 +16,7 @@ from models.github.content import (
     Review,
     ReviewComment,
 )
+from models.github.pull_status import PullStatus
 from models.text.markdown import block
 from models.text.shorten import paragraphs
 
@@ -23,6 +26,8 @@ DISCUSSION_SHOWN = 24_000
 DIFF_SHOWN = 40_000
 CHECKS_SHOWN = 40
 
+_NO_DIFF = "[GitHub gives no diff: the file is binary, only moved, or changed too much.]"
+
 
 def matches(item: IssueOrPull, query: str) -> bool:
     text = " ".join(
@@ -31,7 +36,7 @@ def matches(item: IssueOrPull, query: str) -> bool:
     return all(word in text for word in query.casefold().split())
 
 
-def issue_line(item: IssueOrPull) -> str:
+def issue_line(item: IssueOrPull, status: PullStatus | None = None) -> str:
     facts = [item.state, f"by {item.user.login}", f"opened {item.created_at:%F}"]
     if isinstance(item, PullRequest):
         facts[0] = (
@@ -39,14 +44,17 @@ def issue_line(item: IssueOrPull) -> str:
         )
         facts.append(f"{item.head.ref} into {item.base.ref}")
         facts += [f"awaits review by {person.login}" for person in item.requested_reviewers]
+        facts += [f"awaits review by team {team.slug}" for team in item.requested_teams]
+        facts += status.facts if status else []
     facts += [f"closed {item.closed_at:%F}"] if item.closed_at else []
     facts += [f"label {label.name}" for label in item.labels]
     facts += [f"assigned to {person.login}" for person in item.assignees]
+    facts += [f"milestone {item.milestone.title}"] if item.milestone else []
     return f"#{item.number} {item.title} ({', '.join(facts)}) {item.html_url}"
 
 
 def issue_text(item: IssueOrPull) -> str:
-    return f"{issue_line(item)}\n{_quoted(item.body, BODY_SHOWN)}"
+    return f"{issue_line(item)}\n{quoted(item.body, BODY_SHOWN)}"
 
 
 def discussion(posts: Sequence[Comment | Review | ReviewComment]) -> str:
@@ -55,7 +63,7 @@ def discussion(posts: Sequence[Comment | Review | ReviewComment]) -> str:
     shown: list[str] = []
     room = DISCUSSION_SHOWN
     for at, post in sorted(dated, key=lambda pair: (pair[0], pair[1].id), reverse=True):
-        text = f"{post.user.login} {_deed(post)} on {at:%F}:\n{_quoted(post.body, COMMENT_SHOWN)}"
+        text = f"{post.user.login} {_deed(post)} on {at:%F}:\n{quoted(post.body, COMMENT_SHOWN)}"
         if (room := room - len(text)) < 0:
             shown.append(f"[{len(dated) - len(shown)} earlier posts are left out.]")
             break
@@ -74,19 +82,34 @@ def file_line(file: ChangedFile) -> str:
 
 
 def patches(files: Sequence[ChangedFile]) -> str:
-    shown, left_out, room = [], [], DIFF_SHOWN
+    return numbered_patches(files)[0]
+
+
+def numbered_patches(files: Sequence[ChangedFile]) -> tuple[str, dict[ChangedFile, list[PatchLine]]]:
+    """The text, and the lines of each file that it shows. Only a file that is alone is shown in part."""
+    texts, left_out, room = [], [], DIFF_SHOWN
+    shown: dict[ChangedFile, list[PatchLine]] = {}
     for file in files:
-        patch = file.patch or "[GitHub gives no diff: the file is binary, only moved, or changed too much.]"
-        text = f"{file_line(file)}\n{_cut(patch, DIFF_SHOWN - 1_000) if len(files) == 1 else patch}"
+        lines = list(numbered_patch(file.patch or _NO_DIFF))
+        if len(files) == 1:
+            lines = _first_lines(lines, DIFF_SHOWN - 1_000)
+        text = "\n".join([file_line(file), *(line.text for line in lines)])
         if len(text) > room:
             left_out.append(file.filename)
         else:
-            shown.append(text)
-            room -= len(text)
+            texts.append(text)
+            shown[file], room = lines, room - len(text)
     note = (
         f"[Left out for length; ask for them by path: {_cut(', '.join(left_out), 4_000)}]" if left_out else ""
     )
-    return paragraphs(*shown, note) or "No changed file is at that path."
+    return paragraphs(*texts, note) or "No changed file is at that path.", shown
+
+
+def _first_lines(lines: list[PatchLine], room: int) -> list[PatchLine]:
+    for count, line in enumerate(lines):
+        if (room := room - len(line.text) - 1) < 0:
+            return [*lines[:count], PatchLine(f"[{len(lines) - count} more lines are cut.]")]
+    return lines
 
 
 def checks(runs: Sequence[CheckRun]) -> str:
@@ -96,10 +119,17 @@ def checks(runs: Sequence[CheckRun]) -> str:
         lines.append(f"{run.name}: {run.conclusion or run.status}")
         if run.has_failed:
             report = paragraphs(run.output.title, run.output.summary)
-            lines[-1] += f" {run.html_url}" + (f"\n{_quoted(report, 400)}" if report else "")
+            lines[-1] += f" {run.html_url}" + (f"\n{quoted(report, 400)}" if report else "")
     if len(runs) > CHECKS_SHOWN:
         lines.append(f"[{len(runs) - CHECKS_SHOWN} more are left out.]")
     return "\n".join(lines) or "None reported."
+
+
+def all_checks(found: Checks) -> str:
+    listed = checks(found.runs) if found.runs or not found.hidden else ""
+    hidden = f"[The token may not read {' or '.join(found.hidden)}.]" if found.hidden else ""
+    more = "[read_ci shows why they failed.]" if found.failed else ""
+    return "\n".join(filter(None, [listed, hidden, more]))
 
 
 def commit_line(commit: Commit) -> str:
@@ -113,7 +143,7 @@ def commit_line(commit: Commit) -> str:
 def release(item: Release) -> str:
     facts = [f"{item.published_at:%F}" if item.published_at else "", "prerelease" if item.prerelease else ""]
     title = item.tag_name if item.name in ("", item.tag_name) else f"{item.tag_name} {item.name}"
-    return f"{title} ({', '.join(filter(None, facts))}) {item.html_url}\n{_quoted(item.body, COMMENT_SHOWN)}"
+    return f"{title} ({', '.join(filter(None, facts))}) {item.html_url}\n{quoted(item.body, COMMENT_SHOWN)}"
 
 
 def _time_of(post: Comment | Review | ReviewComment) -> datetime | None:
@@ -130,7 +160,7 @@ def _deed(post: Comment | Review | ReviewComment) -> str:
     return f"reviewed ({post.state.replace('_', ' ')})" if isinstance(post, Review) else "commented"
 
 
-def _quoted(text: str, limit: int) -> str:
+def quoted(text: str, limit: int) -> str:
     return "\n".join(f"> {line}" for line in _cut(text.strip(), limit).splitlines()) or "(no text)"
 
 

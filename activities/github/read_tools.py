@@ -1,8 +1,9 @@
 """Model tools that read issues, pull requests, commits and releases. They say what they leave out."""
 
 import contextlib
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from datetime import UTC, date, datetime, time
+from functools import partial
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
@@ -10,12 +11,16 @@ from pydantic import Field
 from activities.github import formatting
 from activities.repositories.access import access_repository
 from activities.repositories.errors import explain, problem_of
-from activities.tools.tool import ToolUse, tool
-from infra.github import comments, history, issues, pulls, reviews
+from activities.source.diff_sources import diff_sources
+from activities.tools.tool import ToolOutput, ToolUse, tool
+from infra.github import ci, comments, history, issues, pulls, reviews
 from infra.github.client import GitHubSession
+from infra.github.pull_status import list_pull_statuses
+from infra.source.patch_lines import citing_note
 from models.failures import CallFailed, Refused
 from models.frozen import Frozen
-from models.github.content import IssueOrPull
+from models.github.content import IssueOrPull, PullRequest
+from models.github.pull_status import PullStatus
 from models.text.shorten import paragraphs
 
 T = TypeVar("T")
@@ -32,13 +37,13 @@ class InRepository(Frozen):
 
 
 class IssueFilter(InRepository):
-    state: Literal["open", "closed", "all"] = "open"
-    query: str = Field("", description="words that the title, text, labels or author must hold")
+    state: Literal["open", "closed", "all"] = Field("open", description="which ones")
+    query: str = Field("", description="words in the title, text, labels or author")
     since: date | None = Field(None, description="changed on or after this day")
 
 
 class IssueNumber(InRepository):
-    number: Number
+    number: Number = Field(description="of the issue or pull request")
 
 
 class DiffArguments(IssueNumber):
@@ -47,7 +52,7 @@ class DiffArguments(IssueNumber):
 
 class Commits(InRepository):
     ref: str = Field("", description="a branch, tag or commit; empty means the default branch")
-    since: date | None = None
+    since: date | None = Field(None, description="on or after this day")
 
 
 @tool
@@ -55,15 +60,24 @@ async def list_issues(use: ToolUse, wanted: IssueFilter) -> str:
     """Lists GitHub issues, newest first."""
     async with _github(use, wanted) as (session, name):
         found = issues.list_issues(session, name, state=wanted.state, since=_midnight(wanted.since))
-        return await _tickets(found, wanted.query)
+        chosen, note = await _search(found, wanted.query)
+    return paragraphs(_listing(chosen, formatting.issue_line), note)
 
 
 @tool
 async def list_pull_requests(use: ToolUse, wanted: IssueFilter) -> str:
-    """Lists pull requests, latest change first."""
+    """Lists pull requests with their review and CI state, latest change first."""
     async with _github(use, wanted) as (session, name):
         found = pulls.list_pulls(session, name, state=wanted.state, since=_midnight(wanted.since))
-        return await _tickets(found, wanted.query)
+        chosen, note = await _search(found, wanted.query)
+        shown = {pull.number for pull in chosen[:LISTED] if pull.state == "open"}
+        try:
+            statuses = await _statuses(session, name, shown, is_search=bool(wanted.query))
+        except CallFailed as failure:
+            statuses, note = {}, f"{note}[Review and CI state is unknown: {explain(failure.cause)}.]"
+    return paragraphs(
+        _listing(chosen, lambda pull: formatting.issue_line(pull, statuses.get(pull.number))), note
+    )
 
 
 @tool
@@ -87,14 +101,30 @@ async def read_issue(use: ToolUse, wanted: IssueNumber) -> str:
 
 
 @tool
-async def read_pull_request_diff(use: ToolUse, wanted: DiffArguments) -> str:
+async def read_pull_request_diff(use: ToolUse, wanted: DiffArguments) -> ToolOutput:
     """Reads what a pull request changes."""
     async with _github(use, wanted) as (session, name):
+        pull = await pulls.get_pull(session, name, wanted.number)
         files = [file async for file in pulls.list_pull_files(session, name, wanted.number)]
+        base = await _merge_base(session, name, pull)
     path = wanted.path.strip().removeprefix("./").strip("/")
     chosen = [file for file in files if not path or f"{file.filename}/".startswith(f"{path}/")]
     more = f"[GitHub lists only the first {len(files)} files.]" if len(files) >= pulls.LISTED_FILES else ""
-    return paragraphs(formatting.patches(chosen), more)
+    text, shown = formatting.numbered_patches(chosen)
+    cite = partial(
+        diff_sources,
+        repository_url=pull.html_url.rpartition("/pull/")[0],
+        head=pull.head.sha,
+        base=base,
+        ref=f"#{pull.number}",
+    )
+    sources = [
+        s
+        for file, lines in shown.items()
+        for s in cite(lines, path=file.filename, old_path=file.previous_filename)
+    ]
+    note = citing_note(pull.head.sha, base) if base and sources else ""
+    return ToolOutput(paragraphs(note, text, more), tuple(sources))
 
 
 @tool
@@ -120,9 +150,9 @@ async def list_releases(use: ToolUse, wanted: InRepository) -> str:
 
 @contextlib.asynccontextmanager
 async def _github(use: ToolUse, wanted: InRepository) -> AsyncIterator[tuple[GitHubSession, str]]:
-    reach = await access_repository(use.desk, use.run.actor, wanted.repo)
+    access = await access_repository(use.desk, use.run.actor, wanted.repo)
     try:
-        yield reach.session, reach.info.full_name
+        yield access.session, access.info.full_name
     except CallFailed as failure:
         raise problem_of(failure, "That cannot be read") from None
 
@@ -136,14 +166,21 @@ async def _first(items: AsyncIterator[T], count: int) -> list[T]:
     return found
 
 
-async def _tickets(tickets: AsyncIterator[IssueOrPull], query: str) -> str:
-    found = await _first(tickets, _SEARCHED if query else LISTED + 1)
-    listed = _listing(
-        [ticket for ticket in found if formatting.matches(ticket, query)], formatting.issue_line
-    )
-    return paragraphs(
-        listed, f"[Only the first {_SEARCHED} were searched.]" if len(found) == _SEARCHED else ""
-    )
+async def _search(items: AsyncIterator[IssueOrPull], query: str) -> tuple[list[IssueOrPull], str]:
+    """Those that match, and a note if not all were searched."""
+    found = await _first(items, _SEARCHED if query else LISTED + 1)
+    note = f"[Only the first {_SEARCHED} were searched.]" if len(found) == _SEARCHED else ""
+    return [item for item in found if formatting.matches(item, query)], note
+
+
+async def _statuses(
+    session: GitHubSession, name: str, numbers: set[int], *, is_search: bool
+) -> Mapping[int, PullStatus]:
+    if not numbers:
+        return {}
+    most = _SEARCHED if is_search else LISTED
+    found = await list_pull_statuses(session, name, lambda pull: pull.number in numbers, most=most)
+    return {status.number: status for status in found}
 
 
 def _listing(items: Sequence[T], show: Callable[[T], str], limit: int = LISTED) -> str:
@@ -151,13 +188,20 @@ def _listing(items: Sequence[T], show: Callable[[T], str], limit: int = LISTED) 
     return "\n".join([*map(show, items[:limit]), *more]) or "None."
 
 
-async def _checks(session: GitHubSession, name: str, ref: str) -> str:
-    """A token can lack this one permission, which should not hide the rest."""
+async def _checks(session: GitHubSession, name: str, sha: str) -> str:
+    """A refusal here should not hide the rest."""
     try:
-        runs = [run async for run in history.list_check_runs(session, name, ref)]
+        return formatting.all_checks(await ci.read_checks(session, name, sha))
     except Refused as refused:
         return f"Unknown: {explain(refused.cause)}."
-    return formatting.checks(runs)
+
+
+async def _merge_base(session: GitHubSession, name: str, pull: PullRequest) -> str | None:
+    """The commit that the diff's removed lines are from. Without it, they cannot be cited."""
+    try:
+        return (await history.compare(session, name, pull.base.sha, pull.head.sha)).merge_base_commit.sha
+    except Refused:
+        return None
 
 
 def _midnight(day: date | None) -> datetime | None:

@@ -94,6 +94,8 @@ async def _survey(
             survey.read.append(found)
             if found.failing is None:
                 survey.gaps.append(f"GitHub does not show me the checks of {found.info.full_name}.")
+            if found.pushes is None:
+                survey.gaps.append(f"GitHub does not show me the direct pushes to {found.info.full_name}.")
     if unlisted := len(here) - len(listed):
         survey.gaps.append(
             f"Repositories here that are out of your reach: {unlisted}. /github shows your account."

@@ -10,13 +10,18 @@ from activities.recaps.discussion import Discussion, Point
 from activities.recaps.repositories import RepositoryActivity
 from models.chat.threads import Message
 from models.frozen import Frozen
+from models.github.content import PullRequest
+from models.github.pull_status import age
+from models.github.warnings import readable, warning_in
 from models.providers.completions import Turn
+from models.rows import now
 from models.text.short_codes import as_code, code_of
-from models.text.shorten import clip, one_line
+from models.text.shorten import clip, cut, cut_line, one_line
 
 _INSTRUCTIONS = Turn(role="system", text=Path(__file__).with_name("recap.md").read_text(encoding="utf-8"))
 _TITLES = 25  # of each list
-_GITHUB = 12_000  # characters
+_GITHUB = 24_000  # characters, shared among the repositories
+_FACT = 500
 _TRANSCRIPT = 48_000  # characters, shared among the messages
 _SUMMARY = 700
 _POINT = 300
@@ -48,7 +53,9 @@ def prompt_for(
     said = [f"[{code_of(m.id)}] {m.byline}: {clip(one_line(m.text), share)}" for m in discussion.messages]
     sections = {
         "The team asked for": focus,
-        "GitHub": clip("\n".join(line for each in repositories for line in _titles(each)), _GITHUB),
+        "GitHub": "\n".join(
+            cut("\n".join(_facts(each)), _GITHUB // len(repositories)) for each in repositories
+        ),
         "Already recorded": "\n".join(recorded),
         "Messages": "\n".join(said),
     }
@@ -56,17 +63,33 @@ def prompt_for(
     return _INSTRUCTIONS, Turn(role="user", text=f"Write the recap.\n\n{body}")
 
 
-def _titles(happened: RepositoryActivity) -> list[str]:
+def _facts(happened: RepositoryActivity) -> list[str]:
+    """What needs someone comes first, in case the rest is cut."""
+    branch = happened.info.default_branch
     lists = {
-        "merged": [pull.title for pull in happened.merged],
-        "waiting": [pull.title for pull in happened.waiting],
-        "issue opened": [issue.title for issue in happened.opened],
+        f"check failing on {branch}": [check.name for check in happened.failing or ()],
+        "merged": [_described(pull.title, pull.body) for pull in happened.merged if not pull.user.is_bot],
+        f"pushed directly to {branch}": [each.message for each in happened.pushes or ()],
+        "waiting": [_waiting(happened, pull) for pull in happened.waiting if not pull.user.is_bot],
+        "released": [_described(each.name or each.tag_name, each.body) for each in happened.releases],
+        "issue opened": [_described(issue.title, issue.body) for issue in happened.opened],
         "issue closed": [issue.title for issue in happened.closed],
-        "check failing": [check.name for check in happened.failing or ()],
-        "released": [release.name or release.tag_name for release in happened.releases],
     }
-    lines = [f"- {kind}: {one_line(title)}" for kind, titles in lists.items() for title in titles[:_TITLES]]
+    lines = [
+        f"- {kind}: {cut_line(text, _FACT)}" for kind, texts in lists.items() for text in texts[:_TITLES]
+    ]
     return [happened.info.full_name, *lines]
+
+
+def _described(title: str, body: str) -> str:
+    description = " ".join(filter(None, [warning_in(body), readable(body)]))
+    return f"{title}. Description: {description}" if description else title
+
+
+def _waiting(happened: RepositoryActivity, pull: PullRequest) -> str:
+    status = happened.statuses.get(pull.number)
+    facts = [*status.facts, f"next: {status.next_step}"] if status else []
+    return f"{pull.title} ({', '.join([f'{age(pull.created_at, now())} old', *facts])})"
 
 
 def parse_reply(reply: str, messages: Sequence[Message]) -> RecapReply | None:

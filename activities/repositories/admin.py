@@ -4,38 +4,44 @@ The App reaches the repositories of many teams. An operator connects one of them
 identity can write to it, or if they manage the deployment and so hold the App's key anyway.
 """
 
-import contextlib
 from uuid import UUID
 
 from pydantic import SecretStr
 
 from activities.access.scopes import Scope
-from activities.repositories.app import App, load_app
+from activities.github.events import start_processing
+from activities.repositories.access import open_without_user_check
+from activities.repositories.app import App, load_app, require_app
+from activities.repositories.attach import allow_merging, remove
 from activities.repositories.attach import attach as attach_to_group
 from activities.repositories.attach import detach as detach_from_group
-from activities.repositories.attach import remove
-from activities.repositories.errors import explain
+from activities.repositories.errors import explain, problem_of
 from activities.repositories.identities import NotConnected, admins_identity, show_to_members, survey
+from activities.repositories.permissions import missing_from_app, missing_from_token
 from activities.repositories.sync import sync_with_github
 from infra.db import github_accounts, repositories
 from infra.db.paging import page
 from infra.github import apps
 from infra.github.client import GitHubSession
 from infra.github.repositories import get_repository, list_own_repositories
-from models.failures import Conflict, Invalid, NotFound, Refused
+from models.failures import CallFailed, Conflict, Invalid, NotFound, Refused
 from models.github.accounts import GitHubToken
-from models.github.types import Permission, RepositoryInfo
+from models.github.types import GitHubCause, Permission, RepositoryInfo
+from models.github.types import Scope as TokenScope
 from models.github.views import (
     AvailableRepositories,
     IdentityView,
     NewAttachment,
     NewRepository,
+    PermissionsView,
+    RepositoryChange,
     RepositoryView,
     TokenEntry,
     TokenView,
 )
 from models.repositories import Repository
 from models.resources import Page, Paging
+from models.rows import now
 from models.workspaces.tables import Group
 
 
@@ -75,6 +81,37 @@ async def sync_repository(scope: Scope, repository_id: UUID) -> RepositoryView:
     repository = await sync_with_github(scope.desk, known)
     scope.audit("repository.synced", repository, name=repository.full_name, trouble=repository.trouble)
     return RepositoryView.of(repository)
+
+
+async def change_repository(scope: Scope, repository_id: UUID, change: RepositoryChange) -> RepositoryView:
+    repository = await scope.edit(Repository, repository_id, change.version)
+    allow_merging(scope.tx, scope.operator, repository, change.allows_merging)
+    return RepositoryView.of(repository)
+
+
+async def check_permissions(scope: Scope, repository_id: UUID) -> PermissionsView:
+    known, desk = await scope.get(Repository, repository_id), scope.desk
+    await scope.tx.commit()
+    access = await open_without_user_check(desk, known, scope=TokenScope.METADATA)
+    try:
+        if access.repository.installation_id:
+            app = (await require_app(desk)).session(desk)
+            missing = missing_from_app(
+                (await apps.get_installation_of(app, access.info.full_name)).permissions
+            )
+            where = "Grant them in the App's settings on GitHub, then accept them for its installation."
+        else:
+            missing = await missing_from_token(access.session, access.info)
+            where = "Re-running needs Actions (write), which cannot be checked from here."
+    except CallFailed as failure:
+        raise problem_of(failure, "The permissions cannot be read") from None
+    scope.audit("repository.permissions_checked", known, name=known.full_name)
+    advice = (
+        f"It lacks {'; '.join(each.advice for each in missing)}. {where}"
+        if missing
+        else "It lacks no permission that can be checked."
+    )
+    return PermissionsView(missing=missing, advice=advice)
 
 
 async def remove_repository(scope: Scope, repository_id: UUID, version: int) -> None:
@@ -118,6 +155,10 @@ async def enter_token(scope: Scope, entry: TokenEntry) -> TokenView:
     token = await scope.edit(GitHubToken, (await _stored_token(scope)).id, entry.version)
     token.login, token.sealed = login, scope.desk.vault.seal(entry.token.get_secret_value(), token.place)
     scope.audit("github_token.entered", token, login=login)
+    for repository in await repositories.of_workspace(scope.tx, scope.workspace.id):
+        if repository.trouble and repository.installation_id is None:  # the new token may reach it
+            repository.stale_since = now()
+            await start_processing(scope.desk, scope.tx, repository)
     return TokenView.of(token)
 
 
@@ -162,11 +203,20 @@ async def _find(scope: Scope, name: str) -> tuple[RepositoryInfo, int | None]:
         if found.info.full_name.lower() == name.lower():
             return found.info, found.installation_id
     if token:
-        with contextlib.suppress(Refused):
+        try:
             return await get_repository(token, name), None
+        except Refused as refused:
+            if refused.cause != GitHubCause.NOT_FOUND:
+                raise Invalid("name", f"You cannot reach {name}: {explain(refused.cause)}.") from None
+            if app is None:
+                fix = "Check its spelling, and that the token covers it."
+                raise Invalid(
+                    "name", f"You cannot reach {name}: GitHub shows no such repository. {fix}"
+                ) from None
     raise Invalid(
         "name",
-        f"You cannot reach {name}. Give the workspace a token that can read it; or install the GitHub App "
-        "on it, open an owner's link to this workspace in Telegram, and send /github connect as someone "
+        f"You cannot reach {name}. Check its spelling. Give the workspace a token that can read it; "
+        "or install the GitHub App on it, "
+        "open an owner's link to this workspace in Telegram, and send /github connect as someone "
         "who can write to it.",
     )

@@ -1,4 +1,4 @@
-"""Removing, attaching and detaching a repository, the same for an operator and for an admin in Telegram."""
+"""Changes to a connected repository that an operator and an admin in Telegram make in the same way."""
 
 from activities.access.audit import Author, audit
 from infra.db import repositories
@@ -29,6 +29,11 @@ async def detach(tx: Tx, by: Author, group: Group, repository: Repository) -> No
     if not await repositories.detach(tx, group, repository):
         raise NotFound("It is not attached to that group.")
     _audit(tx, by, "repository.detached", repository, chat_id=group.chat_id)
+
+
+def allow_merging(tx: Tx, by: Author, repository: Repository, allowed: bool) -> None:
+    repository.allows_merging = allowed
+    _audit(tx, by, "repository.merging_set", repository, allowed=allowed)
 
 
 def _audit(tx: Tx, by: Author, action: str, repository: Repository, **detail: object) -> None:

@@ -1,25 +1,51 @@
 """/repos, the model's list of repositories, and mirrors that are ready before the first question."""
 
+import asyncio
+
 from activities.desk import Desk
 from activities.feature import Command, Feature, PeriodicTask
 from activities.repositories.access import list_repositories, listed_for_run, open_without_user_check
 from activities.repositories.errors import explain
+from activities.repositories.sync import sync_with_github
 from activities.update_context import MessageContext
 from infra.db import github_accounts, repositories
 from infra.db.database import Tx
 from infra.logs import log
 from models.chat.runs import Run
-from models.failures import Problem
+from models.failures import CallFailed, Problem
 from models.github.types import Scope
+from models.repositories import Repository
 from models.text.markdown import code
+from models.text.shorten import paragraphs
+
+_AT_ONCE = 4
 
 
 async def _repos(said: MessageContext) -> None:
     listed = await list_repositories(said.tx, said.actor)
-    lines = [f"- {code(r.full_name)}" + (f", but {explain(r.trouble)}" if r.trouble else "") for r in listed]
-    hint = await _how_to_add(said, has_some=bool(listed))
-    heading = "I can read:" if listed else "No repository is connected."
-    await said.reply("\n".join([heading, *lines, "", hint]).strip())
+    places = asyncio.Semaphore(_AT_ONCE)
+
+    async def trouble_of(repository: Repository) -> str | None:
+        """A shared token can expire at any time, and no webhook says so."""
+        if repository.installation_id:
+            return repository.trouble
+        try:
+            async with places:
+                return (await sync_with_github(said.desk, repository)).trouble
+        except CallFailed as failure:
+            return failure.cause
+
+    found = list(zip(listed, await asyncio.gather(*map(trouble_of, listed)), strict=True))
+    readable = [f"- {code(each.full_name)}" for each, trouble in found if not trouble]
+    troubled = [f"- {code(each.full_name)}: {explain(trouble)}" for each, trouble in found if trouble]
+    await said.reply(
+        paragraphs(
+            "" if listed else "No repository is connected.",
+            "\n".join(["I can read:", *readable]) if readable else "",
+            "\n".join(["I cannot read:", *troubled]) if troubled else "",
+            await _how_to_add(said, has_some=bool(listed)),
+        )
+    )
 
 
 async def _how_to_add(said: MessageContext, *, has_some: bool) -> str:
@@ -57,7 +83,7 @@ async def _keep_fresh(desk: Desk) -> None:
 
 FEATURE = Feature(
     order=30,
-    commands=[Command("repos", "The repositories that I can read", _repos)],
+    commands=[Command("repos", "The repositories that I can read", _repos, slow=True)],
     briefing=_briefing,
     chores=[PeriodicTask(_keep_fresh, every=900)],
 )

@@ -6,7 +6,14 @@ from fastapi import APIRouter
 
 from activities.repositories import admin
 from api.dependencies import InWorkspace, Paged, ReadVersion
-from models.github.views import AvailableRepositories, NewAttachment, NewRepository, RepositoryView
+from models.github.views import (
+    AvailableRepositories,
+    NewAttachment,
+    NewRepository,
+    PermissionsView,
+    RepositoryChange,
+    RepositoryView,
+)
 from models.resources import Page
 
 router = APIRouter(prefix="/workspaces/{workspace_id}", tags=["repositories"])
@@ -37,6 +44,20 @@ async def view_repository(scope: InWorkspace, repository_id: UUID) -> Repository
 async def sync_repository(scope: InWorkspace, repository_id: UUID) -> RepositoryView:
     """Reads its name and reach from GitHub again."""
     return await admin.sync_repository(scope, repository_id)
+
+
+@router.patch("/repositories/{repository_id}")
+async def change_repository(
+    scope: InWorkspace, repository_id: UUID, change: RepositoryChange
+) -> RepositoryView:
+    """Turns approving and merging from a chat on or off."""
+    return await admin.change_repository(scope, repository_id, change)
+
+
+@router.post("/repositories/{repository_id}/check-permissions", tags=["calls outside"])
+async def check_permissions(scope: InWorkspace, repository_id: UUID) -> PermissionsView:
+    """What its token or installation lacks, and what each is needed for."""
+    return await admin.check_permissions(scope, repository_id)
 
 
 @router.delete("/repositories/{repository_id}", status_code=204)

@@ -42,11 +42,17 @@ async def failed_checks(session: GitHubSession, full_name: str, sha: str) -> lis
     return await explain_failures(session, full_name, (await read_checks(session, full_name, sha)).failed)
 
 
+def by_time(failed: Sequence[CheckRun]) -> list[CheckRun]:
+    """The earliest is the likeliest cause: a job that only sums up the others fails last."""
+    return sorted(
+        failed, key=lambda check: (check.completed_at.timestamp() if check.completed_at else 0, check.id)
+    )
+
+
 async def explain_failures(
     session: GitHubSession, full_name: str, failed: Sequence[CheckRun]
 ) -> list[FailedCheck]:
-    # The earliest is the likeliest cause: a job that only sums up the others fails last.
-    ordered = sorted(failed, key=lambda check: check.completed_at.timestamp() if check.completed_at else 0)
+    ordered = by_time(failed)
     explained = [await explain_failure(session, full_name, check) for check in ordered[:EXPLAINED]]
     unread = "Its log was not read, because so many checks failed."
     return explained + [

@@ -1,4 +1,4 @@
-"""Commits, their checks, and releases."""
+"""Commits, their check runs, pushes, and releases."""
 
 from collections.abc import AsyncIterator
 from datetime import datetime
@@ -6,7 +6,7 @@ from datetime import datetime
 from infra.github.client import GitHubSession
 from infra.github.repositories import repository_path, segment
 from models.failures import Refused
-from models.github.content import CheckRun, Commit, Release
+from models.github.content import CheckRun, Commit, Comparison, Push, Release
 from models.github.types import GitHubCause
 
 
@@ -23,14 +23,30 @@ async def list_commits(
             raise
 
 
-async def resolve_commit(session: GitHubSession, full_name: str, ref: str) -> str:
-    """The full SHA of a branch, a tag or an abbreviated commit."""
+async def compare(session: GitHubSession, full_name: str, base: str, head: str) -> Comparison:
+    path = f"{repository_path(full_name)}/compare/{segment(base)}...{segment(head)}"
+    return await session.get(path, Comparison, {"per_page": 1, "page": 2})  # only page 1 holds the diff
+
+
+async def list_direct_pushes(
+    session: GitHubSession, full_name: str, branch: str, since: datetime
+) -> AsyncIterator[Push]:
+    """Those that came through no pull request, newest first."""
+    async for push in session.pages(f"{repository_path(full_name)}/activity", Push, {"ref": branch}):
+        if push.timestamp < since:
+            return
+        if push.activity_type in ("push", "force_push"):
+            yield push
+
+
+async def resolve_commit(session: GitHubSession, full_name: str, ref: str) -> Commit:
+    """The commit of a branch, a tag or an abbreviated SHA."""
     found = await session.get(
         f"{repository_path(full_name)}/commits", list[Commit], {"sha": ref, "per_page": 1}
     )
     if not found:
         raise Refused(GitHubCause.NOT_FOUND)
-    return found[0].sha
+    return found[0]
 
 
 def list_check_runs(session: GitHubSession, full_name: str, ref: str) -> AsyncIterator[CheckRun]:

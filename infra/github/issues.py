@@ -38,10 +38,11 @@ async def list_issues(
     *,
     state: State = "open",
     since: datetime | None = None,
+    assignee: str | None = None,
 ) -> AsyncIterator[Issue]:
     """Issues changed at or after `since`, newest first, without the pull requests that GitHub mixes in."""
     # In order of creation, a change during the walk can repeat an issue but never hide one.
-    query = {"state": state, "since": since, "sort": "created"}
+    query = {"state": state, "since": since, "sort": "created", "assignee": assignee}
     seen = set()
     async for issue in session.pages(f"{repository_path(full_name)}/issues", Issue, query):
         if not issue.is_pull and issue.id not in seen:

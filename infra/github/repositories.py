@@ -29,12 +29,26 @@ class BranchTip(Frozen):
 class _Rights(Frozen):
     admin: bool = False
     push: bool = False
+    triage: bool = False
 
 
 class UserRepository(RepositoryInfo):
     """A repository as one person sees it."""
 
     permissions: _Rights = _Rights()
+    # GitHub shows these only to those who can push.
+    allow_merge_commit: bool | None = None
+    allow_squash_merge: bool | None = None
+    allow_rebase_merge: bool | None = None
+
+    @property
+    def merge_methods(self) -> list[str]:
+        allowed = {
+            "merge": self.allow_merge_commit,
+            "squash": self.allow_squash_merge,
+            "rebase": self.allow_rebase_merge,
+        }
+        return [method for method, is_allowed in allowed.items() if is_allowed is not False]
 
     @property
     def info(self) -> RepositoryInfo:

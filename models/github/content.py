@@ -255,6 +255,20 @@ class Commit(Frozen):
     author: Annotated[Account | None, BeforeValidator(lambda account: account or None)] = None  # can be {}
 
 
+class Comparison(Frozen):
+    merge_base_commit: Commit
+    behind_by: int
+
+
+class Push(GitHubData):
+    """An entry of a repository's activity."""
+
+    after: str
+    timestamp: datetime
+    activity_type: str
+    actor: Author = GHOST
+
+
 class Release(GitHubData):
     id: int
     tag_name: str

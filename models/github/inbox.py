@@ -54,13 +54,13 @@ class Reason(StrEnum):
 
 @dataclass(frozen=True)
 class InboxItem:
-    key: str  # changes when there is something new to tell of it
     reason: Reason
-    name: str  # such as "acme/shop#4"; empty for a card or a task
     title: str
-    url: str | None
     since: datetime
     buttons: tuple[Button, ...] = ()
+    name: str = ""  # such as "acme/shop#4"; empty for a card or a task
+    url: str = ""
+    key: str = ""  # begins with the repository's id, and changes when there is something new to tell
 
 
 def parse_login(text: str) -> str | None:

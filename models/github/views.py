@@ -101,6 +101,30 @@ class RepositoryView(View):
     is_shared: bool = Field(description="Every member may read it. Otherwise GitHub decides for each.")
     installation_id: int | None = Field(description="Null if it is reached with a token instead of the App.")
     trouble: GitHubCause | None = Field(description="Why GitHub last refused it.")
+    allows_merging: bool = Field(
+        False, description="People may approve and merge its pull requests from a chat."
+    )
+
+
+class RepositoryChange(Input):
+    version: Version
+    allows_merging: bool = Field(description="People may approve and merge its pull requests from a chat.")
+
+
+class MissingPermission(View):
+    area: str = Field(description="As GitHub's API names it.")
+    name: str = Field(description="As GitHub's settings page names it.")
+    level: str
+    needed_for: str
+
+    @property
+    def advice(self) -> str:
+        return f"{self.name} ({self.level}) for {self.needed_for}"
+
+
+class PermissionsView(View):
+    missing: list[MissingPermission]
+    advice: str = Field(description="What to grant for what, and where.")
 
 
 class AvailableRepositories(View):

@@ -7,6 +7,7 @@ import pytest
 
 from demo.model import Say, Use
 from demo.standin import Answer
+from models.github.warnings import warning_in
 from tests.admin.client import operator
 from tests.automations.desk import approve, ask, automate, fire, say
 from tests.github.team import Team, reply_to
@@ -92,6 +93,56 @@ async def test_a_recap_counts_every_page_links_each_item_and_says_what_it_lacks(
     assert {merged.html_url, waiting.html_url, issues[0].html_url} <= set(recap.links)
     assert any(link.startswith("https://t.me/c/") and link.endswith(f"/{decided.id}") for link in recap.links)
     assert len(calls_for(repodesk, team)) == 1
+
+
+async def test_a_recap_leads_with_what_needs_someone(repodesk):
+    team = await Team.create(repodesk)
+    repo = team.repo
+    repo.propose("Approved", by="author", approved_by=["peer"], at=datetime.now(UTC) - timedelta(days=21))
+    repo.propose("Sent back", by="author").review("No", "CHANGES_REQUESTED", by="peer")
+    repo.fail_job(repo.propose("Red", by="author").head_ref)
+    for number in range(2):
+        repo.propose(f"Bump {number}", body="BREAKING, in its changelog", by="dependabot[bot]")
+    repo.propose("Cleanup", body="Tidies up.\n\nBREAKING, migrate before Friday").merge()
+    repo.commit({"hotfix.py": "x"}, "Skip the tax check", by="lead")
+    repo.status("main", "jenkins", "failure")
+    repodesk.model.on(repo.full_name, '{"summary": "Migrate."}')
+
+    recap = await reply_to(team.admin, "/recap")
+
+    in_order = [
+        "Needs someone",
+        "main is red",
+        "#6 Cleanup (member): “BREAKING, migrate before Friday”",
+        "#1 Approved (author): 21 days old, approved by peer. Next: author to merge.",
+        "changes requested by peer. Next: author to make the changes.",
+        "checks failing. Next: author to fix the checks.",
+        "Waiting from dependabot (2): #4, #5",
+        "Merged (1)",
+        "Direct pushes to main (1)",
+        "Skip the tax check (lead)",
+    ]
+    assert sorted(in_order, key=recap.index) == in_order and "Bump" not in recap
+    assert "Tidies up." in calls_for(repodesk, team)[-1].question
+
+
+@pytest.mark.parametrize(
+    ("description", "warning"),
+    [
+        ("Fine.\r\n\r\n**BREAKING**: `total` is gone", "BREAKING: `total` is gone"),
+        ("## Breaking changes\n\n- The port is now 80", "Breaking changes: The port is now 80"),
+        ("- [x] Breaking change", "Breaking change"),
+        ("This needs a database migration.", "This needs a database migration."),
+        ("- [ ] Breaking change\n- [x] Bug fix", None),
+        ("## Breaking changes\n\nNone.\n## Notes\nMany", None),
+        ("## Breaking changes\n<!-- BREAKING? Say so. -->\n## Tests", None),
+        ("There are no breaking changes, and this doesn't need a migration.", None),
+        ("A non-breaking change that stops breaking the build.", None),
+        ("Is it a breaking change? No", None),
+    ],
+)
+def test_a_warning_in_a_description_is_told_from_a_templates_words(description, warning):
+    assert warning_in(description) == warning
 
 
 async def test_a_recap_says_when_the_discussion_of_its_period_has_expired(repodesk):

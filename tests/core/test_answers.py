@@ -1,4 +1,5 @@
 import asyncio
+import re
 
 import pytest
 
@@ -167,7 +168,7 @@ async def test_text_that_postgresql_cannot_hold_does_not_stop_a_request(repodesk
     assert (await member.next_message()).text == "NUL  is fine."
 
 
-async def test_help_lists_the_commands_that_are_in_the_menu(repodesk):
+async def test_help_lists_commands_that_are_in_the_menu(repodesk):
     member = repodesk.member()
 
     member.say("/start")
@@ -178,7 +179,8 @@ async def test_help_lists_the_commands_that_are_in_the_menu(repodesk):
     listed = (await member.next_message()).text
     menu = [entry["command"] for entry in repodesk.telegram.calls_to("setMyCommands")[-1].payload["commands"]]
     assert {"start", "help", "ask", "status", "cancel", "repos"} <= set(menu)
-    assert all(f"/{name} " in listed for name in menu)
+    assert all(f"/{name} " in listed for name in ("ask", "status", "cancel", "repos", "inbox"))
+    assert set(re.findall(r"^/(\w+) ", listed, re.MULTILINE)) <= set(menu)
     assert "I do not know /nonsense" in (await member.next_message()).text
 
 

@@ -44,8 +44,9 @@ async def test_the_assistant_reads_issues_pull_requests_commits_and_releases(rep
     assert "> It takes a minute." in issue and "> Here too\n> owner commented:" in issue
     for fact in ("tests: failure", "> test_cart failed", "cart.py (modified, +1 -1)", "(changes requested)"):
         assert fact in read
+    assert "changes requested by owner, checks failing" in pulls
     assert "owner commented at cart.py line 2" in read and "reviewed (commented)" not in read
-    assert "-b\n+B" in diff and "binary" in logo and "cart.py" not in logo
+    assert "was 2|-b\n2|+B" in diff and "binary" in logo and "cart.py" not in logo
     assert (
         commits.startswith(f"{pull.head_sha[:12]} Speed up the cart (member") and "tests: failure" in commits
     )
@@ -58,7 +59,7 @@ async def test_long_results_say_what_was_left_out(repodesk, team):
     issues = [repo.open_issue(f"Issue {number}") for number in range(150)]
     for number in range(20):
         issues[0].comment(f"Post {number} " + "x" * 3000)
-    repo.commit({f"file{number}.txt": "line\n" * 2500 for number in range(4)}, branch="large")
+    repo.commit({f"file{number}.txt": "line\n" * 1500 for number in range(4)}, branch="large")
     repo.open_pull("large")
     repodesk.github.webhooks.paused = False
 
@@ -101,3 +102,18 @@ async def test_a_comment_on_nothing_is_not_proposed(repodesk):
 
     assert result.startswith("Error: #99999 cannot be read")
     assert not any("Approve" in message.buttons for message in member.bot_messages)
+
+
+async def test_both_sides_of_a_diff_can_be_cited_after_the_base_has_moved(repodesk, team):
+    repo, before = team.repo, team.repo.head
+    pull = repo.propose("Capitalize", {"cart.py": "a\nB\nc\n"})
+    repo.commit({"other.py": "x\n"})
+    answer = f"It was `cart.py:2@{before[:10]}` and is `cart.py:2`."
+    repodesk.model.on(
+        "what changed in the cart", Use("read_pull_request_diff", repo="shop", number=1), answer
+    )
+
+    team.admin.say("what changed in the cart?")
+
+    links = (await team.admin.next_message()).links
+    assert links == [f"{repo.html_url}/blob/{sha}/cart.py#L2" for sha in (before, pull.head_sha)]

@@ -1,0 +1,145 @@
+"""Reads what waits for a person, from the repositories that they may see now. It calls no model."""
+
+import asyncio
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from activities.desk import Desk
+from activities.inbox import buttons
+from activities.repositories.access import access_repository, list_repositories
+from activities.repositories.errors import Unavailable, problem_of
+from infra.db import inboxes
+from infra.db.database import Tx
+from infra.github.client import GitHubSession
+from infra.github.issues import list_issues
+from infra.github.pull_status import MOST_PULLS, list_pull_statuses, reviews_asked_of
+from models.access import Actor
+from models.failures import CallFailed, Problem, Refused
+from models.github.content import Issue
+from models.github.inbox import InboxItem, Reason
+from models.github.pull_status import PullStatus
+from models.github.types import GitHubCause
+from models.repositories import Repository
+
+_AT_ONCE = 4
+
+
+@dataclass
+class Inbox:
+    login: str | None
+    items: list[InboxItem] = field(default_factory=list)  # oldest first
+    gaps: list[str] = field(default_factory=list)
+    unread: set[UUID] = field(default_factory=set)  # the repositories that could not be read
+    is_unsettled: bool = False  # GitHub may know more in a moment
+
+
+async def read_inbox(desk: Desk, actor: Actor, *, in_background: bool = False) -> Inbox:
+    """`in_background` leaves out cards and tasks, which have messages of their own."""
+    async with desk.db.transaction() as tx:
+        inbox, listed = Inbox(await inboxes.login_of(tx, actor)), await list_repositories(tx, actor)
+        inbox.items += [] if in_background else await _in_repodesk(desk, tx, actor)
+    places = asyncio.Semaphore(_AT_ONCE)
+
+    async def read(repository: Repository, login: str) -> None:
+        try:
+            async with places:
+                await _on_github(desk, actor, repository, login, inbox, len(listed) > 1, in_background)
+        except Problem as problem:
+            name, text = repository.full_name, str(problem)
+            inbox.gaps.append(text if text.startswith(name) else f"{name} is out of reach. {text}")
+            inbox.unread.add(repository.id)
+            inbox.is_unsettled |= isinstance(problem, Unavailable)
+
+    if inbox.login:
+        await asyncio.gather(*(read(repository, inbox.login) for repository in listed))
+    inbox.items.sort(key=lambda item: (item.since, item.name))
+    return inbox
+
+
+def reason_for(pull: PullStatus, login: str, team_requests: set[int]) -> Reason | None:
+    if pull.author.lower() != login.lower():
+        is_asked = login.lower() in map(str.lower, pull.awaited) or pull.number in team_requests
+        return Reason.REVIEW if is_asked else None
+    reasons = {
+        Reason.CONFLICT: pull.has_conflicts,
+        Reason.SENT_BACK: pull.is_sent_back,
+        Reason.RED: pull.is_red,
+        Reason.APPROVED: pull.is_approved,
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)
+
+
+async def _on_github(
+    desk: Desk,
+    actor: Actor,
+    repository: Repository,
+    login: str,
+    inbox: Inbox,
+    among_several: bool,
+    in_background: bool,
+) -> None:
+    access = await access_repository(desk, actor, repository.id)
+    session, name, repository = access.session, access.info.full_name, access.repository
+    session.keeps_reserve = in_background
+
+    def is_own(pull: PullStatus) -> bool:
+        return pull.author.lower() == login.lower()
+
+    try:
+        pulls = await list_pull_statuses(session, name, is_own, wait_for_conflicts=True)
+        issues = await _assigned(session, name, login)
+        by_team = (
+            await reviews_asked_of(session, name, login) if any(p.awaited_teams for p in pulls) else set()
+        )
+    except CallFailed as failure:
+        raise problem_of(failure, f"{name} cannot be read") from None
+    inbox.is_unsettled |= any(is_own(pull) and pull.has_conflicts is None for pull in pulls)
+    if len(pulls) >= MOST_PULLS:
+        inbox.gaps.append(f"Of {name}, only the {MOST_PULLS} pull requests that changed last were read.")
+
+    def add(reason: Reason, subject: PullStatus | Issue, url: str, version: str = "") -> None:
+        label = f"{name.partition('/')[2] if among_several else ''}#{subject.number}"
+        item = InboxItem(
+            reason,
+            subject.title,
+            subject.created_at,
+            buttons.next_steps(reason, repository, subject, label),
+            name=f"{name}#{subject.number}",
+            url=url,
+            key=f"{repository.id.hex}:{subject.number}:{reason.name}:{version}",
+        )
+        inbox.items.append(item)
+
+    for pull in pulls:
+        if reason := reason_for(pull, login, by_team):
+            add(reason, pull, pull.url, pull.head if reason is Reason.RED else "")
+    for issue in issues:
+        add(Reason.ASSIGNED, issue, issue.html_url)
+
+
+async def _assigned(session: GitHubSession, name: str, login: str) -> list[Issue]:
+    try:
+        return [issue async for issue in list_issues(session, name, assignee=login)]
+    except Refused as refused:
+        if refused.cause == GitHubCause.INVALID:
+            raise Problem(f"{name}: GitHub knows nobody called {login}.") from None
+        if refused.cause == GitHubCause.GONE:  # issues are turned off
+            return []
+        raise
+
+
+async def _in_repodesk(desk: Desk, tx: Tx, actor: Actor) -> list[InboxItem]:
+    items, cards = [], await inboxes.waiting_cards(tx, actor)
+    for approval in cards:
+        action = desk.catalog.actions[approval.action]
+        question = action.describe(action.payload.model_validate_json(approval.payload)).question
+        show = await buttons.show(tx, actor, approval, "Show card")
+        items.append(InboxItem(Reason.CARD, question, approval.created_at, show))
+    for task in await inboxes.waiting_tasks(tx, actor):
+        if not any(approval.subject_id == task.id for approval in cards):
+            items.append(
+                InboxItem(
+                    Reason.TASK, task.title, task.moved_at, await buttons.show(tx, actor, task, "Show task")
+                )
+            )
+    return items
