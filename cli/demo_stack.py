@@ -133,7 +133,11 @@ async def _start(repo: Path | None, *, pace: float) -> AsyncIterator[_Demo]:
         replace_settings()
         # The features' own settings are known only once they are imported, while the servers start.
         service = await stack.enter_async_context(whole_stack(Settings.load(), replace_settings))
-        label = own_model["OPENAI_MODEL"] if own_model else "scripted, not AI (set OPENAI_* for a real one)"
+        label = (
+            str(service.desk.settings.chat_model)
+            if own_model
+            else "scripted, not AI (set OPENAI_* for a real one)"
+        )
         yield _Demo(service, telegram, github, repository, label)
 
 
@@ -144,7 +148,7 @@ def _own_model() -> dict[str, str]:
     except Problem as problem:
         note(f"{problem} Until then the demo uses its scripted model.")
         return {}
-    if settings.openai_model is None:
+    if settings.chat_model is None:
         return {}
     in_shell = {
         name.upper(): value for name, value in os.environ.items() if name.upper().startswith("OPENAI_")

@@ -1,15 +1,18 @@
 """The `repodesk init` wizard. Each answer is checked as `serve` would check it; no file is overwritten."""
 
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 from pydantic import TypeAdapter, ValidationError
 
+from activities.providers.texts import RAISE_WINDOW
 from cli.terminal import say
 from infra.environment import ENV_FILE
-from infra.settings import OPENAI_URL, Settings
+from infra.settings import ApiRoot, Settings
 from models.failures import Problem
+from models.providers.presets import PRESETS, Preset, preset_at
 
 
 def run_wizard() -> None:
@@ -27,13 +30,41 @@ def run_wizard() -> None:
         "Telegram user ids, the owner's first (empty: the bot will tell you yours)",
         "",
     )
-    is_openai = ask("openai_base_url", "The model provider's address", OPENAI_URL).rstrip("/") == OPENAI_URL
-    ask("openai_api_key", "Its key", None if is_openai else "", secret=True)
-    ask("openai_model", "The model's id")
+    preset, address = _ask_provider()
+    known = PRESETS[preset]
+    prefix = "anthropic" if preset is Preset.ANTHROPIC else "openai"
+    if address or known.base_url:
+        answers[f"{prefix}_base_url"] = address or known.base_url or ""
+    else:
+        example = "https://NAME.openai.azure.com" if preset is Preset.AZURE else "https://HOST/v1"
+        ask("openai_base_url", f"Its address, like {example}")
+    if preset is not Preset.OLLAMA:
+        ask(f"{prefix}_api_key", "Its key", None if known.needs_key else "", secret=True)
+    ask(
+        f"{prefix}_model",
+        "The deployment's name" if preset is Preset.AZURE else "The model's id",
+        known.model,
+    )
+    if preset is Preset.OLLAMA:
+        say(f"Ollama gives a model only 4,096 tokens on most machines. {RAISE_WINDOW}")
     if ask("github_repos", "GitHub repositories, as owner/name (empty: none yet)", ""):
         ask("github_token", "A GitHub token that can read them", secret=True)
     _write(answers)
     say(f"Wrote {ENV_FILE.resolve()}. Check it with `repodesk doctor`, then run `repodesk serve` here.")
+
+
+def _ask_provider() -> tuple[Preset, str | None]:
+    """A preset, with its address if the person typed one in place of a name."""
+    while True:
+        typed = typer.prompt(f"The model provider ({', '.join(Preset)}), or its address", Preset.OPENAI.value)
+        answer = str(typed).strip().strip("\"'").strip()
+        with suppress(ValueError):
+            return Preset(answer.lower()), None
+        with suppress(ValidationError):
+            if answer and "${" not in answer:
+                address = TypeAdapter[str](ApiRoot).validate_python(answer)
+                return preset_at(address), address
+        say("That should be one of those names, or an http(s) address.")
 
 
 def _ask(name: str, question: str, default: str | None, secret: bool) -> str:

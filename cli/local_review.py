@@ -7,15 +7,13 @@ from pathlib import Path
 from textwrap import indent
 
 from activities.coding.host import CodingSettings
-from activities.providers.directory import endpoint_in
 from activities.providers.settings import ProviderSettings
 from activities.review.pipeline import EarlierReviews, examine
 from activities.review.reviewer import PinnedChange, Reviewer
 from activities.review.texts import counted, coverage, why_not
+from cli.local_model import LocalModel
 from cli.terminal import note
 from infra.codex.launch import codex_programs
-from infra.codex.provider import forward, lacks_responses_api
-from infra.codex.proxy import ModelRequest
 from infra.environment import ENV_FILE
 from infra.llm.client import ModelClient
 from infra.review.ocr import fetch_ocr
@@ -73,33 +71,25 @@ def as_text(report: Report) -> str:
 
 async def _examine(subject: PinnedChange) -> Judgement:
     settings, own = ModelSettings.load(), ProviderSettings.load()
-    if (model := settings.openai_model) is None:
+    if (model := settings.chat_model) is None:
         raise Problem(
-            "OPENAI_MODEL is not set. A review needs it and OPENAI_API_KEY, in the environment or .env."
+            "OPENAI_MODEL is not set. A review needs it and OPENAI_API_KEY, or ANTHROPIC_MODEL and "
+            "ANTHROPIC_API_KEY, in the environment or .env."
         )
-    endpoint = endpoint_in(settings)
     codex_programs()
-    async with ModelClient() as client:
-        if await lacks_responses_api(client, endpoint):
-            raise Problem(
-                "A review needs the Responses API, which the provider at OPENAI_BASE_URL does not offer. "
-                "Set it to the address of one that does, which usually ends in /v1."
-            )
-    hidden = [StorageSettings.load().repodesk_home, ENV_FILE]
-    sandbox = Sandbox(hidden=hidden, tools=CodingSettings.load().coding_tool_paths)
-    ocr = await fetch_ocr(note)
-    note(
-        f"Reviewing {subject.base[:7]}..{subject.head[:7]} with {model}. Only committed changes are reviewed."
-    )
     async with contextlib.AsyncExitStack() as stack:
-        client, root = ModelClient(), Path(tempfile.mkdtemp(prefix="repodesk-review-"))
-        stack.push_async_callback(client.close)
+        local = LocalModel(await stack.enter_async_context(ModelClient()), model, settings, own)
+        window = await local.check()
+        hidden = [StorageSettings.load().repodesk_home, ENV_FILE]
+        sandbox = Sandbox(hidden=hidden, tools=CodingSettings.load().coding_tool_paths)
+        ocr = await fetch_ocr(note)
+        commits = f"{subject.base[:7]}..{subject.head[:7]}"
+        note(f"Reviewing {commits} with {model}. Only committed changes are reviewed.")
+        root = Path(tempfile.mkdtemp(prefix="repodesk-review-"))
         stack.push_async_callback(remove, root)
-
-        async def call_model(request: ModelRequest) -> bytes:
-            return (await forward(client, endpoint, request, own.openai_max_output_tokens)).events
-
-        reviewer = Reviewer(WorkFolder(root, sandbox, Limits()), model, own.openai_thinking, call_model)
+        reviewer = Reviewer(
+            WorkFolder(root, sandbox, Limits()), model, own.openai_thinking, local.call, window
+        )
         return await examine(reviewer, ocr, subject, NO_POLICY, EarlierReviews())
 
 

@@ -15,6 +15,7 @@ from models.jobs import JobKind
 from models.providers.completions import Completion
 from models.rows import columns_of, now
 from models.telegram.types import Button
+from models.text.markdown import literal
 
 RETRY = "retry"
 _TRUNCATED = "\n\n_The model reached its output limit here._"
@@ -31,7 +32,7 @@ async def answer(desk: Desk, tx: Tx, run: Run, completion: Completion, sources: 
         tx,
         _ending_key(run),
         run.actor,
-        link_citations(text, sources) + (_TRUNCATED if completion.truncated else ""),
+        link_citations(text, sources) + _footnotes(run, completion),
         kind=DeliveryKind.ANSWER,
         reply_to=run.reply_to,
         subject_id=run.id,
@@ -68,6 +69,16 @@ async def end_run(desk: Desk, tx: Tx, run: Run, state: RunState, cause: str | No
             await feature.run_ended(desk, tx, run)
     for waiting_id in await runs.next_in_line(tx, run):
         await desk.jobs.nudge(tx, JobKind.CHAT, waiting_id)
+
+
+def _footnotes(run: Run, completion: Completion) -> str:
+    fallback = completion.fallback or run.fallback_model
+    used = (
+        f"\n\n_The usual model was unavailable, so I used the fallback, {literal(fallback)}._"
+        if fallback
+        else ""
+    )
+    return _TRUNCATED * completion.truncated + used
 
 
 def _ending_key(run: Run) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from typing import NoReturn
-from uuid import UUID
+from uuid import UUID, uuid5
 
 from temporalio import activity
 
@@ -16,6 +16,8 @@ from activities.chat.attachments import read_attachments, store_attachments, wit
 from activities.chat.context_window import ask_within_window
 from activities.chat.outcome import answer, fail
 from activities.chat.prompt import PromptContext, gather_context
+from activities.chat.reasoning import keep_reasoning
+from activities.chat.recovery import SECOND_TRY, deserves_second_try, fault_in, is_short_of_time, mark_repeats
 from activities.chat.streaming import StreamingAnswer, streaming_answer
 from activities.feature import Activities
 from activities.instructions.agents_md import add_guidance
@@ -55,14 +57,7 @@ class ChatActivities(Activities):
                     context = replace(context, turns=await with_images(tx, run, context.turns))
             live.sources = context.sources
             outcome = await self._ask(run, context, changed, live)
-        if isinstance(outcome, Succeeded) and outcome.value.turn.tool_calls:
-            return NextStep.USE_TOOLS
-        async with self._open_run(ref.id) as (tx, run):
-            if run and isinstance(outcome, Succeeded):
-                await answer(self.desk, tx, run, outcome.value, context.sources)
-            elif run and not isinstance(outcome, Succeeded):
-                await fail(self.desk, tx, run, outcome.cause)
-        return NextStep.DELIVER
+        return await self._conclude_step(run, outcome, context)
 
     @activity.defn(name="read_pieces")
     @shielded
@@ -147,17 +142,53 @@ class ChatActivities(Activities):
     async def _ask(
         self, run: Run, context: PromptContext, changed: asyncio.Event, live: StreamingAnswer
     ) -> Outcome[Completion]:
+        own, is_circling = mark_repeats(context.turns[context.question_at :])
+        is_late = is_short_of_time(run, _seconds_left(run), self.desk.settings.run_timeout_seconds)
         call = ModelCall(
             key=run.call_key(run.step),
             actor=run.actor,
             subject_id=run.id,
-            turns=context.turns,
+            turns=(*context.turns[: context.question_at], *own),
             tools=context.tools,
             on_text=live.add,
             admit=partial(_check_wanted, run),
             interruption=partial(live.stream_until, partial(self._interruption, run, changed)),
+            patience=_seconds_left(run),
+            on_busy=live.show_busy,
+            cache_key=uuid5(run.workspace_id, f"{run.chat_id}:{run.topic_id}").hex,
+            note=SECOND_TRY if run.step in run.second_tries else "",
+            final_because=RunCause.TIMEOUT if is_late else RunCause.CIRCLING if is_circling else None,
+            may_be_final=run.step > 0,
         )
         return await ask_within_window(self.desk, run, context, call)
+
+    async def _conclude_step(
+        self, asked: Run, outcome: Outcome[Completion], context: PromptContext
+    ) -> NextStep:
+        fault = fault_in(outcome)
+        completion = outcome.value if isinstance(outcome, Succeeded) and not fault else None
+        if completion and completion.turn.tool_calls:
+            await self._remember_step(asked, completion)
+            return NextStep.USE_TOOLS
+        async with self._open_run(asked.id) as (tx, run):
+            if run and completion:
+                await answer(self.desk, tx, run, completion, context.sources)
+                return NextStep.DELIVER_ANSWER
+            if run and deserves_second_try(asked, outcome):
+                run.second_tries = tuple(sorted({*run.second_tries, asked.step}))
+                return NextStep.USE_TOOLS  # which finds no calls under the step's new key, and comes back
+            if run and fault:
+                await fail(self.desk, tx, run, fault)
+        return NextStep.DELIVER
+
+    async def _remember_step(self, asked: Run, completion: Completion) -> None:
+        """Stores what must outlast the ledger's copy of the reply."""
+        if completion.fallback or completion.reasoning_outlives_run:
+            async with self._open_run(asked.id) as (_, run):
+                if run and completion.fallback:
+                    run.fallback_model = completion.fallback
+                if run and completion.reasoning_outlives_run:
+                    keep_reasoning(self.desk.vault, run, completion.turn)
 
     async def _interruption(self, run: Run, changed: asyncio.Event) -> NoReturn:
         """Raises `Refused` as soon as the run is stopped or out of time."""

@@ -29,6 +29,7 @@ from models.chat.runs import Run, RunCause
 from models.failures import CallFailed, Refused
 
 _REFRESH_SECONDS = 20  # Telegram shows a draft for 30
+_BUSY = "_The model provider is busy. I will keep trying._"
 _SETTLE_SECONDS = 0.003  # for the rest of what came in the same packet
 
 
@@ -60,10 +61,16 @@ class StreamingAnswer:
         self._text, self._shown = io.StringIO(), ""
         self._grown = asyncio.Event()
         self._streaming = False
+        self._is_provider_busy = False
 
     def add(self, text: str) -> None:
         if self._run.address.is_private:
             self._text.write(text)
+            self._grown.set()
+
+    async def show_busy(self) -> None:
+        if self._run.address.is_private:
+            self._is_provider_busy = True
             self._grown.set()
 
     async def stream_until(self, interruption: Callable[[], Awaitable[object]]) -> None:
@@ -129,12 +136,12 @@ class StreamingAnswer:
             await self._desk.telegram.typing(address)
             return
         self._shown = self._showable()
-        self._screen.has_text |= bool(self._shown)
+        self._screen.has_text |= self._shown not in ("", _BUSY)
         part = render_one(link_citations(self._shown, self.sources)) if self._shown else None
         await self._desk.telegram.draft(address, draft_id(self._run), part)
 
     def _showable(self) -> str:
-        return showable(self._text.getvalue()).strip()
+        return showable(self._text.getvalue()).strip() or (_BUSY if self._is_provider_busy else "")
 
 
 @contextlib.asynccontextmanager

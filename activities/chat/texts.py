@@ -26,11 +26,20 @@ _NOTICES: dict[str, Notice] = {
         f"The model provider's quota or credit is used up. {_ASK_OPERATOR} the billing.", retry=False
     ),
     ModelCause.RATE_LIMIT: Notice("The model provider's rate limit was reached. Retry in a moment."),
+    ModelCause.OVERLOADED: Notice("The model provider is overloaded. Retry in a few minutes."),
+    ModelCause.MALFORMED_CALL: Notice("The model wrote a tool call that its provider refused as malformed."),
+    ModelCause.OUTPUT_LIMIT: Notice(
+        "The model reached its output limit before it had an answer. A narrower question may help."
+    ),
     ModelCause.CONTEXT_TOO_LONG: Notice(
-        "This request is too long for the model. Ask a narrower question.", retry=False
+        "This request is too long for the model. Ask a narrower question, "
+        "or have the model's context window raised.",
+        retry=False,
     ),
     ModelCause.BAD_REQUEST: Notice(
-        f"The model provider refused the request. {_ASK_OPERATOR} that the model supports tools.", retry=False
+        f"The model provider refused the request. {_ASK_OPERATOR} that the model supports tools "
+        "and the selected thinking level.",
+        retry=False,
     ),
     ModelCause.UNREACHABLE: Notice("The model provider is unreachable, so your question was not sent."),
     ModelCause.TIMEOUT: Notice("The model provider timed out before it finished an answer."),
@@ -50,6 +59,7 @@ _NOTICES: dict[str, Notice] = {
         "or set `OPENAI_API_KEY` and `OPENAI_MODEL`.",
         retry=False,
     ),
+    RunCause.CIRCLING: Notice("The model kept repeating the same calls, and gave no answer when asked to."),
     RunCause.EMPTY_ANSWER: Notice("The model returned an empty answer."),
     ModelCause.NOT_AN_API: Notice(
         f"No model API answers at the provider's address. {_ASK_OPERATOR} the base URL.", retry=False

@@ -4,8 +4,10 @@ from datetime import date
 from uuid import UUID
 
 from activities.access.scopes import Scope
+from activities.conditions.reports import clear
 from activities.providers.budgets import review_budget
 from infra.db import spending, tallies
+from models.conditions import ConditionKind
 from models.effects import Effect, EffectState
 from models.failures import Conflict
 from models.providers.budgets import month_of
@@ -25,6 +27,7 @@ async def change_budget(scope: Scope, change: BudgetChange) -> BudgetView:
     budget.advance(change.version)
     scope.audit("budget.changed", budget, **change.apply(budget))
     await scope.tx.insert(budget)
+    await clear(scope.tx, ConditionKind.BUDGET, scope.workspace.id)
     await review_budget(scope.desk, scope.tx, scope.workspace.id)
     return BudgetView.of(budget)
 
@@ -42,9 +45,17 @@ async def show_usage(scope: Scope, month: date | None = None) -> UsageView:
 
 
 async def list_charges(
-    scope: Scope, paging: Paging, state: ChargeState | None = None, subject_id: UUID | None = None
+    scope: Scope,
+    paging: Paging,
+    state: ChargeState | None = None,
+    subject_id: UUID | None = None,
+    month: date | None = None,
 ) -> Page[ChargeView]:
-    wanted = (state is None or Charge.state == state, subject_id is None or Charge.subject_id == subject_id)
+    wanted = (
+        state is None or Charge.state == state,
+        subject_id is None or Charge.subject_id == subject_id,
+        month is None or Charge.month == month,
+    )
     return (await scope.page(Charge, paging, *wanted)).map(ChargeView.of)
 
 
@@ -58,7 +69,8 @@ async def verify_charge(scope: Scope, charge_id: UUID, verification: Verificatio
     await tallies.take_out(scope.tx, charge.id)
     charge.state, charge.amount = ChargeState.VERIFIED, verification.amount
     if effect and effect.state is EffectState.UNKNOWN:
-        effect.state, effect.settled_at = EffectState.REJECTED, now()  # closed: its answer never came
+        effect.state = EffectState.REJECTED  # closed: its answer never came
+        effect.settled_at = effect.settled_at or now()
     await review_budget(scope.desk, scope.tx, scope.workspace.id)
     return ChargeView.of(charge)
 

@@ -1,14 +1,16 @@
 """Budget status, and the warnings that a workspace's owners get once each."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from uuid import UUID
 
+from activities.conditions.reports import report
 from activities.desk import Desk
 from infra.db import spending
 from infra.db.database import Tx
 from models.access import Actor
+from models.conditions import ConditionKind
 from models.providers.budgets import BudgetBalance, BudgetCause, month_of, warning_due
 from models.providers.prices import dollars
 from models.providers.spending import Allotment, Budget
@@ -52,6 +54,27 @@ class Limits:
                 await self._tell_owners(desk, tx, purse, 100 if percent else 0)
             elif percent:
                 await self._tell_owners(desk, tx, purse, percent)
+
+    async def report_refusal(self, desk: Desk, tx: Tx, cause: str, model: str, subject_id: UUID) -> None:
+        """Opens a condition if the workspace's own budget would refuse other requests too."""
+        per_month, per_run = (self.budget.per_month, self.budget.per_run) if self.budget else (None, None)
+        if cause == BudgetCause.MONTH and per_month:
+            detail = f"Too little is left of the month's {dollars(per_month)}."
+        elif cause == BudgetCause.FREE_ONLY and 0 in (per_month, per_run):
+            detail = f"A budget of zero allows only free models, and {model} is not one."
+        elif cause == BudgetCause.NO_PRICE and (per_month, per_run) != (None, None):
+            detail = f"The model {model} has no known price."
+        elif cause == BudgetCause.RUN and per_run and self.allotment is None:
+            if (await spending.totals(tx, spending.of_subject(subject_id))).calls:
+                return
+            detail = f"{dollars(per_run)} for one request does not cover its first call."
+        else:
+            return
+        next_month = datetime.combine((self.month + timedelta(days=31)).replace(day=1), time(), UTC)
+        place = self.workspace_id
+        await report(
+            desk, tx, ConditionKind.BUDGET, place, workspace_id=place, detail=detail, until=next_month
+        )
 
     async def _tell_owners(self, desk: Desk, tx: Tx, purse: BudgetBalance, percent: int) -> None:
         name = f"**{literal((await tx.get_one(Workspace, self.workspace_id)).name)}**"

@@ -1,6 +1,8 @@
 """A provider's address, key and list of models, which is kept no more than a day old."""
 
 from datetime import timedelta
+from typing import Any
+from uuid import UUID
 
 from pydantic import SecretStr
 
@@ -11,25 +13,41 @@ from infra.llm.catalog import listed_facts
 from infra.llm.discovery import discover
 from infra.logs import log
 from infra.settings import OPENAI_URL, ModelSettings
+from models.effects import Outcome, Succeeded
 from models.failures import CallFailed, Problem
-from models.providers.completions import Endpoint, ModelApi
+from models.providers.completions import Endpoint, ModelApi, ModelCause
+from models.providers.presets import Preset, preset_at, with_api_path
 from models.providers.prices import Facts, Figures
 from models.providers.tables import Provider, ProviderModel
 from models.rows import now
 
 
 def usual_api(base_url: str) -> ModelApi:
+    if preset_at(base_url) is Preset.ANTHROPIC:
+        return ModelApi.MESSAGES
     return ModelApi.RESPONSES if base_url == OPENAI_URL else ModelApi.CHAT
 
 
+def endpoint_at(base_url: str, key: SecretStr, api: ModelApi | None) -> Endpoint:
+    url = with_api_path(base_url)
+    return Endpoint(base_url=url, api_key=key, api=api or usual_api(url), api_is_chosen=api is not None)
+
+
 def endpoint_in(settings: ModelSettings) -> Endpoint:
-    url, key = settings.openai_base_url, settings.openai_api_key or SecretStr("")
-    return Endpoint(base_url=url, api_key=key, api=settings.openai_api or usual_api(url))
+    if settings.uses_anthropic and settings.anthropic_api_key:
+        return endpoint_at(settings.anthropic_base_url, settings.anthropic_api_key, ModelApi.MESSAGES)
+    key = settings.openai_api_key or SecretStr("")
+    return endpoint_at(settings.openai_base_url, key, settings.openai_api)
 
 
 def endpoint_of(desk: Desk, provider: Provider) -> Endpoint:
     key = desk.vault.open(provider.sealed_key, provider.key_place) if provider.sealed_key else ""
-    return Endpoint(base_url=provider.base_url, api_key=SecretStr(key), api=provider.api)
+    return Endpoint(
+        base_url=provider.base_url,
+        api_key=SecretStr(key),
+        api=provider.api,
+        api_is_chosen=provider.api_is_chosen,
+    )
 
 
 async def point_at(desk: Desk, tx: Tx, provider: Provider, base_url: str, key: SecretStr | None) -> None:
@@ -38,6 +56,14 @@ async def point_at(desk: Desk, tx: Tx, provider: Provider, base_url: str, key: S
         provider.base_url, provider.discover_at = base_url, None
         await forget_models(tx, provider)
     provider.sealed_key = desk.vault.seal(key.get_secret_value(), provider.key_place) if key else None
+    provider.fault = provider.fault_at = None
+
+
+async def note_fault(tx: Tx, provider_id: UUID, known: str | None, outcome: Outcome[Any]) -> None:
+    """Records a refused key or spent credit, which need an operator, until a call succeeds."""
+    fault = None if isinstance(outcome, Succeeded) else outcome.cause
+    if fault != known and fault in (None, ModelCause.BAD_KEY, ModelCause.QUOTA):
+        await providers.set_fault(tx, provider_id, fault)
 
 
 async def forget_models(tx: Tx, provider: Provider) -> None:

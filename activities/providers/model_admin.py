@@ -6,11 +6,15 @@ from uuid import UUID
 from sqlmodel import col, select
 
 from activities.access.scopes import Caller, Scope
+from activities.conditions.reports import clear
 from activities.providers.admin import access_provider
-from activities.providers.directory import endpoint_of, figures_of, keep_models, list_models
+from activities.providers.directory import endpoint_of, figures_of, keep_models, list_models, note_fault
+from activities.providers.selection import context_window
+from activities.providers.texts import RAISE_WINDOW, explain, small_window
 from infra.db import providers
 from infra.db.database import Tx
 from infra.db.paging import page
+from models.conditions import ConditionKind
 from models.effects import Effect, EffectKind, Intent, Succeeded
 from models.failures import CallFailed, Conflict, NotFound, Problem, Uncertain
 from models.providers.completions import Completion, ModelCause, Prompt, Turn
@@ -29,16 +33,6 @@ from models.resources import Page, Paging
 from models.rows import new_id
 
 _TRIAL_SECONDS = 60
-_FAULTS: dict[str, str] = {
-    ModelCause.BAD_KEY: "The provider rejected the API key.",
-    ModelCause.UNKNOWN_MODEL: "The provider does not know that model.",
-    ModelCause.QUOTA: "The provider's quota or credit is used up.",
-    ModelCause.RATE_LIMIT: "The provider's rate limit was reached. Try again in a moment.",
-    ModelCause.UNREACHABLE: "Nothing answers at the provider's address.",
-    ModelCause.TIMEOUT: "The provider did not answer in time.",
-    ModelCause.NOT_AN_API: "No model API answers at that address, and redirects are not followed. "
-    "Most base URLs end in /v1.",
-}
 
 
 async def discover_models(caller: Caller, provider_id: UUID) -> Discovered:
@@ -47,7 +41,7 @@ async def discover_models(caller: Caller, provider_id: UUID) -> Discovered:
     try:
         stated = await list_models(caller.desk, provider)
     except CallFailed as failure:
-        raise Problem(_fault(failure.cause)) from None
+        raise Problem(explain(failure.cause)) from None
     await keep_models(caller.tx, provider, stated)
     caller.audit("provider.discovered", provider, models=len(stated))
     return Discovered(models=len(stated), priced_by_provider=sum(bool(f.prices) for f in stated.values()))
@@ -55,7 +49,8 @@ async def discover_models(caller: Caller, provider_id: UUID) -> Discovered:
 
 async def try_model(caller: Caller, provider_id: UUID, trial: Trial) -> TrialResult:
     """One call of a few tokens, at the expense of the provider's owner and of no workspace."""
-    desk, provider = caller.desk, await access_provider(caller, provider_id, to_change=True)
+    desk, provider = caller.desk, await access_provider(caller, provider_id)
+    figures = figures_of(provider, trial.model, await _known(caller.tx, provider, trial.model))
     endpoint = endpoint_of(desk, provider)
     caller.audit("provider.tested", provider, model=trial.model)
     await caller.tx.commit()
@@ -72,9 +67,13 @@ async def try_model(caller: Caller, provider_id: UUID, trial: Trial) -> TrialRes
 
     intent = Intent(f"trial:{new_id()}", EffectKind.MODEL_CALL, Completion, None, provider.id)
     outcome = await desk.ledger.perform(intent, call, admit=keep_nothing)
-    if isinstance(outcome, Succeeded):
-        return TrialResult(ok=True, detail="The model answered.")
-    return TrialResult(ok=False, cause=outcome.cause, detail=_fault(outcome.cause))
+    async with desk.db.transaction() as tx:
+        await note_fault(tx, provider.id, provider.fault, outcome)
+    if not isinstance(outcome, Succeeded):
+        return TrialResult(ok=False, cause=outcome.cause, detail=explain(outcome.cause))
+    window = await context_window(desk.models, endpoint, trial.model, figures.facts.context_window)
+    advice = f" {small} {RAISE_WINDOW}" if (small := small_window(trial.model, window)) else ""
+    return TrialResult(ok=True, detail=f"The model answered.{advice}")
 
 
 async def list_offered(
@@ -98,6 +97,8 @@ async def override_model(caller: Caller, provider_id: UUID, model: str, override
     facts = Facts.model_validate(override.model_dump(exclude={"version"}))
     known.override = None if facts == Facts() else facts
     caller.tx.add(known)
+    for workspace_id in await providers.workspaces_using(caller.tx, provider.id):
+        await clear(caller.tx, ConditionKind.BUDGET, workspace_id)
     caller.audit("model.overridden", provider, model=known.model, override=known.override)
     return _model_view(provider, known)
 
@@ -124,6 +125,7 @@ async def select_model(scope: Scope, purpose: Purpose, change: SelectionChange) 
     selection.advance(change.version)
     selection.provider_id, selection.model, selection.thinking = provider.id, change.model, change.thinking
     scope.tx.add(selection)
+    await clear(scope.tx, ConditionKind.BUDGET, scope.workspace.id)
     scope.audit("model.selected", selection, purpose=purpose, **change.model_dump(exclude={"version"}))
     return await _selection_view(scope.tx, selection)
 
@@ -141,7 +143,9 @@ async def _changeable(scope: Scope, purpose: Purpose) -> Selection | None:
     await scope.lock_workspace()
     selection = await providers.selection(scope.tx, scope.workspace.id, purpose)
     if selection and selection.from_settings:
-        raise Conflict("OPENAI_MODEL selects this model. Change it, then restart.")
+        first = "ANTHROPIC_MODEL" if scope.desk.settings.uses_anthropic else "OPENAI_MODEL"
+        setting = "FALLBACK_MODEL" if purpose.is_fallback else first
+        raise Conflict(f"{setting} selects this model. Change it, then restart.")
     return selection
 
 
@@ -165,7 +169,3 @@ async def _selection_view(tx: Tx, selection: Selection) -> SelectionView:
     known = await providers.model_of(tx, provider.id, selection.model)
     figures = figures_of(provider, selection.model, known, selection.limits)
     return SelectionView.model_validate(dict(selection) | {"provider": provider.name, "figures": figures})
-
-
-def _fault(cause: str) -> str:
-    return _FAULTS.get(cause, f"The provider did not answer as an OpenAI-compatible API does ({cause}).")

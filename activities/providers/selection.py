@@ -1,5 +1,6 @@
 """Which model serves a call. A run pins the model and prices of its first call."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -8,8 +9,9 @@ from activities.providers.directory import endpoint_of, figures_of
 from activities.providers.settings import ProviderSettings
 from infra.db import providers
 from infra.db.database import Tx
+from infra.llm.client import ModelClient
 from models.chat.runs import RunCause
-from models.failures import Problem, Refused
+from models.failures import NotSent, Problem, Refused
 from models.providers.completions import Endpoint
 from models.providers.spending import Allotment, Budget
 from models.providers.tables import PinnedModel, ProviderCause, Purpose
@@ -21,6 +23,7 @@ class SelectedModel:
     terms: PinnedModel
     budget: Budget | None
     allotment: Allotment | None
+    fault: str | None = None  # the provider's
 
 
 async def selected(
@@ -45,6 +48,24 @@ async def selected(
     if provider is None or (provider.base_url, provider.api) != (terms.base_url, terms.api):
         raise Refused(ProviderCause.ENDPOINT_CHANGED)
     try:
-        return SelectedModel(endpoint_of(desk, provider), terms, setup.budget, setup.allotment)
+        return SelectedModel(
+            endpoint_of(desk, provider), terms, setup.budget, setup.allotment, provider.fault
+        )
     except Problem:
         raise Refused(ProviderCause.WRONG_SECRET_KEY) from None
+
+
+async def context_window(
+    client: ModelClient, endpoint: Endpoint, model: str, stated: int | None
+) -> int | None:
+    """The stated window, or the smaller one that a local server really gives the model."""
+    served = None
+    with suppress(NotSent):  # the call itself will find that the server is down
+        served = await client.ollama.window(endpoint, model)
+    return min(filter(None, (stated, served)), default=None)
+
+
+async def window_of(desk: Desk, chosen: SelectedModel) -> int | None:
+    """It may ask the provider, so call it outside a transaction."""
+    terms = chosen.terms
+    return await context_window(desk.models, chosen.endpoint, terms.model, terms.facts.context_window)

@@ -18,7 +18,9 @@ _MODELS_SHOWN = 8
 
 
 async def spent(tx: Tx, subject_id: UUID) -> str:
-    return cost_of(await spending.totals(tx, spending.of_subject(subject_id)))
+    cost = cost_of(await spending.totals(tx, spending.of_subject(subject_id)))
+    fallbacks = await spending.fallback_models(tx, subject_id)
+    return f"{cost}, with the fallback model {', '.join(fallbacks)}" if fallbacks else cost
 
 
 def cost_of(totals: Totals) -> str:
@@ -41,7 +43,7 @@ async def show_usage(said: MessageContext) -> None:
     charges = spending.in_month(workspace_id, month)
     total = await spending.totals(tx, charges)
     budget = await spending.budget(tx, workspace_id) or Budget(workspace_id=workspace_id)
-    lines = list(_standing(total, budget))
+    lines = list(_balance_lines(total, budget))
     if total.calls and said.member:
         own = await spending.totals(tx, spending.of_member(workspace_id, month, said.member.id))
         lines.append(f"Yours: {_summary(own)}")
@@ -55,10 +57,10 @@ async def show_usage(said: MessageContext) -> None:
     )
 
 
-def _standing(total: Totals, budget: Budget) -> Iterator[str]:
+def _balance_lines(total: Totals, budget: Budget) -> Iterator[str]:
     yield f"Spent: {_summary(total)}"
     if total.calls:
-        read = f"{total.input_tokens:,} in ({total.cached_tokens:,} cached)"
+        read = f"{total.input_tokens:,} in ({total.cached_tokens:,} cached, {total.cached_percent}%)"
         yield f"Tokens: {read}, {total.output_tokens:,} out"
     if total.in_flight:
         yield f"Reserved for running requests: {dollars(total.in_flight)}"

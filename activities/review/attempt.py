@@ -10,7 +10,7 @@ from activities.coding.host import CodingHost
 from activities.coding.metering import call_for_codex
 from activities.desk import Desk
 from activities.providers.metering import MeteredCall
-from activities.providers.selection import selected
+from activities.providers.selection import selected, window_of
 from activities.repositories.access import RepositoryAccess, check_repository
 from activities.review.authorization import PullContext
 from activities.review.reviewer import PinnedChange, Reviewer
@@ -51,10 +51,11 @@ class ReviewAttempt(Generic[E]):
     async def reviewer(self) -> AsyncIterator[Reviewer]:
         errand, workshop = self.errand, self.desk.shared(CodingHost)
         async with self.desk.db.transaction() as tx:
-            terms = (await selected(self.desk, tx, errand.workspace_id, Purpose.REVIEW, errand.id)).terms
+            chosen = await selected(self.desk, tx, errand.workspace_id, Purpose.REVIEW, errand.id)
+        terms, window = chosen.terms, await window_of(self.desk, chosen)
         try:
             async with workshop.folder(errand.id) as folder:
-                yield Reviewer(folder, terms.model, terms.thinking, self._call_model)
+                yield Reviewer(folder, terms.model, terms.thinking, self._call_model, window)
         finally:
             self.desk.background.spawn(workshop.discard(errand.id))
 
@@ -79,9 +80,11 @@ class ReviewAttempt(Generic[E]):
 
     async def _call_model(self, request: ModelRequest) -> bytes:
         """Each attempt counts from one, so the ledger plays back what an earlier one paid for."""
+        is_new = False
 
         async def admit(tx: Tx) -> None:
-            (await self._admit(tx)).calls = self._calls
+            nonlocal is_new
+            (await self._admit(tx)).calls, is_new = self._calls, True
 
         self._calls += 1
         errand = self.errand
@@ -89,7 +92,11 @@ class ReviewAttempt(Generic[E]):
         spending = MeteredCall(
             key=key, actor=errand.actor, subject_id=errand.id, purpose=Purpose.REVIEW, admit=admit
         )
-        return await call_for_codex(self.desk, spending, request, keep=True)
+        events = await call_for_codex(self.desk, spending, request, keep=True)
+        if is_new and errand.stumbles:  # a reply that is only played back is no progress
+            async with self.editing() as (_, _, stored):
+                stored.stumbles = errand.stumbles = 0
+        return events
 
 
 async def _context(reach: RepositoryAccess, current: PullRequest) -> str:

@@ -71,9 +71,15 @@ async def show_usage(scope: InWorkspace, month: Month = None) -> UsageView:
 
 @router.get("/charges")
 async def list_charges(
-    scope: InWorkspace, paging: Paged, state: ChargeState | None = None, subject_id: UUID | None = None
+    scope: InWorkspace,
+    paging: Paged,
+    state: ChargeState | None = None,
+    subject_id: UUID | None = None,
+    month: Month = None,
 ) -> Page[ChargeView]:
-    return await budget_admin.list_charges(scope, paging, state, subject_id)
+    return await budget_admin.list_charges(
+        scope, paging, state, subject_id, first_day(month) if month else None
+    )
 
 
 @router.post("/charges/{charge_id}/verify")

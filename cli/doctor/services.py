@@ -1,11 +1,15 @@
 """Checks the model providers by their lists of models, which cost nothing, and GitHub by reading."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
 
 from pydantic import SecretStr
 
 from activities.providers.directory import endpoint_in
+from activities.providers.selection import context_window
+from activities.providers.settings import ProviderSettings
+from activities.providers.texts import RAISE_WINDOW, small_window
 from activities.repositories.errors import explain
 from cli.doctor.findings import Finding, failed, ok, skipped, warning
 from cli.doctor.installation import Installation
@@ -17,7 +21,7 @@ from infra.llm.discovery import discover
 from models.failures import CallFailed, Refused
 from models.github.accounts import APP_PERMISSIONS, AppKeys, GitHubApp, GitHubToken
 from models.github.types import GitHubCause
-from models.providers.completions import Endpoint, ModelCause
+from models.providers.completions import BUSY_CAUSES, Endpoint, ModelCause
 from models.providers.tables import Provider, Selection
 from models.repositories import Repository
 
@@ -33,37 +37,58 @@ async def providers(patient: Installation) -> AsyncIterator[Finding]:
         fix = f"Set OPENAI_API_KEY and OPENAI_MODEL, or open {patient.settings.base_url}/admin."
         yield warning("provider", "No model is chosen, so the assistant cannot answer.", fix)
     async with ModelClient() as client:
-        for finding in await asyncio.gather(*(_provider(client, *each) for each in in_use)):
+        for finding in await asyncio.gather(*(_provider(client, each) for each in in_use)):
             yield finding
 
 
-async def _providers_in_use(patient: Installation) -> list[tuple[str, Endpoint, set[str]]]:
-    settings, found = patient.settings, []
-    if settings.openai_model:
-        endpoint = endpoint_in(settings)
-        found.append(("The provider in the OPENAI_ settings", endpoint, {settings.openai_model}))
+@dataclass(frozen=True)
+class _ProviderInUse:
+    name: str
+    endpoint: Endpoint
+    models: set[str]
+    prefix: str = "OPENAI"  # of the settings that define it
+
+
+async def _providers_in_use(patient: Installation) -> list[_ProviderInUse]:
+    settings, own, found = patient.settings, ProviderSettings.load(), []
+    if settings.chat_model:
+        prefix = "ANTHROPIC" if settings.uses_anthropic else "OPENAI"
+        name = f"The provider in the {prefix}_ settings"
+        found.append(_ProviderInUse(name, endpoint_in(settings), {settings.chat_model}, prefix))
+    if own.fallback_model and (endpoint := own.fallback_endpoint(settings)):
+        found.append(_ProviderInUse("The fallback's provider", endpoint, {own.fallback_model}, "FALLBACK"))
     selections = await patient.rows(Selection)
     for provider in await patient.sealed_rows(Provider):
         models = {chosen.model for chosen in selections if chosen.provider_id == provider.id}
         if models and not provider.from_settings:
             key = patient.secret(provider.sealed_key, provider.key_place)
             endpoint = Endpoint(base_url=provider.base_url, api_key=key, api=provider.api)
-            found.append((provider.name, endpoint, models))
+            found.append(_ProviderInUse(provider.name, endpoint, models))
     return found
 
 
-async def _provider(client: ModelClient, name: str, endpoint: Endpoint, models: Collection[str]) -> Finding:
+async def _provider(client: ModelClient, provider: _ProviderInUse) -> Finding:
+    name, endpoint, prefix = provider.name, provider.endpoint, provider.prefix
     try:
         listed = await discover(client.http, endpoint)
     except CallFailed as failure:
         if failure.cause == ModelCause.BAD_KEY:
-            return failed("provider", f"{name} refuses the key.", "Enter a valid one (OPENAI_API_KEY).")
-        fix = "Check its address (OPENAI_BASE_URL), which usually ends in /v1, and the connection."
+            return failed("provider", f"{name} refuses the key.", f"Enter a valid one ({prefix}_API_KEY).")
+        if failure.cause in BUSY_CAUSES:
+            return warning("provider", f"{name} is busy, so it was not checked.", "Try again later.")
+        fix = f"Check its address ({prefix}_BASE_URL), which usually ends in /v1, and the connection."
         return failed("provider", f"{name} gives no list of models ({failure.cause}).", fix)
-    if missing := sorted(set(models) - set(listed)):
+    missing = []
+    for model in sorted(provider.models):
+        facts = listed.get(model.removeprefix("models/")) or listed.get(f"{model}:latest")
+        window = await context_window(client, endpoint, model, facts.context_window if facts else None)
+        if small := small_window(model, window):
+            return warning("provider", small, RAISE_WINDOW)
+        missing += [] if facts else [model]
+    if missing:
         fix = f"Unless it is an alias, choose one that it lists, such as {', '.join(sorted(listed)[:3])}."
         return warning("provider", f"{name} does not list {', '.join(missing)}.", fix)
-    return ok("provider", f"{name} lists {', '.join(sorted(models))}.")
+    return ok("provider", f"{name} lists {', '.join(sorted(provider.models))}.")
 
 
 async def github(patient: Installation) -> AsyncIterator[Finding]:

@@ -1,4 +1,4 @@
-"""A stand-in for an OpenAI-compatible provider, and the scripted model that the demo runs on it."""
+"""A stand-in for a model provider, and the scripted model that the demo runs on it."""
 
 from demo.model.calls import Call, Usage
 from demo.model.quirks import Quirks

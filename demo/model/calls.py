@@ -1,15 +1,16 @@
-"""One view of a request for both APIs, refused for the same mistakes as the real ones refuse."""
+"""One view of a request for every API, refused for the same mistakes as the real ones refuse."""
 
 import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 Json = dict[str, Any]
 _ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant", "tool": "tool"}
+_REASONING = ("reasoning_content", "reasoning_details", "encrypted_content", "signature")
 _PARTS = {
     "chat": {"text", "image_url", "refusal", "file", "input_audio"},
     "responses": {"input_text", "output_text", "input_image", "input_file", "refusal"},
@@ -32,6 +33,7 @@ class Usage(NamedTuple):
     input_tokens: int
     output_tokens: int
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
 
 
 class Exchange(NamedTuple):
@@ -49,9 +51,22 @@ class Message:
     answers: str | None = None  # the id of the use that this is the result of
     raw: list[Json] = field(default_factory=list)
 
+    @property
+    def is_marked(self) -> bool:
+        """Whether it asks for the prompt to be cached up to here."""
+        parts = [part for raw in self.raw if isinstance(raw.get("content"), list) for part in raw["content"]]
+        return any("cache_control" in block for block in (*self.raw, *parts))
+
+    @property
+    def thought(self) -> list[object]:
+        return [raw[name] for raw in self.raw for name in _REASONING if raw.get(name)]
+
+
+Reader = Callable[[Json], Iterable[Message]]
+
 
 def tokens(text: str) -> int:
-    return -(-len(text.encode()) // 4)
+    return -(-len(text.encode(errors="replace")) // 4)
 
 
 @dataclass
@@ -66,6 +81,7 @@ class Call:
     refused: str | None = None
     paused: bool = False  # it has reached its gate
     abandoned: bool = False  # the client hung up before the end
+    was_truncated: bool = False  # its start was dropped to fit Ollama's window
 
     @property
     def turns(self) -> list[Turn]:
@@ -105,7 +121,10 @@ class Call:
 
     @property
     def tools(self) -> list[str]:
-        return [tool.get("function", tool).get("name", tool["type"]) for tool in self.body.get("tools") or ()]
+        """Those that the model may call."""
+        declared = self.body.get("tools") or ()
+        may_call = self.body.get("tool_choice") not in ("none", {"type": "none"})
+        return [tool.get("function", tool).get("name") or tool["type"] for tool in declared if may_call]
 
     @property
     def text(self) -> str:
@@ -122,10 +141,10 @@ class Call:
         return next((self.body[name] for name in names if self.body.get(name) is not None), None)
 
 
-def read_call(api: str, raw: bytes, headers: dict[str, str]) -> Call:
+def read_call(api: str, raw: bytes, headers: dict[str, str], read: Reader | None = None) -> Call:
     try:
         body = json.loads(raw)
-        messages = list(_chat_messages(body) if api == "chat" else _response_messages(body))
+        messages = list((read or (_chat_messages if api == "chat" else _response_messages))(body))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ApiError(f"The request body is malformed: {error!r}") from None
     return Call(api, body, raw, headers, messages)
@@ -134,11 +153,15 @@ def read_call(api: str, raw: bytes, headers: dict[str, str]) -> Call:
 def check_call(call: Call) -> None:
     if not call.messages:
         raise ApiError("The conversation is empty.")
-    least = 1 if call.api == "chat" else 16
+    least = 16 if call.api == "responses" else 1
     if call.max_output_tokens is not None and call.max_output_tokens < least:
         raise ApiError(f"The output limit is below the minimum value of {least}.")
     if call.api == "chat" and call.body.get("tools") == []:
         raise ApiError("Invalid 'tools': empty array.")
+    if call.api != "messages" and len(call.body.get("tools") or ()) > 128:
+        raise ApiError("Invalid 'tools': array too long. Expected an array with maximum length 128.")
+    if sum(message.is_marked for message in call.messages) > 4:
+        raise ApiError("A maximum of 4 blocks with cache_control may be provided.")
     for tool in call.body.get("tools") or ():
         declared = tool.get("function", {}) if call.api == "chat" else tool
         if tool.get("type") == "function" and not re.fullmatch(

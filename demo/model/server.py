@@ -1,4 +1,4 @@
-"""An OpenAI-compatible provider on loopback that answers from scripts and meters what it writes."""
+"""A provider of all three APIs, on loopback, that answers from scripts and meters what it writes."""
 
 import asyncio
 import json
@@ -10,7 +10,10 @@ from functools import partial
 
 from aiohttp import web
 
+from demo.model.cache import PromptCache
 from demo.model.calls import ApiError, Call, Json, Usage, check_call, read_call, tokens
+from demo.model.messages import MessagesReply, check_messages, error_body, read_messages
+from demo.model.ollama import Ollama
 from demo.model.quirks import Quirks
 from demo.model.scripted import scripted_model
 from demo.model.steps import Say, Step, resolve
@@ -19,6 +22,7 @@ from demo.standin import Fault, StandIn
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 _CUT = web.RequestKey("cut", bool)
+_REPLIES: dict[str, type[Reply]] = {"chat": ChatReply, "responses": ResponsesReply, "messages": MessagesReply}
 _AUDIO_FORMATS = (".flac", ".m4a", ".mp3", ".mp4", ".mpeg", ".mpga", ".oga", ".ogg", ".wav", ".webm")
 
 
@@ -40,7 +44,7 @@ class Cut(Fault):
 
 
 class ModelStandIn(StandIn):
-    """Fault operations: "chat", "responses", "transcription", "models" and "pricing"."""
+    """Fault operations: "chat", "responses", "messages", "transcription", "models" and "pricing"."""
 
     def __init__(
         self,
@@ -67,9 +71,12 @@ class ModelStandIn(StandIn):
         self._scripts: list[tuple[str, tuple[Step, ...]]] = []
         self._speech: dict[bytes, str] = {}
         self._owed_reasoning: dict[str, str] = {}
+        self._cache = PromptCache()
+        self.ollama = Ollama(self.app)
         self.app.middlewares.append(_errors_as_json)
-        self.app.router.add_post("/v1/chat/completions", self._chat)
-        self.app.router.add_post("/v1/responses", self._responses)
+        self.app.router.add_post("/v1/chat/completions", partial(self._complete, "chat"))
+        self.app.router.add_post("/v1/responses", partial(self._complete, "responses"))
+        self.app.router.add_post("/v1/messages", partial(self._complete, "messages"))
         self.app.router.add_post("/v1/audio/transcriptions", self._transcription)
         self.app.router.add_get("/v1/models", self._models)
         self.app.router.add_get("/api/pricing", self._pricing)
@@ -88,14 +95,11 @@ class ModelStandIn(StandIn):
     def calls_about(self, about: str) -> list[Call]:
         return [call for call in self.calls if about in call.question]
 
-    async def _chat(self, request: web.Request) -> web.StreamResponse:
-        return await self._complete("chat", request)
-
-    async def _responses(self, request: web.Request) -> web.StreamResponse:
-        return await self._complete("responses", request)
-
     async def _complete(self, api: str, request: web.Request) -> web.StreamResponse:
-        call = read_call(api, await request.read(), {k.lower(): v for k, v in request.headers.items()})
+        if api not in self.quirks.apis:
+            raise web.HTTPNotFound
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        call = read_call(api, await request.read(), headers, read_messages if api == "messages" else None)
         self.calls.append(call)
         self.changed()
         return await self.serve(api, request, call.body, partial(self._answer, request, call))
@@ -106,9 +110,12 @@ class ModelStandIn(StandIn):
         except ApiError as error:
             call.refused = str(error)
             raise
+        self.ollama.truncate(call)
         say = await resolve(self._step_for(call), call)
         say = replace(say, cut=True) if request.get(_CUT) else say
-        reply = (ChatReply if call.api == "chat" else ResponsesReply)(call, say, self.quirks)
+        reply = _REPLIES[call.api](call, say, self.quirks)
+        if self.quirks.caches:
+            reply.usage = self._cache.apply(call, reply.usage)
         call.usage = reply.usage
         if say.reasoning and reply.uses:
             self._owed_reasoning[reply.uses[0][0]] = reply.proof_of_reasoning
@@ -157,23 +164,38 @@ class ModelStandIn(StandIn):
 
     def _check(self, request: web.Request, call: Call) -> None:
         self._check_key(request)
+        if call.api == "messages" and call.body.get("model") not in self.models:
+            raise ApiError(f"model: {call.body.get('model')}", 404)
         self._check_model(call.body.get("model"))
         if refused := next((name for name in self.quirks.refuses if name in call.body), None):
             advice = " Use 'max_completion_tokens' instead." if refused == "max_tokens" else ""
             raise ApiError(f"Unsupported parameter: '{refused}'.{advice}", code="unsupported_parameter")
         check_call(call)
+        if call.api == "messages":
+            check_messages(call, self.quirks)
+        if self.quirks.tools_need_responses and call.api == "chat" and call.tools:
+            said = "Function tools with reasoning_effort are not supported in /v1/chat/completions."
+            raise ApiError(f"{said} Please use /v1/responses instead.")
+        if (affordable := self.quirks.affordable_tokens) and (call.max_output_tokens or 65_536) > affordable:
+            asked = f"You requested up to {call.max_output_tokens} tokens, but can only afford {affordable}."
+            raise ApiError(f"This request requires more credits, or fewer max_tokens. {asked}", 402)
         if self.quirks.blind and call.images:
             raise ApiError("Invalid content type. image_url is only supported by certain models.")
-        for message in call.since_question:
+        for message in call.messages if self.quirks.wants_all_reasoning else call.since_question:
             owed = self._owed_reasoning.get(message.uses[0][0]) if message.uses else None
             if owed and json.dumps(owed)[1:-1] not in json.dumps(message.raw):
                 raise ApiError("The reasoning of a tool call must be passed back to the API.")
         if self.context_limit and call.input_tokens + (call.max_output_tokens or 0) > self.context_limit:
             said = f"This model's maximum context length is {self.context_limit} tokens."
+            if call.api == "messages":
+                said = f"prompt is too long: {call.input_tokens} tokens > {self.context_limit} maximum"
             raise ApiError(said, code="context_length_exceeded")
 
     def _check_key(self, request: web.Request) -> None:
-        if self.api_key and request.headers.get("Authorization") != f"Bearer {self.api_key}":
+        if _speaks_messages(request) or self.quirks.apis == ("messages",):
+            if self.api_key and request.headers.get("x-api-key") != self.api_key:
+                raise ApiError("invalid x-api-key", 401)
+        elif self.api_key and request.headers.get("Authorization") != f"Bearer {self.api_key}":
             raise ApiError("Incorrect API key provided.", 401, "invalid_api_key")
 
     def _check_model(self, model: object) -> None:
@@ -221,7 +243,12 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
     try:
         return await handler(request)
     except ApiError as error:
-        return web.json_response(error.body, status=error.status)
+        body = error_body(error) if _speaks_messages(request) else error.body
+        return web.json_response(body, status=error.status)
+
+
+def _speaks_messages(request: web.Request) -> bool:
+    return request.path == "/v1/messages" or "anthropic-version" in request.headers
 
 
 def _frame(event: Json) -> bytes:

@@ -18,14 +18,17 @@ def _new_id(prefix: str) -> str:
     return f"{prefix}_{secrets.token_hex(8)}"
 
 
-def _words(text: str) -> list[str]:
+def words(text: str) -> list[str]:
     return re.findall(r"\s*\S{1,40}|\s+", text)
 
 
-def _halves(text: str) -> tuple[list[str], list[str]]:
-    words = _words(text)
-    middle = (len(words) + 1) // 2
-    return words[:middle], words[middle:]
+def halves(text: str, quirks: Quirks) -> tuple[list[str], list[str]]:
+    pieces = words(text)
+    if quirks.splits_emoji:
+        units = text.encode("utf-16-le", "surrogatepass")
+        pieces = [units[n : n + 2].decode("utf-16-le", "surrogatepass") for n in range(0, len(units), 2)]
+    middle = (len(pieces) + 1) // 2
+    return pieces[:middle], pieces[middle:]
 
 
 @dataclass
@@ -40,6 +43,8 @@ class Reply:
         written = tokens(say.reasoning + say.text + "".join(use.tool + use.arguments for use in say.uses))
         self.text, self.truncated = say.text, False
         self.uses = [("call_0" if self.quirks.same_call_id else _new_id("call"), use) for use in say.uses]
+        if self.quirks.enforces_schema and "format" in (self.call.body.get("text") or ()):
+            self.uses = []
         if limit is not None and written > limit:
             self.text = say.text.encode()[: 4 * limit].decode(errors="ignore")
             self.uses, self.truncated, written = [], True, limit
@@ -64,7 +69,7 @@ class Reply:
 
 class ChatReply(Reply):
     def events(self) -> Iterator[Json]:
-        first, second = _halves(self.text)
+        first, second = halves(self.text, self.quirks)
         yield self._chunk({"role": "assistant", "content": ""})
         yield from map(self._chunk, self._reasoning())
         yield from (self._chunk({"content": word}) for word in first)
@@ -87,7 +92,9 @@ class ChatReply(Reply):
         return self._chunk({"content": ""}, "error") | {"error": error}
 
     @property
-    def _finish_reason(self) -> str:
+    def _finish_reason(self) -> str | None:
+        if self.quirks.omits_finish_reason:
+            return None
         return "length" if self.truncated else "tool_calls" if self.uses else "stop"
 
     @property
@@ -96,7 +103,10 @@ class ChatReply(Reply):
             "prompt_tokens": self.usage.input_tokens,
             "completion_tokens": self.usage.output_tokens,
             "total_tokens": self.usage.input_tokens + self.usage.output_tokens,
-            "prompt_tokens_details": {"cached_tokens": self.usage.cached_tokens},
+            "prompt_tokens_details": {
+                "cached_tokens": self.usage.cached_tokens,
+                "cache_write_tokens": self.usage.cache_write_tokens,
+            },
         }
 
     def _chunk(self, delta: Json, finish_reason: str | None = None) -> Json:
@@ -109,15 +119,15 @@ class ChatReply(Reply):
         }
 
     def _reasoning(self) -> list[Json]:
-        words, block = _words(self.say.reasoning), {"type": "reasoning.text", "index": 0}
-        if not words or self.quirks.reasoning == "thought_signature":
+        pieces, block = words(self.say.reasoning), {"type": "reasoning.text", "index": 0}
+        if not pieces or self.quirks.reasoning == "thought_signature":
             return []
         if self.quirks.reasoning == "inline":
-            return [{"content": word} for word in ("<thi", "nk>", *words, "</th", "ink>\n\n")]
+            return [{"content": word} for word in ("<thi", "nk>", *pieces, "</th", "ink>\n\n")]
         if self.quirks.reasoning == "reasoning_details":
-            pieces = [{"reasoning": word, "reasoning_details": [block | {"text": word}]} for word in words]
-            return [*pieces, {"reasoning_details": [block | {"signature": self.signature}]}]
-        return [{"reasoning_content": word} for word in words]
+            deltas = [{"reasoning": word, "reasoning_details": [block | {"text": word}]} for word in pieces]
+            return [*deltas, {"reasoning_details": [block | {"signature": self.signature}]}]
+        return [{"reasoning_content": word} for word in pieces]
 
     def _whole_use(self, key: str, use: Use) -> Json:
         return {"id": key, "type": "function", "function": {"name": use.tool, "arguments": use.arguments}}
@@ -129,7 +139,7 @@ class ChatReply(Reply):
         if self.quirks.tool_index != "counted":
             return [whole | {"index": 0} if self.quirks.tool_index == "same" else whole]
         opening = whole | {"index": index, "function": {"name": use.tool, "arguments": ""}}
-        return [opening, *({"index": index, "function": {"arguments": w}} for w in _words(use.arguments))]
+        return [opening, *({"index": index, "function": {"arguments": w}} for w in words(use.arguments))]
 
 
 class ResponsesReply(Reply):
@@ -191,7 +201,7 @@ class ResponsesReply(Reply):
         elif item["type"] == "function_call":
             yield {"type": "response.function_call_arguments.delta", "delta": item["arguments"]}
         elif item["type"] == "message":
-            first, second = _halves(self.text)
+            first, second = halves(self.text, self.quirks)
             event = {"type": "response.output_text.delta", "content_index": 0}
             yield from (event | {"delta": word} for word in first)
             yield HALF_WAY

@@ -12,6 +12,9 @@ from models.failures import Problem
 
 _KEY = "REPODESK_TASK_KEY"
 _PROGRAMS, _STATE = "/opt/codex", "/codex"
+# What Codex assumes of any model. A smaller one compacts at 60%, which leaves room for one more long result,
+# for the reply, and for the caution with which a reservation judges the prompt's size.
+_USUAL_WINDOW = 272_000
 _FEATURES_OFF = (
     *("apps", "plugins", "hooks", "goals", "multi_agent", "image_generation", "tool_suggest", "sleep_tool"),
     *(
@@ -55,6 +58,7 @@ class CodexOptions:
     thread_id: str | None = None  # the session to go on with, if it still exists
     may_ask: bool = False
     thinking: str | None = None
+    context_window: int | None = None
 
 
 def codex_programs() -> Path:
@@ -79,6 +83,9 @@ def codex_job(assignment: CodexOptions, proxy: ModelProxy) -> Job:
     settings = _SETTINGS | {"model": assignment.model}
     if assignment.thinking:
         settings["model_reasoning_effort"] = assignment.thinking
+    if window := assignment.context_window:
+        settings["model_context_window"] = min(window, _USUAL_WINDOW)
+        settings["model_auto_compact_token_limit"] = min(window * 3 // 5, _USUAL_WINDOW * 9 // 10)
     flags = [f"--config={name}={json.dumps(value, ensure_ascii=False)}" for name, value in settings.items()]
     return Job(
         [f"{_PROGRAMS}/bin/codex", *flags, "app-server"],

@@ -7,7 +7,7 @@ import json
 import secrets
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from aiohttp import web
 
@@ -34,10 +34,14 @@ class ModelRequest:
     size: InputSize
     headers: Mapping[str, str]
     _fields: bytes
+    was_cut: bool = False  # to fit the model's context window
 
     def body(self, max_output_tokens: int | None) -> bytes:
         limit = b'"max_output_tokens": %d, ' % max_output_tokens if max_output_tokens else b""
         return b"{" + limit + self._fields[1:]
+
+    def amended(self, fields: Mapping[str, object], *, was_cut: bool) -> "ModelRequest":
+        return replace(_confine(json.dumps(fields).encode(), self.model, self.headers), was_cut=was_cut)
 
     @property
     def question(self) -> str:

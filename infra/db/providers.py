@@ -111,8 +111,23 @@ async def drop_orphaned_selections(tx: Tx, provider: Provider) -> list[Selection
     return list((await tx.exec(orphaned.returning(Selection))).scalars())
 
 
-async def from_settings(tx: Tx) -> Provider | None:
-    return await tx.first(select_rows(Provider).where(col(Provider.from_settings)))
+async def from_settings(tx: Tx, *, for_fallback: bool = False) -> Provider | None:
+    query = select_rows(Provider).where(col(Provider.from_settings), Provider.for_fallback == for_fallback)
+    return await tx.first(query)
+
+
+async def set_fault(tx: Tx, provider_id: UUID, fault: str | None) -> None:
+    """Skips a provider that is being edited, so that no call waits to be settled. The next one sets it."""
+    changed = select_rows(Provider.id).where(
+        Provider.id == provider_id, col(Provider.fault).is_distinct_from(fault)
+    )
+    free = col(Provider.id).in_(changed.with_for_update(key_share=True, skip_locked=True))
+    await tx.exec(update(Provider).where(free).values(fault=fault, fault_at=now() if fault else None))
+
+
+async def workspaces_using(tx: Tx, provider_id: UUID) -> list[UUID]:
+    query = select_rows(Selection.workspace_id).where(Selection.provider_id == provider_id)
+    return await tx.all(query.distinct())
 
 
 async def selection(tx: Tx, workspace_id: UUID, purpose: Purpose) -> Selection | None:

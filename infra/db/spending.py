@@ -17,6 +17,7 @@ from models.effects import Effect, EffectState
 from models.providers.budgets import BudgetBalance, BudgetCause
 from models.providers.completions import Usage
 from models.providers.spending import SETTLED, Budget, Charge, ChargeState, Totals
+from models.providers.tables import Purpose
 from models.workspaces.tables import Member
 
 _OPEN = (ChargeState.RESERVED, ChargeState.UNKNOWN)
@@ -132,6 +133,12 @@ async def hold_abandoned(tx: Tx) -> list[UUID]:
     abandoned = update(Charge).where(col(Charge.state) == ChargeState.RESERVED, ~in_flight)
     held = abandoned.values(state=ChargeState.UNKNOWN, version=Charge.version + 1)
     return list(set((await tx.exec(held.returning(col(Charge.workspace_id)))).scalars()))
+
+
+async def fallback_models(tx: Tx, subject_id: UUID) -> list[str]:
+    fallbacks = col(Charge.purpose).in_([purpose for purpose in Purpose if purpose.is_fallback])
+    query = select(Charge.model).where(Charge.subject_id == subject_id, fallbacks)
+    return sorted(await tx.all(query.distinct()))
 
 
 async def unpin(tx: Tx, subject_id: UUID) -> None:

@@ -5,23 +5,32 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, JsonValue
 
-from infra.llm.dialect import Dialect
-from infra.llm.reply import ReasoningState, Reply, check_room_for_call, reported_usage
-from models.failures import Uncertain
+from infra.llm.dialect import CACHE_MARKER, MAX_TOOLS, Dialect
+from infra.llm.reply import ReasoningState, Reply, check_room_for_call, parse_event, reported_usage
+from models.failures import Refused, Uncertain
 from models.providers.completions import Completion, ModelCause, Prompt, ToolCall, Turn, Usage
 
 _TEXT_OF = {"reasoning.text": "text", "reasoning.summary": "summary"}
+# What Gemini takes in place of a signature, for a call that it did not write in this run.
+_NO_SIGNATURE: JsonValue = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
 def chat_request(prompt: Prompt, dialect: Dialect) -> dict[str, JsonValue]:
+    messages = [_message(turn, dialect) for turn in prompt.turns]
+    for mark in dialect.cache_marks(prompt) if dialect.is_claude else ():
+        _mark_for_cache(messages[mark])
+    cache_key = prompt.cache_key if dialect.takes_cache_key else None
     body: dict[str, JsonValue] = {
         "model": prompt.model,
-        "messages": [_message(turn) for turn in prompt.turns],
+        "messages": list(messages),
         "stream": True,
-        **dialect.optional(stream_options={"include_usage": True}, store=False),
+        **dialect.optional(stream_options={"include_usage": True}, store=False, prompt_cache_key=cache_key),
     }
-    if prompt.tools:
-        body["tools"] = [{"type": "function", "function": dict(tool)} for tool in prompt.tools]
+    # Some servers ignore `tool_choice`, so tools are left out. Claude needs them to read its earlier calls.
+    if prompt.tools and (prompt.may_call_tools or dialect.is_claude):
+        body["tools"] = [{"type": "function", "function": dict(tool)} for tool in prompt.tools[:MAX_TOOLS]]
+        if not prompt.may_call_tools:
+            body["tool_choice"] = "none"
     if prompt.max_output_tokens is not None:
         body[dialect.output_limit] = prompt.max_output_tokens
     if prompt.thinking:
@@ -29,7 +38,7 @@ def chat_request(prompt: Prompt, dialect: Dialect) -> dict[str, JsonValue]:
     return body
 
 
-def _message(turn: Turn) -> JsonValue:
+def _message(turn: Turn, dialect: Dialect) -> dict[str, JsonValue]:
     if turn.role == "tool":
         return {"role": "tool", "tool_call_id": turn.tool_call_id, "content": turn.text}
     if turn.images:
@@ -38,9 +47,12 @@ def _message(turn: Turn) -> JsonValue:
         return {"role": turn.role, "content": parts}
     carried = ReasoningState.of(turn)
     message = {"role": turn.role, "content": carried.inline + turn.text, **carried.message}
+    if turn.role == "assistant" and dialect.host == "api.deepseek.com":
+        message.setdefault("reasoning_content", "")  # it refuses a turn that lacks the field
     if turn.tool_calls:
+        extras = carried.calls or ({turn.tool_calls[0].id: _NO_SIGNATURE} if dialect.is_gemini else {})
         message["content"] = message["content"] or None
-        message["tool_calls"] = [_tool_call(call, carried.calls.get(call.id)) for call in turn.tool_calls]
+        message["tool_calls"] = [_tool_call(call, extras.get(call.id)) for call in turn.tool_calls]
     return message
 
 
@@ -48,6 +60,14 @@ def _tool_call(call: ToolCall, extra: JsonValue) -> JsonValue:
     function: JsonValue = {"name": call.name, "arguments": call.replayable_arguments}
     sent: dict[str, JsonValue] = {"id": call.id, "type": "function", "function": function}
     return sent | {"extra_content": extra} if extra else sent
+
+
+def _mark_for_cache(message: dict[str, JsonValue]) -> None:
+    match message["content"]:
+        case str(whole) if whole.strip():
+            message["content"] = [{"type": "text", "text": whole, **CACHE_MARKER}]
+        case [{"type": "text", "text": text}, *images]:
+            message["content"] = [{"type": "text", "text": text, **CACHE_MARKER}, *images]
 
 
 class _Function(BaseModel):
@@ -79,6 +99,7 @@ class _Choice(BaseModel):
     delta: _Delta | None = None
     message: _Delta | None = None  # from a server that ignores `stream`
     finish_reason: str | None = None
+    native_finish_reason: str | None = None  # OpenRouter
     error: JsonValue = None
 
 
@@ -129,12 +150,14 @@ class ChatStream:
         self._details: list[tuple[dict[str, JsonValue], list[str]]] = []  # each with its text's pieces
 
     def take(self, data: str | bytes) -> None:
-        chunk = _Chunk.model_validate_json(data)
-        if chunk.error:
-            raise self._reply.failure(chunk.error)
+        chunk = parse_event(_Chunk, data)
         if chunk.usage:
             self._reply.usage = chunk.usage.reported() or self._reply.usage
-        if chunk.choices:
+        if chunk.error and "Token limit reached" in str(chunk.error):  # OpenRouter's word for "length"
+            self._reply.finished = self._reply.truncated = True
+        elif chunk.error:
+            raise self._reply.failure(chunk.error)
+        elif chunk.choices:
             self._take_choice(chunk.choices[0])
 
     def completion(self) -> Completion:
@@ -157,11 +180,15 @@ class ChatStream:
             self._reply.write(content if isinstance(content, str) else "".join(p.text or "" for p in content))
             for call in delta.tool_calls or ():
                 self._take_call(call)
+        if "MALFORMED_FUNCTION_CALL" in f"{choice.finish_reason} {choice.native_finish_reason}":  # Gemini
+            raise Refused(ModelCause.MALFORMED_CALL)
         if choice.finish_reason in ("error", "abort", "network_error", "insufficient_system_resource"):
             raise Uncertain(ModelCause.CUT_SHORT)
-        if choice.finish_reason:
+        if choice.finish_reason or (choice.message and not choice.delta):
             self._reply.finished = True
-            self._reply.truncated = choice.finish_reason in ("length", "model_length", "content_filter")
+            self._reply.truncated = choice.finish_reason in ("length", "model_length") or (
+                choice.finish_reason == "content_filter" and self._reply.has_text
+            )
 
     def _take_reasoning(self, delta: _Delta) -> None:
         name = "reasoning" if delta.reasoning_content is None else "reasoning_content"

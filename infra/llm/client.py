@@ -8,16 +8,19 @@ from functools import partial
 from typing import Self
 
 import httpx2
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, JsonValue
 
 from infra.bounded import bound, read_whole
 from infra.llm.chat import ChatStream, chat_request
 from infra.llm.dialect import Dialect
-from infra.llm.errors import BadRequest
+from infra.llm.errors import BadRequest, LimitTooHigh
 from infra.llm.http import Form, ProviderHttp, address
-from infra.llm.reply import Reply, reported_usage
+from infra.llm.messages import MessagesStream, messages_request
+from infra.llm.ollama import OllamaWindows
+from infra.llm.reply import ReasoningState, Reply, reported_usage
 from infra.llm.responses import ResponsesStream, responses_request
 from models.failures import Refused, Uncertain
+from models.providers.budgets import LEAST_OUTPUT_TOKENS
 from models.providers.completions import (
     Completion,
     Endpoint,
@@ -33,10 +36,19 @@ MAX_STREAM_BYTES = 64 * 2**20
 MAX_EVENT_BYTES = 8 * 2**20
 _too_large = partial(Uncertain, ModelCause.TOO_LARGE)
 
+Stream = ChatStream | ResponsesStream | MessagesStream
+_WriteRequest = Callable[[Prompt, Dialect], dict[str, JsonValue]]
+_APIS: dict[ModelApi, tuple[_WriteRequest, Callable[[Reply], Stream]]] = {
+    ModelApi.CHAT: (chat_request, ChatStream),
+    ModelApi.RESPONSES: (responses_request, ResponsesStream),
+    ModelApi.MESSAGES: (messages_request, MessagesStream),
+}
+
 
 class ModelClient:
     def __init__(self, *, silence_seconds: float = 600, max_stream_bytes: int = MAX_STREAM_BYTES) -> None:
         self.http = ProviderHttp(silence_seconds)
+        self.ollama = OllamaWindows(self.http)
         self._max_stream_bytes = max_stream_bytes
         self._learnt: dict[tuple[str, str], Dialect] = {}
 
@@ -58,19 +70,24 @@ class ModelClient:
     ) -> Completion:
         """Gives `on_text` each piece of the answer, and never reasoning. Cancelling closes the stream."""
         progress = progress or Progress()
-        key = (endpoint.base_url, prompt.model)
-        dialect = self._learnt.get(key) or Dialect.of(endpoint.base_url)
+        dialect, prompt = self.dialect(endpoint, prompt.model), _without_foreign_reasoning(prompt)
         while True:
             try:
                 completion = await self._stream(endpoint, prompt, dialect, on_text, progress)
                 # Only now: an unrelated refusal that says "store" must not turn `store: false` off for good.
-                self._learnt[key] = dialect
+                self.remember(endpoint, prompt.model, dialect)
                 return completion
-            except BadRequest as refusal:
+            except (BadRequest, LimitTooHigh) as refusal:
                 # Not a retry: the provider did nothing, and the next request lacks what it objected to.
-                if progress.accepted or (plainer := dialect.after(refusal)) == dialect:
+                if progress.accepted or (amended := _amended(prompt, dialect, refusal)) == (prompt, dialect):
                     raise Refused(refusal.cause) from None
-                dialect = plainer
+                prompt, dialect = amended
+
+    def dialect(self, endpoint: Endpoint, model: str) -> Dialect:
+        return self._learnt.get((endpoint.base_url, model)) or Dialect.of(endpoint.base_url, model)
+
+    def remember(self, endpoint: Endpoint, model: str, dialect: Dialect) -> None:
+        self._learnt[endpoint.base_url, model] = dialect
 
     async def transcribe(self, endpoint: Endpoint, model: str, audio: bytes, filename: str) -> Transcript:
         """Providers tell the format of `audio` by the extension of `filename`."""
@@ -89,22 +106,30 @@ class ModelClient:
         progress: Progress,
     ) -> Completion:
         reply = Reply(prompt, on_text, progress)
-        stream: ChatStream | ResponsesStream
-        if endpoint.api is ModelApi.CHAT:
-            path, request, stream = "chat/completions", chat_request(prompt, dialect), ChatStream(reply)
-        else:
-            path, request, stream = "responses", responses_request(prompt, dialect), ResponsesStream(reply)
-        body = json.dumps(request, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
-        async with self.http.request(address(endpoint.base_url, path), endpoint.api_key, body) as response:
+        api = dialect.api(endpoint.api)
+        write_request, read_stream = _APIS[api]
+        stream, body = read_stream(reply), encode_request(write_request(prompt, dialect))
+        url = address(endpoint.base_url, api.path, api)
+        async with self.http.request(url, endpoint.api_key, body, api=api) as response:
             progress.accepted = True
-            try:
-                await self.read_events(response, stream.take)
-            except httpx2.TransportError:
-                if not reply.finished:  # past the finish marker, only the usage can be missing
-                    raise
-        return stream.completion()
+            await self.read_reply(response, stream, reply)
+        completion = stream.completion()
+        is_wanted_later = dialect.is_deepseek and bool(completion.turn.reasoning)
+        return completion.model_copy(update={"reasoning_outlives_run": is_wanted_later})
 
-    async def read_events(self, response: httpx2.Response, take: Callable[[str], None]) -> None:
+    async def read_reply(self, response: httpx2.Response, stream: Stream, reply: Reply) -> None:
+        def end() -> None:
+            reply.finished |= isinstance(stream, ChatStream)  # Snowflake, for one, names no finish reason
+
+        try:
+            await self.read_events(response, stream.take, end)
+        except httpx2.TransportError:
+            if not reply.finished:  # past the finish marker, only the usage can be missing
+                raise
+
+    async def read_events(
+        self, response: httpx2.Response, take: Callable[[str], None], end: Callable[[], None] = lambda: None
+    ) -> None:
         content_type = response.headers.get("content-type", "").lower()
         if "json" in content_type:
             body = await read_whole(MAX_EVENT_BYTES, response.aiter_bytes(), _too_large)
@@ -116,10 +141,42 @@ class ModelClient:
         try:
             async with aclosing(aiter(httpx2.EventSource(response, MAX_EVENT_BYTES))) as events:  # type: ignore[type-var]
                 async for event in events:
-                    if event.data and event.data != "[DONE]":
+                    if event.data == "[DONE]":
+                        end()
+                    elif event.data:
                         take(event.data)
         except httpx2.SSEError:
             raise _too_large() from None
+
+
+def encode_request(request: object) -> bytes:
+    return json.dumps(request, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+
+def lower_limit(asked: int | None, refusal: LimitTooHigh) -> int | None:
+    """The output limit to ask for instead, or the same if no lower one would help."""
+    is_usable = refusal.allowed >= LEAST_OUTPUT_TOKENS and (asked is None or refusal.allowed < asked)
+    return refusal.allowed if is_usable else asked
+
+
+def _amended(prompt: Prompt, dialect: Dialect, refusal: BadRequest | LimitTooHigh) -> tuple[Prompt, Dialect]:
+    if isinstance(refusal, LimitTooHigh):
+        limit = lower_limit(prompt.max_output_tokens, refusal)
+        return prompt.model_copy(update={"max_output_tokens": limit}), dialect
+    if refusal.names("signature") or refusal.names("redacted_thinking"):  # Claude disowns earlier thinking
+        return _without_foreign_reasoning(prompt, keep=False).model_copy(update={"thinking": None}), dialect
+    return prompt, dialect.after(refusal)
+
+
+def _without_foreign_reasoning(prompt: Prompt, *, keep: bool = True) -> Prompt:
+    """A fallback model cannot use another's reasoning. Without `keep`, the model's own goes too."""
+    turns = tuple(
+        turn
+        if keep and ReasoningState.of(turn).model in (None, prompt.model)
+        else turn.model_copy(update={"reasoning": None})
+        for turn in prompt.turns
+    )
+    return prompt.model_copy(update={"turns": turns})
 
 
 class _AudioUsage(BaseModel):

@@ -1,5 +1,6 @@
-"""Which optional parameters a provider takes: known from its host, or learnt when it refuses one."""
+"""What a provider takes in a request: known from its host and model, or learnt when it refuses something."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Self
 from urllib.parse import urlsplit
@@ -7,10 +8,16 @@ from urllib.parse import urlsplit
 from pydantic import JsonValue
 
 from infra.llm.errors import BadRequest
+from models.providers.completions import ModelApi, Prompt
+from models.providers.presets import Preset, preset_at
 
-_OPTIONAL = ("store", "stream_options", "include")
+MAX_TOOLS = 128  # OpenAI's limit, which most compatible providers share
+CACHE_MARKER: dict[str, JsonValue] = {"cache_control": {"type": "ephemeral"}}
+
+_GEMINI = "generativelanguage.googleapis.com"
+_OPTIONAL = ("store", "stream_options", "include", "prompt_cache_key", "cache_control", "adaptive")
 _REFUSED_BY_HOST = {
-    "generativelanguage.googleapis.com": frozenset({"store"}),
+    _GEMINI: frozenset({"store", "prompt_cache_key"}),
     "api.mistral.ai": frozenset({"store", "stream_options"}),
     "api.openai.com": frozenset({"max_tokens"}),
 }
@@ -19,12 +26,39 @@ _REFUSED_BY_HOST = {
 @dataclass(frozen=True)
 class Dialect:
     host: str
-    refused: frozenset[str]
+    refused: frozenset[str]  # parameters, and the APIs "chat" and "responses"
+    model: str = ""
 
     @classmethod
-    def of(cls, base_url: str) -> Self:
+    def of(cls, base_url: str, model: str = "") -> Self:
         host = urlsplit(base_url).hostname or ""
-        return cls(host, _REFUSED_BY_HOST.get(host, frozenset()))
+        return cls(host, _REFUSED_BY_HOST.get(host, frozenset()), model.lower())
+
+    @property
+    def is_openai(self) -> bool:
+        """OpenAI's own API, also at Azure."""
+        return preset_at(f"//{self.host}") in (Preset.OPENAI, Preset.AZURE)
+
+    @property
+    def is_gpt(self) -> bool:
+        return bool(re.match(r"gpt-\d|o\d", self.model))
+
+    @property
+    def is_claude(self) -> bool:
+        return "claude" in self.model
+
+    @property
+    def is_deepseek(self) -> bool:
+        return self.host == "api.deepseek.com" or self.model.startswith("deepseek-")
+
+    @property
+    def is_gemini(self) -> bool:
+        return self.host == _GEMINI
+
+    @property
+    def takes_cache_key(self) -> bool:
+        """On Chat Completions, where a strict server may refuse an unknown parameter without naming it."""
+        return self.is_openai or self.host == "openrouter.ai" or self.is_gpt
 
     @property
     def output_limit(self) -> str:
@@ -32,8 +66,12 @@ class Dialect:
         # nothing would hold the output within the budget.
         return "max_completion_tokens" if "max_tokens" in self.refused else "max_tokens"
 
+    def api(self, configured: ModelApi) -> ModelApi:
+        return ModelApi.RESPONSES if configured is ModelApi.CHAT and "chat" in self.refused else configured
+
     def optional(self, **parameters: JsonValue) -> dict[str, JsonValue]:
-        return {name: value for name, value in parameters.items() if name not in self.refused}
+        given = {name: value for name, value in parameters.items() if value is not None}
+        return {name: value for name, value in given.items() if name not in self.refused}
 
     def thinking(self, level: str) -> dict[str, JsonValue]:
         if self.host == "openrouter.ai":
@@ -44,8 +82,31 @@ class Dialect:
             return {"thinking": {"type": "enabled"}, "reasoning_effort": level}
         return {"reasoning_effort": level}
 
+    def cache_marks(self, prompt: Prompt) -> set[int]:
+        """The turns up to which Claude should cache. It takes four marks.
+
+        It looks only 20 blocks back from a mark, so the ends of earlier requests are marked again.
+        """
+        if prompt.cache_key is None or "cache_control" in self.refused:
+            return set()
+        roles = [turn.role for turn in prompt.turns]
+
+        def last(role: str, before: int) -> int:
+            return max((n for n in range(before) if roles[n] == role), default=-1)
+
+        reply = last("assistant", len(roles))
+        marks = {last("system", len(roles)), last("user", reply), reply - 1, len(roles) - 1}
+        return {mark for mark in marks if mark >= 0}
+
+    def without(self, *names: str) -> Self:
+        return replace(self, refused=self.refused.union(names))
+
     def after(self, refusal: BadRequest) -> Self:
-        named = {parameter for parameter in _OPTIONAL if refusal.names(parameter)}
+        named = [parameter for parameter in _OPTIONAL if refusal.names(parameter)]
         if refusal.names("max_tokens") and refusal.names("max_completion_tokens"):
-            named.add("max_tokens")
-        return replace(self, refused=self.refused | named)
+            named.append("max_tokens")
+        if refusal.names("output_config"):
+            named.append("adaptive")
+        if refusal.needs_responses_api:
+            named.append("chat")
+        return self.without(*named)

@@ -9,9 +9,10 @@ from typing import Annotated, TypeVar
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, SecretStr, ValidationError
 
-from infra.llm.http import ProviderHttp, address, read_at_most
+from infra.llm.http import ProviderHttp, address, read_at_most, site_address
 from models.failures import CallFailed, Problem, Refused, Uncertain
-from models.providers.completions import Endpoint, ModelCause
+from models.providers.completions import Endpoint, ModelApi, ModelCause
+from models.providers.presets import Preset, is_hosted, preset_at
 from models.providers.prices import Facts, Price, Prices
 
 MAX_SECONDS = 15
@@ -52,13 +53,17 @@ class _Listed(BaseModel):
             "context_window",
             "max_model_len",
             "max_context_length",
+            "max_input_tokens",
             AliasPath("meta", "n_ctx"),
         ),
     )
     max_output_tokens: object = Field(
         None,
         validation_alias=AliasChoices(
-            AliasPath("top_provider", "max_completion_tokens"), "max_completion_tokens", "max_output_tokens"
+            AliasPath("top_provider", "max_completion_tokens"),
+            "max_completion_tokens",
+            "max_output_tokens",
+            "max_tokens",
         ),
     )
 
@@ -119,8 +124,8 @@ async def discover(
     """Each model that the provider lists, with what the provider itself says of it."""
     try:
         async with asyncio.timeout(seconds):
-            models = _models(await _get(http, address(endpoint.base_url, "models"), endpoint.api_key))
-            if any(facts.prices for facts in models.values()):
+            models = _models(await _listing(http, endpoint))
+            if any(facts.prices for facts in models.values()) or is_hosted(endpoint.base_url):
                 return models
             new_api = await _new_api(http, endpoint.base_url, is_expected=billing_group is not None)
     except TimeoutError:
@@ -129,17 +134,44 @@ async def discover(
     return {name: facts.model_copy(update={"prices": prices.get(name)}) for name, facts in models.items()}
 
 
+async def lacks_model_api(http: ProviderHttp, endpoint: Endpoint, api: ModelApi | None = None) -> bool:
+    """Asks with a request that names no model, which every provider that has the API refuses for free."""
+    api = api or endpoint.api
+    try:
+        async with (
+            asyncio.timeout(MAX_SECONDS),
+            http.request(
+                address(endpoint.base_url, api.path, api), endpoint.api_key, b"{}", api=api
+            ) as reply,
+        ):
+            return "html" in reply.headers.get("content-type", "")
+    except CallFailed as failure:
+        return failure.cause == ModelCause.NOT_AN_API
+    except TimeoutError:
+        return False
+
+
+async def _listing(http: ProviderHttp, endpoint: Endpoint) -> object:
+    # Anthropic's list takes only its own kind of key, also where its OpenAI-compatible route is used.
+    api = ModelApi.MESSAGES if preset_at(endpoint.base_url) is Preset.ANTHROPIC else endpoint.api
+    url = address(endpoint.base_url, "models", api)
+    if api is ModelApi.MESSAGES:  # it lists 20 unless told otherwise
+        url += "&limit=1000" if "?" in url else "?limit=1000"
+    return await _get(http, url, endpoint.api_key, api)
+
+
 def _models(listing: object) -> dict[str, Facts]:
     entries = listing.get("data") if isinstance(listing, dict) else listing
     if not isinstance(entries, list):
         raise Refused(ModelCause.NOT_AN_API)
     if len(entries) > MAX_MODELS:
         raise Problem(f"The provider lists more than {MAX_MODELS:,} models. Enter the model's id by hand.")
-    return {model.id: model.facts() for model in _each(_Listed, entries)}
+    # Gemini lists "models/NAME", and takes NAME.
+    return {model.id.removeprefix("models/"): model.facts() for model in _each(_Listed, entries)}
 
 
 async def _new_api(http: ProviderHttp, base_url: str, *, is_expected: bool) -> _NewApi | None:
-    url = address(base_url.partition("?")[0].rstrip("/").removesuffix("/v1"), "api/pricing")
+    url = site_address(base_url, "api/pricing")
     with suppress(CallFailed, ValidationError):
         return _NewApi.model_validate(await _get(http, url, SecretStr("")))
     if is_expected:
@@ -147,8 +179,8 @@ async def _new_api(http: ProviderHttp, base_url: str, *, is_expected: bool) -> _
     return None
 
 
-async def _get(http: ProviderHttp, url: str, key: SecretStr) -> object:
-    async with http.request(url, key) as response:
+async def _get(http: ProviderHttp, url: str, key: SecretStr, api: ModelApi = ModelApi.CHAT) -> object:
+    async with http.request(url, key, api=api) as response:
         body = await read_at_most(response, MAX_BYTES + 1)
     if len(body) > MAX_BYTES:
         raise Problem(

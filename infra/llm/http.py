@@ -1,10 +1,12 @@
 """HTTP for model providers. Each request is sent once, and its reply is read within a size limit."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import NamedTuple, cast
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import httpx2
 from openai import APIConnectionError, AsyncOpenAI, AsyncStream, Omit, RequestOptions
@@ -12,7 +14,10 @@ from pydantic import SecretStr, ValidationError
 
 from infra.llm.errors import failure_of
 from models.failures import CallFailed, NotSent, Refused, Uncertain
-from models.providers.completions import ModelCause
+from models.providers.completions import ModelApi, ModelCause
+
+if TYPE_CHECKING:
+    from infra.llm.anthropic_sdk import AnthropicSdk
 
 _ERROR_BYTES = 16_384
 _NEVER_LEFT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
@@ -33,22 +38,31 @@ class _Sdk(AsyncOpenAI):
 
 class ProviderHttp:
     def __init__(self, silence_seconds: float) -> None:
+        self._timeout = httpx2.Timeout(silence_seconds, connect=10)
+        self._pool = httpx2.AsyncClient(
+            follow_redirects=False,
+            # Many servers drop an idle connection at 5 s, and a request that meets that is uncertain.
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100, keepalive_expiry=4),
+            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),  # workspaces share this pool
+            event_hooks={"response": [_raise_for_status]},
+        )
         self._sdk = _Sdk(
             api_key="set for each request",
             base_url="https://set-for-each-request.invalid",
             max_retries=0,
-            timeout=httpx2.Timeout(silence_seconds, connect=10),
-            http_client=httpx2.AsyncClient(
-                follow_redirects=False,
-                # Many servers drop an idle connection at 5 s, and a request that meets that is uncertain.
-                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100, keepalive_expiry=4),
-                cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),  # workspaces share this pool
-                event_hooks={"response": [_raise_for_status]},
-            ),
+            timeout=self._timeout,
+            http_client=self._pool,
         )
+        self._anthropic: AnthropicSdk | None = None
 
     async def close(self) -> None:
         await self._sdk.close()
+
+    async def anthropic(self) -> "AnthropicSdk":
+        if self._anthropic is None:  # in a thread, so that leases are renewed meanwhile
+            module = await asyncio.to_thread(import_module, "infra.llm.anthropic_sdk")
+            self._anthropic = module.AnthropicSdk(self._pool, self._timeout)
+        return self._anthropic
 
     @asynccontextmanager
     async def request(
@@ -57,10 +71,14 @@ class ProviderHttp:
         key: SecretStr,
         body: bytes | Form | None = None,
         headers: Mapping[str, str] | None = None,
+        api: ModelApi = ModelApi.CHAT,
     ) -> AsyncIterator[httpx2.Response]:
         """A successful response, not yet read: to a POST of `body`, or to a GET if there is none."""
         try:
-            response = (await self._send(url, key, body, headers or {})).response
+            if api is ModelApi.MESSAGES and not isinstance(body, Form):
+                response = await (await self.anthropic()).send(url, _checked(key), body, headers or {})
+            else:
+                response = (await self._send(url, key, body, headers or {})).response
             try:
                 yield response
             finally:
@@ -97,9 +115,17 @@ async def read_at_most(response: httpx2.Response, limit: int) -> bytes:
     return bytes(body[:limit])
 
 
-def address(base_url: str, path: str) -> str:
+def address(base_url: str, path: str, api: ModelApi = ModelApi.CHAT) -> str:
     root, mark, query = base_url.partition("?")
-    return f"{root.rstrip('/')}/{path}{mark}{query}"
+    root = root.rstrip("/")
+    if api is ModelApi.MESSAGES:  # its base URL is usually written without the version
+        root = root.removesuffix("/v1") + "/v1"
+    return f"{root}/{path}{mark}{query}"
+
+
+def site_address(base_url: str, path: str) -> str:
+    """The address of a server's own route, beside its OpenAI-compatible ones."""
+    return address(base_url.partition("?")[0].rstrip("/").removesuffix("/v1"), path)
 
 
 async def _raise_for_status(response: httpx2.Response) -> None:
@@ -110,10 +136,14 @@ async def _raise_for_status(response: httpx2.Response) -> None:
 
 
 def _authorization(key: SecretStr) -> str | Omit:
+    return f"Bearer {value}" if (value := _checked(key)) else Omit()
+
+
+def _checked(key: SecretStr) -> str:
     value = key.get_secret_value().strip()
     if not (value.isascii() and value.isprintable()):
         raise Refused(ModelCause.BAD_KEY)
-    return f"Bearer {value}" if value else Omit()
+    return value
 
 
 def _network_failure(error: BaseException | None) -> CallFailed:

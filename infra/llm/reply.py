@@ -1,9 +1,12 @@
-"""What both APIs' streams are gathered into: an answer free of reasoning, and calls with unique ids."""
+"""What every API's stream is gathered into: an answer free of reasoning, and calls with unique ids."""
 
 import hashlib
+import json
 from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
 
-from pydantic import Field, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from infra.llm.errors import failure_in_stream
 from models.failures import CallFailed, Uncertain
@@ -13,6 +16,9 @@ from models.providers.completions import Completion, ModelCause, Progress, Promp
 MAX_OUTPUT_BYTES = 2 * 2**20  # four times what 128,000 tokens of English take
 MAX_TOOL_CALLS = 256
 _THINKING_TAGS = ("<think>", "<thinking>", "<thought>")
+_BLOCK_TYPES = ("thinking", "redacted_thinking", "text", "tool_use")
+
+M = TypeVar("M", bound=BaseModel)
 
 
 class ReasoningState(Frozen):
@@ -23,6 +29,17 @@ class ReasoningState(Frozen):
     calls: dict[str, JsonValue] = Field(default_factory=dict)  # Chat Completions: `extra_content` by call
     items: list[JsonValue] = Field(default_factory=list)  # Responses: reasoning items
     phase: str | None = None  # Responses: whether the text was commentary or the answer
+    # Messages: the thinking blocks, with an empty block where each text or tool call stood among them
+    blocks: list[dict[str, JsonValue]] = Field(default_factory=list)
+    model: str | None = None  # that wrote it; any other would refuse its signatures
+
+    @property
+    def is_only_reasoning(self) -> bool:
+        return (
+            self.message.keys() <= {"reasoning", "reasoning_content", "reasoning_details"}
+            and all(isinstance(item, dict) and item.get("type") == "reasoning" for item in self.items)
+            and all(block.get("type") in _BLOCK_TYPES for block in self.blocks)
+        )
 
     @classmethod
     def of(cls, turn: Turn) -> "ReasoningState":
@@ -77,6 +94,8 @@ class Reply:
         self.finished = False
         self.truncated = False
         self.usage: Usage | None = None
+        self._model = prompt.model
+        self._half_character = ""
         self._on_text = on_text
         self._progress = progress
         self._answer = AnswerText()
@@ -89,13 +108,16 @@ class Reply:
         return bool(self._text)
 
     def count(self, output: str) -> None:
-        self._progress.output_bytes += len(output.encode())
+        self._progress.output_bytes += len(output.encode(errors="replace"))
         if self._progress.output_bytes > MAX_OUTPUT_BYTES:
             raise Uncertain(ModelCause.TOO_LARGE)
 
     def write(self, delta: str) -> None:
         self.count(delta)
-        self._show(self._answer.feed(_storable(delta)))
+        text, self._half_character = self._half_character + delta, ""
+        if "\ud800" <= text[-1:] <= "\udbff":  # the next piece should bring the rest of the emoji
+            text, self._half_character = text[:-1], text[-1]
+        self._show(self._answer.feed(_storable(text)))
 
     def add_call(self, stated_id: str | None, name: str, arguments: str) -> str:
         check_room_for_call(len(self._calls))
@@ -104,7 +126,7 @@ class Reply:
             # Nine letters and digits is the one form of id that every provider takes.
             call_id = hashlib.sha256(f"{call_id} {len(self._ids)}".encode()).hexdigest()[:9]
         self._ids.add(call_id)
-        arguments = _storable(arguments).strip() or "{}"
+        arguments = _decoded_once(_storable(arguments).strip()) or "{}"
         self._calls.append(ToolCall(id=call_id, name=_storable(name), arguments=arguments))
         return call_id
 
@@ -115,12 +137,14 @@ class Reply:
         if not self.finished:
             raise Uncertain(ModelCause.CUT_SHORT)
         self._show(self._answer.rest())
-        carried = carried.model_copy(update={"inline": "".join(self._answer.thought)})
+        state = carried.model_copy(update={"inline": "".join(self._answer.thought)})
+        fields = {name: value for name, value in state if value}
+        reasoning = json.dumps(fields | {"model": self._model}, ensure_ascii=False, separators=(",", ":"))
         turn = Turn(
             role="assistant",
             text="".join(self._text),
             tool_calls=tuple(self._calls),
-            reasoning=None if carried == _NOTHING else carried.model_dump_json(exclude_defaults=True),
+            reasoning=_storable(reasoning) if fields else None,
         )
         return Completion(turn=turn, usage=self.usage, truncated=self.truncated)
 
@@ -129,6 +153,14 @@ class Reply:
             self._text.append(text)
             if self._on_text:
                 self._on_text(text)
+
+
+def parse_event(shape: type[M], data: str | bytes) -> M:
+    """Through Python's own parser, because pydantic's refuses half of a surrogate pair."""
+    try:
+        return shape.model_validate(json.loads(data))
+    except (ValueError, RecursionError):
+        raise Uncertain(ModelCause.SERVER_ERROR) from None
 
 
 def check_room_for_call(so_far: int) -> None:
@@ -157,4 +189,13 @@ def reported_usage(
 
 
 def _storable(text: str) -> str:
-    return text.replace("\0", "")  # PostgreSQL holds no NUL
+    """Joins surrogate pairs and replaces lone halves. PostgreSQL holds neither those nor NUL."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\0", "")
+
+
+def _decoded_once(arguments: str) -> str:
+    """Some models write their arguments' JSON inside a JSON string."""
+    if arguments.startswith('"'):
+        with suppress(ValueError):
+            return _storable(json.loads(arguments)).strip()
+    return arguments

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, JsonValue
 
-from infra.llm.dialect import Dialect
-from infra.llm.reply import ReasoningState, Reply, reported_usage
+from infra.llm.dialect import MAX_TOOLS, Dialect
+from infra.llm.reply import ReasoningState, Reply, parse_event, reported_usage
 from models.providers.completions import Completion, Prompt, Turn
 
 
@@ -14,11 +14,15 @@ def responses_request(prompt: Prompt, dialect: Dialect) -> dict[str, JsonValue]:
         "model": prompt.model,
         "input": [item for turn in prompt.turns for item in _items(turn)],
         "stream": True,
-        **dialect.optional(store=False, include=["reasoning.encrypted_content"]),
+        **dialect.optional(
+            store=False, include=["reasoning.encrypted_content"], prompt_cache_key=prompt.cache_key
+        ),
     }
-    if prompt.tools:
+    if prompt.tools and prompt.may_call_tools:
         # Strict is this API's default, and would make every optional argument required.
-        body["tools"] = [{"type": "function", **dict(tool), "strict": False} for tool in prompt.tools]
+        body["tools"] = [
+            {"type": "function", **dict(tool), "strict": False} for tool in prompt.tools[:MAX_TOOLS]
+        ]
     if prompt.max_output_tokens is not None:
         body["max_output_tokens"] = prompt.max_output_tokens
     if prompt.thinking:
@@ -75,6 +79,7 @@ class _Response(BaseModel):
     status: str | None = None
     output: list[dict[str, JsonValue]] | None = None
     usage: _Usage | None = None
+    end_turn: bool | None = None
     error: JsonValue = None
 
 
@@ -94,11 +99,12 @@ class ResponsesStream:
         self._reply = reply
         self._reasoning: list[JsonValue] = []
         self._phase: str | None = None
-        self._items_came = False
+        self.items: list[dict[str, JsonValue]] = []  # the output, as the provider wrote it
+        self.ends_turn: bool | None = None
         self._message_is_open = False
 
     def take(self, data: str | bytes) -> None:
-        event = _Event.model_validate_json(data)
+        event = parse_event(_Event, data)
         if event.type == "error" or event.error:
             raise self._reply.failure(event.error or {"code": event.code, "message": event.message})
         if event.type in ("response.output_text.delta", "response.refusal.delta"):
@@ -110,7 +116,7 @@ class ResponsesStream:
         elif event.type in ("response.completed", "response.incomplete", "response.failed"):
             self._finish(event.type.removeprefix("response."), event.response or _Response())
         elif event.object == "response":  # from a server that ignores `stream`
-            response = _Response.model_validate_json(data)
+            response = parse_event(_Response, data)
             self._finish(response.status, response)
 
     def completion(self) -> Completion:
@@ -123,7 +129,7 @@ class ResponsesStream:
         self._reply.write(text)
 
     def _take_item(self, raw: dict[str, JsonValue]) -> None:
-        self._items_came = True
+        self.items.append(raw)
         item = _Item.model_validate(raw)
         if item.type == "function_call":
             self._reply.count(item.name or "")
@@ -139,7 +145,7 @@ class ResponsesStream:
     def _finish(self, status: str | None, response: _Response) -> None:
         if status not in ("completed", "incomplete"):
             raise self._reply.failure(response.error)
-        if not self._items_came:
+        if not self.items:
             for item in response.output or ():
                 self._take_item(item)
         if usage := response.usage:
@@ -147,5 +153,6 @@ class ResponsesStream:
             self._reply.usage = reported_usage(
                 usage.input_tokens, cache.cached_tokens, usage.output_tokens, cache.cache_write_tokens
             )
+        self.ends_turn = response.end_turn
         self._reply.finished = True
         self._reply.truncated = "incomplete" in (status, response.status)

@@ -30,6 +30,7 @@ class RunCause(StrEnum):
     STOPPED = "run_stopped"
     NO_MODEL = "run_no_model"
     EMPTY_ANSWER = "run_empty_answer"
+    CIRCLING = "run_circling"
     INTERNAL = "run_internal"
 
 
@@ -64,6 +65,12 @@ class Run(ActorRow, table=True):
     # The model's calls of tools, without its reasoning, for the prompts of the thread's later runs.
     calls: tuple[Turn, ...] = document(tuple[Turn, ...], default=())
     overflows: tuple[int, ...] = document(tuple[int, ...], default=())  # the steps refused as too long
+    # The steps whose first reply was unusable.
+    second_tries: tuple[int, ...] = document(
+        tuple[int, ...], default=(), sa_column_kwargs={"server_default": "[]"}
+    )
+    fallback_model: str | None = prose(default=None)  # if one took any of its steps
+    sealed_reasoning: bytes | None = None  # only for a provider that wants it back in later runs
     has_summary: bool = False  # it compacted its thread
     instructions: tuple[UUID, ...] = document(tuple[UUID, ...], default=())  # the versions that it began with
     skills: tuple[UUID, ...] = document(tuple[UUID, ...], default=())
@@ -72,7 +79,8 @@ class Run(ActorRow, table=True):
     batch_id: UUID | None = None  # set once its lasting facts have been sought
 
     def call_key(self, step: int) -> str:
-        return f"run:{self.id}:{step}" + ":shorter" * self.overflows.count(step)
+        suffix = ":shorter" * self.overflows.count(step) + ":again" * (step in self.second_tries)
+        return f"run:{self.id}:{step}{suffix}"
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,9 @@ from models.providers.prices import DEFAULT_OUTPUT_TOKENS, Facts, Prices
 LEAST_OUTPUT_TOKENS = 256  # fewer would be paid for and cut off
 ENOUGH_OUTPUT_TOKENS = 4096  # with fewer, a call would rather wait for others to give back their reserve
 WARNING_PERCENTS = (80, 100)
+_LONG_THINKING = ("high", "xhigh", "max")
+_ANSWER_TOKENS = 1024
+_TOOL_RESULT_TOKENS = 12_000  # as one long result is reserved
 _IMAGE_TOKENS = 1600
 _AUDIO_TOKENS_A_SECOND = 32
 _TURN_TOKENS = 8
@@ -87,7 +90,7 @@ def fit_to_budget(
         if size.tokens() + least > facts.context_window:
             return ModelCause.CONTEXT_TOO_LONG
         surely_free, likely_free = (facts.context_window - size.tokens(density) for density in (2, 3))
-        most = min(most, max(least, surely_free, min(likely_free, ENOUGH_OUTPUT_TOKENS)))
+        most = min(most, max(least, surely_free, likely_free // 2, min(likely_free, ENOUGH_OUTPUT_TOKENS)))
     if facts.prices is None:
         return BudgetCause.NO_PRICE if purses else Allowance(most, None)
     if facts.prices.is_free:
@@ -111,6 +114,20 @@ def _fit_to_purses(
     if purses and reserve(most) > (left := min(purse.left for purse in purses)):
         most = bisect_right(range(most), left, key=reserve) - 1
     return Allowance(most, reserve(most))
+
+
+def usual_output(thinking: str | None, *, writes_code: bool) -> int:
+    """Room for a reply and its reasoning. An unknown outcome holds the price of all of it."""
+    return DEFAULT_OUTPUT_TOKENS * (2 if writes_code else 1) * (2 if thinking in _LONG_THINKING else 1)
+
+
+def nearly_spent(size: InputSize, facts: Facts, purses: Sequence[BudgetBalance]) -> BudgetCause | None:
+    """The budget that may not cover both this call and one more that reads a tool's result."""
+    if facts.prices is None or facts.prices.is_free:
+        return None
+    inputs = (size.tokens(2), size.tokens(2) + _TOOL_RESULT_TOKENS)
+    needed = sum(facts.prices.ceiling(tokens, _ANSWER_TOKENS) for tokens in inputs)
+    return next((purse.cause for purse in purses if purse.limit - purse.committed < needed), None)
 
 
 def warning_due(limit: Decimal, committed: Decimal) -> int:

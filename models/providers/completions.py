@@ -25,17 +25,30 @@ class ModelCause(StrEnum):
     TOO_LARGE = "model_too_large"
     CANNOT_SEE = "model_cannot_see"
     NOT_AN_API = "model_not_an_api"  # a redirect, a web page or an unknown path: the base URL is wrong
+    OVERLOADED = "model_overloaded"
+    MALFORMED_CALL = "model_malformed_call"  # the provider refused a tool call that its model wrote
+    OUTPUT_LIMIT = "model_output_limit"  # the model reached it before it had written anything usable
+
+
+# The provider generated nothing and asks to be called again later.
+BUSY_CAUSES = frozenset({ModelCause.RATE_LIMIT, ModelCause.OVERLOADED})
 
 
 class ModelApi(StrEnum):
     CHAT = "chat"
     RESPONSES = "responses"
+    MESSAGES = "messages"
+
+    @property
+    def path(self) -> str:
+        return "chat/completions" if self is ModelApi.CHAT else self.value
 
 
 class Endpoint(Frozen):
     base_url: str
     api_key: SecretStr
     api: ModelApi = ModelApi.CHAT
+    api_is_chosen: bool = False  # by a person, and not by default
 
 
 class ToolSpec(Frozen):
@@ -82,6 +95,13 @@ class Prompt(Frozen):
     tools: tuple[ToolSpec, ...] = ()
     max_output_tokens: int | None = None
     thinking: str | None = None
+    may_call_tools: bool = True
+    cache_key: str | None = None  # names a conversation that will go on, so that its start is worth caching
+
+
+def with_note(turns: tuple[Turn, ...], note: str) -> tuple[Turn, ...]:
+    """Adds to the last turn. Some providers refuse a user's turn that follows a tool's result."""
+    return (*turns[:-1], turns[-1].model_copy(update={"text": f"{turns[-1].text}\n\n[RepoDesk: {note}]"}))
 
 
 class Usage(Frozen):
@@ -101,6 +121,9 @@ class Billed(Frozen):
 class Completion(Billed):
     turn: Turn
     truncated: bool = False  # the model reached its output limit
+    fallback: str | None = None  # the fallback model, if that wrote it
+    final_because: str | None = None  # why the model was told to answer now, without tools
+    reasoning_outlives_run: bool = False  # the provider wants it back in the thread's later runs too
 
 
 class Transcript(Billed):

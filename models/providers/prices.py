@@ -65,9 +65,9 @@ class Prices(Rates):
     @model_validator(mode="after")
     def _has_a_rate(self) -> Self:
         if self.currency != "USD" and self.per_dollar is None:
-            raise ValueError(f"per_dollar must say how many {self.currency} one US dollar buys")
+            raise ValueError(f"give the exchange rate: how many {self.currency} one US dollar buys")
         if self.currency == "USD" and self.per_dollar not in (None, 1):
-            raise ValueError("per_dollar needs a currency other than USD")
+            raise ValueError("an exchange rate needs a currency other than USD")
         return self
 
     @property

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
+from pydantic import computed_field
 from sqlalchemy import Index, Numeric, UniqueConstraint, false, text
 from sqlmodel import Field
 
@@ -118,3 +119,9 @@ class Totals(Frozen):
     held: Total  # for calls whose outcome is unknown
     unknown_calls: int
     unpriced_calls: int  # in no sum above
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def cached_percent(self) -> int:
+        """The share of input that the provider read from its cache."""
+        return self.cached_tokens * 100 // (self.input_tokens or 1)

@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
 
-from sqlalchemy import Index, UniqueConstraint, text
+from sqlalchemy import Index, UniqueConstraint, false, text
 from sqlmodel import Field
 
 from models.frozen import Frozen
@@ -20,10 +20,32 @@ class Purpose(StrEnum):
     REVIEW = "review"
     TRANSCRIPTION = "transcription"
     UPKEEP = "upkeep"  # summaries, memory and sorting messages, which a cheap model can do
+    # Each purpose's second model, for when its first is busy, out of credit or down.
+    CHAT_FALLBACK = "chat_fallback"
+    CODEX_FALLBACK = "codex_fallback"
+    REVIEW_FALLBACK = "review_fallback"
+    TRANSCRIPTION_FALLBACK = "transcription_fallback"
+    UPKEEP_FALLBACK = "upkeep_fallback"
+
+    @property
+    def primary(self) -> "Purpose":
+        return Purpose(self.removesuffix("_fallback"))
+
+    @property
+    def fallback(self) -> "Purpose":
+        return Purpose(f"{self.primary}_fallback")
+
+    @property
+    def is_fallback(self) -> bool:
+        return self is not self.primary
 
     @property
     def stand_ins(self) -> tuple["Purpose", ...]:
-        """Whose selection serves it, best first."""
+        """The purposes whose selection serves this one, best first."""
+        if self is Purpose.TRANSCRIPTION_FALLBACK:  # a chat model cannot transcribe
+            return (self,)
+        if self.is_fallback:
+            return tuple(each.fallback for each in self.primary.stand_ins)
         between = (Purpose.CODEX,) if self is Purpose.REVIEW else ()
         return tuple(dict.fromkeys((self, *between, Purpose.CHAT)))
 
@@ -47,7 +69,11 @@ class Provider(Row, Versioned, table=True):
     __tablename__ = "providers"
     __table_args__ = (
         Index(
-            "uq_providers_from_settings", "from_settings", unique=True, postgresql_where=text("from_settings")
+            "uq_providers_from_settings",
+            "from_settings",
+            "for_fallback",
+            unique=True,
+            postgresql_where=text("from_settings"),
         ),
     )
 
@@ -57,10 +83,14 @@ class Provider(Row, Versioned, table=True):
     name: str = prose()
     base_url: str
     api: ModelApi = choice(ModelApi)
+    api_is_chosen: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
     sealed_key: bytes | None = None
     billing_group: str | None = prose(default=None)  # New API's
     off_peak: bool = False
     from_settings: bool = False
+    for_fallback: bool = Field(default=False, sa_column_kwargs={"server_default": false()})  # FALLBACK_*
+    fault: str | None = None  # a refused key or spent credit, until a call succeeds or the key is replaced
+    fault_at: datetime | None = None
     discovered_at: datetime | None = None
     discover_at: datetime | None = Field(default=None, index=True)  # None until someone first asks
 

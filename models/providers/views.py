@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, HttpUrl, SecretStr
 
 from models.frozen import Frozen
 from models.providers.completions import ModelApi
+from models.providers.presets import Preset, with_api_path
 from models.providers.prices import Dollars, Facts, Figures, Prices, TokenCount, Total
 from models.providers.spending import ChargeState, Totals
 from models.providers.tables import PinnedModel, Purpose, Thinking
@@ -21,9 +22,13 @@ def _base_url(typed: str) -> str:
     except ValueError:
         raise ValueError("it should be an http(s) address, like https://api.openai.com/v1") from None
     if url.username or url.password or url.fragment is not None:
-        raise ValueError("it should hold no name, password or #fragment; the key goes in api_key")
+        raise ValueError("it should hold no name, password or #fragment; the key has its own field")
     root, mark, query = str(url).partition("?")
-    return re.sub(r"/(chat/completions|responses|models)$", "", root.rstrip("/")) + mark + query
+    return (
+        re.sub(r"/(chat/completions|responses|messages|models)$", "", with_api_path(root).rstrip("/"))
+        + mark
+        + query
+    )
 
 
 def _key(typed: SecretStr) -> SecretStr:
@@ -37,15 +42,20 @@ BaseUrl = Annotated[str, Field(max_length=500), AfterValidator(_base_url)]
 ApiKey = Annotated[SecretStr, AfterValidator(_key)]
 MODEL_ID = r"^[^\x00-\x1f\x7f]{1,200}$"
 ModelId = Annotated[str, Field(pattern=MODEL_ID, description="Any id that the provider takes.")]
+Verify = Annotated[bool, Field(description="List its models first, and save nothing if that is refused.")]
 
 
 class NewProvider(Input):
-    name: Label
-    base_url: BaseUrl
+    preset: Preset | None = Field(None, description="Fills in the name and the address.")
+    name: Label | None = None
+    base_url: BaseUrl | None = Field(None, description="Needed with no preset, with azure and with other.")
     api_key: ApiKey | None = None
-    api: ModelApi | None = Field(None, description="By default responses at OpenAI, and chat elsewhere.")
+    api: ModelApi | None = Field(
+        None, description="By default responses at OpenAI, messages at Anthropic, and chat elsewhere."
+    )
     billing_group: Label | None = Field(None, description="The key's group at a New API gateway.")
     off_peak: bool = Field(False, description="Count at the day's lowest rates instead of its highest.")
+    verify: Verify = False
 
 
 class ProviderChange(Change):
@@ -55,6 +65,7 @@ class ProviderChange(Change):
     api: ModelApi | None = None
     billing_group: Label | None = None
     off_peak: bool | None = None
+    verify: Verify = False
 
 
 class ProviderView(View):
@@ -68,6 +79,10 @@ class ProviderView(View):
     off_peak: bool
     from_settings: bool
     discovered_at: datetime | None
+    fault: str | None = Field(None, description="A refused key or spent credit, until a call succeeds.")
+    fault_at: datetime | None = None
+    in_use: bool = Field(False, description="It is selected, or a call to it is running.")
+    suggested_model: str | None = None
     owned: bool = Field(False, description="Whether you may change it.")
 
 
@@ -84,6 +99,7 @@ class CredentialView(View):
 class CredentialChange(Input):
     version: Version
     api_key: ApiKey
+    verify: Verify = False
 
 
 class Discovered(Frozen):

@@ -86,7 +86,7 @@ async def test_an_answer_whose_receipt_was_lost_is_sent_again_only_when_asked(re
 @pytest.mark.slow
 async def test_a_request_that_outlasts_its_deadline_is_cut_and_told(install):
     install.model.on("stall", Say("Too slow.", gate=asyncio.Event()))
-    install.model.on("loop", Use("list_files", repo=REPO))
+    install.model.on("loop", lambda call: Use("list_files", repo=REPO, path=str(call.step)))
     await install.start(RUN_TIMEOUT_SECONDS=2, OPENAI_API="Responses")
     stalled, looping = install.member(), install.member()
 

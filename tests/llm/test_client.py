@@ -6,12 +6,12 @@ from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
-from demo.model import ModelStandIn, Quirks, Say, Use
+from demo.model import ModelStandIn, Quirks, Say, Use, refusals
 from demo.model import Usage as Metered
 from demo.standin import Answer, Fault, HangUp, Hold
 from infra.llm.client import ModelClient
 from infra.llm.reply import AnswerText
-from models.failures import CallFailed, NotSent, Refused, Uncertain
+from models.failures import NotSent, Refused, Uncertain
 from models.providers.completions import (
     Endpoint,
     Image,
@@ -19,12 +19,10 @@ from models.providers.completions import (
     ModelCause,
     Progress,
     Prompt,
-    ToolSpec,
     Turn,
     Usage,
 )
-
-TOOLS = (ToolSpec(name="look", description="Looks.", parameters={"type": "object", "properties": {}}),)
+from tests.llm.talk import Talk
 
 
 class Raw(Fault):
@@ -36,61 +34,13 @@ class Raw(Fault):
         return web.Response(text=self.text, content_type=self.content_type)
 
 
-class Talk:
-    def __init__(self, client, model, api):
-        self.client, self.model, self.api = client, model, api
-        self.endpoint = Endpoint(base_url=model.base_url, api_key=model.api_key, api=api)
-        self.heard = []
-
-    async def ask(self, *later, images=(), progress=None, **options):
-        turns = (Turn(role="system", text="Be brief."), Turn(role="user", text="why?", images=images), *later)
-        prompt = Prompt(**{"model": self.model.model, "turns": turns, "tools": TOOLS} | options)
-        return await self.client.complete(self.endpoint, prompt, self.heard.append, progress)
-
-    async def until_answer(self):
-        turns = []
-        while (turn := (await self.ask(*turns)).turn).tool_calls:
-            turns += [
-                turn,
-                *(Turn(role="tool", text=c.arguments, tool_call_id=c.id) for c in turn.tool_calls),
-            ]
-        return turn
-
-    async def failure(self, **options):
-        with pytest.raises(CallFailed) as caught:
-            await self.ask(**options)
-        return type(caught.value), caught.value.cause
-
-
-@pytest.fixture(scope="module")
-async def client():
-    async with ModelClient() as client:
-        yield client
-
-
-@pytest.fixture
-async def provider():
-    async with ModelStandIn() as provider:
-        yield provider
-
-
-@pytest.fixture(params=ModelApi)
-def talk(request, client, provider):
-    return Talk(client, provider, request.param)
-
-
-@pytest.fixture
-def chat(client, provider):
-    return Talk(client, provider, ModelApi.CHAT)
-
-
 async def test_an_answer_is_streamed_and_its_usage_reported(talk):
     talk.model.on("why", Say("Because of 🦆 reasons.", usage=Metered(100, 7, cached_tokens=60)))
     completion = await talk.ask()
     assert talk.heard == ["Because", " of", " 🦆", " reasons."]
     assert completion.turn == Turn(role="assistant", text="Because of 🦆 reasons.")
     assert completion.usage == Usage(input_tokens=100, cached_tokens=60, output_tokens=7)
-    assert talk.model.calls[0].body["store"] is False
+    assert talk.model.calls[0].body.get("store") is (None if talk.api is ModelApi.MESSAGES else False)
 
 
 async def test_missing_usage_is_not_taken_for_zero(talk):
@@ -108,7 +58,8 @@ async def test_images_and_the_thinking_level_reach_the_provider(talk):
     await talk.ask(images=[Image(media_type="image/png", base64="AAAA")], thinking="high")
     [call] = talk.model.calls
     assert call.images == ["data:image/png;base64,AAAA"]
-    assert call.body.get("reasoning_effort") == "high" or call.body["reasoning"] == {"effort": "high"}
+    nested = call.body.get("reasoning") or call.body.get("output_config")
+    assert call.body.get("reasoning_effort") == "high" or nested == {"effort": "high"}
 
 
 async def test_a_model_that_cannot_see_is_told_apart(talk):
@@ -189,6 +140,9 @@ async def test_a_stream_without_its_finish_marker_is_never_an_answer(talk):
     [
         ("", {"code": 429, "message": "Slow down"}, (NotSent, ModelCause.RATE_LIMIT)),
         ("", {"code": "context_length_exceeded"}, (Refused, ModelCause.CONTEXT_TOO_LONG)),
+        ("", refusals.OVERLOADED_IN_STREAM, (NotSent, ModelCause.OVERLOADED)),
+        ("Some words", refusals.OVERLOADED_IN_STREAM, (Uncertain, ModelCause.OVERLOADED)),
+        ("Some words", refusals.TOOL_USE_FAILED, (Refused, ModelCause.MALFORMED_CALL)),
         ("", {"code": "server_error"}, (Uncertain, ModelCause.SERVER_ERROR)),
         ("Some words", {"code": 429, "message": "Slow down"}, (Uncertain, ModelCause.RATE_LIMIT)),
     ],
@@ -239,10 +193,11 @@ async def test_a_wrong_model_key_or_length_is_named(talk):
         assert await talk.failure() == (Refused, ModelCause.BAD_KEY)
 
 
-async def test_only_a_call_that_never_left_may_be_repeated(client):
+@pytest.mark.parametrize("api", ModelApi)
+async def test_only_a_call_that_never_left_may_be_repeated(client, api):
     async with ModelStandIn() as provider:
-        talk = Talk(client, provider, ModelApi.CHAT)
-        provider.inject("chat", HangUp())
+        talk = Talk(client, provider, api)
+        provider.inject(api, HangUp())
         assert await talk.failure() == (Uncertain, ModelCause.CUT_SHORT)
     assert await talk.failure() == (NotSent, ModelCause.UNREACHABLE)
 
@@ -292,18 +247,19 @@ async def test_hundreds_of_streams_run_at_once(chat):
     assert {answer.turn.text for answer in await answers} == {"All together."}
 
 
-async def test_the_environment_and_cookies_never_reach_a_provider(provider, monkeypatch):
-    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID", "BASE_URL"):
-        monkeypatch.setenv(f"OPENAI_{name}", "ambient")
-    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: Bearer ambient\nX-Team: ambient")
+@pytest.mark.parametrize(("sdk", "api"), [("OPENAI", ModelApi.CHAT), ("ANTHROPIC", ModelApi.MESSAGES)])
+async def test_the_environment_and_cookies_never_reach_a_provider(provider, monkeypatch, sdk, api):
+    for name in ("API_KEY", "ADMIN_KEY", "AUTH_TOKEN", "ORG_ID", "PROJECT_ID", "BASE_URL"):
+        monkeypatch.setenv(f"{sdk}_{name}", "ambient")
+    monkeypatch.setenv(f"{sdk}_CUSTOM_HEADERS", "Authorization: Bearer ambient\nX-Team: ambient")
     provider.api_key = ""
-    provider.inject("chat", Answer(500, None, {"Set-Cookie": "session=ambient"}))
+    provider.inject(api, Answer(500, None, {"Set-Cookie": "session=ambient"}))
     async with ModelClient() as client:
-        talk = Talk(client, provider, ModelApi.CHAT)
+        talk = Talk(client, provider, api)
         await talk.failure()
         await talk.ask()
     assert "ambient" not in str(provider.calls[-1].headers)
-    assert "authorization" not in provider.calls[-1].headers
+    assert not {"authorization", "x-api-key"} & provider.calls[-1].headers.keys()
 
 
 async def test_speech_is_transcribed_and_metered(chat):

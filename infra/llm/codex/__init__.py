@@ -1,0 +1,1 @@
+"""Adapts the Responses calls that Codex makes to any model and any of the three APIs."""
