@@ -11,6 +11,7 @@ from activities.providers.selection import context_window
 from activities.providers.settings import ProviderSettings
 from activities.providers.texts import RAISE_WINDOW, small_window
 from activities.repositories.errors import explain
+from activities.repositories.permissions import missing_from_app, missing_from_token
 from cli.doctor.findings import Finding, failed, ok, skipped, warning
 from cli.doctor.installation import Installation
 from infra.github.apps import as_app, get_app, get_installation_of
@@ -21,12 +22,12 @@ from infra.llm.discovery import discover
 from models.failures import CallFailed, Refused
 from models.github.accounts import APP_PERMISSIONS, AppKeys, GitHubApp, GitHubToken
 from models.github.types import GitHubCause
+from models.github.views import MissingPermission
 from models.providers.completions import BUSY_CAUSES, Endpoint, ModelCause
 from models.providers.tables import Provider, Selection
 from models.repositories import Repository
 
 _AT_ONCE = 4
-_READS = {"commits": "Contents", "issues": "Issues", "pulls": "Pull requests"}
 
 
 async def providers(patient: Installation) -> AsyncIterator[Finding]:
@@ -122,25 +123,22 @@ async def github(patient: Installation) -> AsyncIterator[Finding]:
 async def _token_rights(session: GitHubSession, name: str) -> Finding:
     try:
         standing = await session.get(repository_path(name), UserRepository, follow=True)
-        lacking = [area for path, area in _READS.items() if await _is_forbidden(session, standing, path)]
+        missing = await missing_from_token(session, standing)
     except CallFailed as failure:
         fix = "Check the repository's name, and that the token is current and covers it."
         return failed("github", f"{name}: {explain(failure.cause)}.", fix)
-    if lacking:
-        return failed("github", f"{name}: the token cannot read {', '.join(lacking)}.", "Grant it those.")
+    if lacking := [each.name for each in missing if each.area in APP_PERMISSIONS]:
+        return failed("github", f"{name}: the token cannot read {', '.join(lacking)}.", _grant(missing))
+    if missing:
+        return warning("github", f"{name} can be read, but not all of its CI.", _grant(missing))
     if not standing.permissions.push:
         fix = "For coding tasks, use a token of someone who can push."
         return warning("github", f"{name} can be read, but not pushed to.", fix)
     return ok("github", f"{name} can be read, and the token's owner can push.")
 
 
-async def _is_forbidden(session: GitHubSession, repository: UserRepository, path: str) -> bool:
-    """Any other refusal means that the repository is empty, or has turned that off."""
-    try:
-        await session.get(f"{repository_path(repository.full_name)}/{path}", list, {"per_page": 1})
-    except Refused as refusal:
-        return refusal.cause == GitHubCause.FORBIDDEN
-    return False
+def _grant(missing: list[MissingPermission]) -> str:
+    return f"Grant {'; '.join(each.advice for each in missing)}."
 
 
 async def _app_rights(app: GitHubSession, installed: list[str]) -> list[Finding]:
@@ -153,10 +151,19 @@ async def _app_rights(app: GitHubSession, installed: list[str]) -> list[Finding]
         if info.permissions.get(area) not in (level, "write"):
             report = warning if area == "workflows" else failed
             findings.append(report("github", f"The App lacks {area}: {level}.", "Grant it in its settings."))
+    unasked = missing_from_app(info.permissions)
+    if for_ci := [each for each in unasked if each.area not in APP_PERMISSIONS]:
+        findings.append(warning("github", "The App cannot use all of CI.", _grant(for_ci)))
     for name in installed:
         try:
-            if (await get_installation_of(app, name)).suspended_at:
+            installation = await get_installation_of(app, name)
+            if installation.suspended_at:
                 raise Refused(GitHubCause.NOT_INSTALLED)
+            if pending := [
+                each for each in missing_from_app(installation.permissions) if each not in unasked
+            ]:
+                text = f"{name}: its installation has not accepted the App's new permissions."
+                findings.append(warning("github", text, _grant(pending)))
         except Refused:
             fix = f"Install or unsuspend it at {info.html_url}, or disconnect the repository."
             findings.append(failed("github", f"{name}: {explain(GitHubCause.NOT_INSTALLED)}.", fix))
