@@ -3,24 +3,27 @@
 import asyncio
 import time
 
-_CPU_SHARE = 0.45
-_LONGEST_TURN_SECONDS = 0.25  # however busy the process is, bulk work moves on
+_CPU_SHARE = 0.4
+# Starting a request is about a tenth of its work, and takes longer as the machine gets busier.
+_STARTING_FACTOR, _PLAIN_FACTOR = 12, 2
+_LONGEST_TURN_SECONDS = 2  # however busy the machine is, bulk work moves on
 
 
 class Throttle:
-    """Call `pause` after each piece. It counts all of the process's work, so also what a piece set off."""
+    """Call `pause` after each piece. The next one waits for what this one cost, in CPU and in waiting."""
 
     def __init__(self) -> None:
         self._restart()
 
-    async def pause(self, at_least: float = 0) -> None:
-        """`at_least` is for a piece whose work may run in another process."""
-        while (left := self._turn_seconds(at_least) - (time.monotonic() - self._began)) > 0.001:  # noqa: ASYNC110
-            await asyncio.sleep(left)
+    async def pause(self, *, started_work: bool = True) -> None:
+        """`started_work` says that the piece started a workflow, which may run in another process."""
+        took = time.monotonic() - self._began
+        least = took * (_STARTING_FACTOR if started_work else _PLAIN_FACTOR)
+        await asyncio.sleep(min(least, _LONGEST_TURN_SECONDS) - took)
+        # Only once, or a process that is busy with other work would hold each piece for the longest turn.
+        by_cpu = (time.process_time() - self._cpu) / _CPU_SHARE
+        await asyncio.sleep(min(by_cpu, _LONGEST_TURN_SECONDS) - (time.monotonic() - self._began))
         self._restart()
-
-    def _turn_seconds(self, at_least: float) -> float:
-        return min(max((time.process_time() - self._cpu) / _CPU_SHARE, at_least), _LONGEST_TURN_SECONDS)
 
     def _restart(self) -> None:
         self._began, self._cpu = time.monotonic(), time.process_time()

@@ -16,19 +16,18 @@ from models.jobs import JobKind
 from models.rows import columns_of, now
 from models.telegram.types import BotMembership, TopicChanged, TopicEvent
 
-_LEAST_PAUSE = 0.06
 _REMEMBERED = timedelta(days=90)
 _LISTED_WHEN_FINISHED = timedelta(days=7)
 
 
 async def fire_due(desk: Desk) -> None:
     """It is throttled, because many schedules share a time such as 09:00, and would delay questions."""
-    throttle = Throttle()
-    while await _fire_next(desk):
-        await throttle.pause(at_least=_LEAST_PAUSE)
+    throttle, began = Throttle(), now()
+    while await _fire_next(desk, began):
+        await throttle.pause()
 
 
-async def _fire_next(desk: Desk) -> bool:
+async def _fire_next(desk: Desk, firing_since: datetime) -> bool:
     async with desk.db.transaction() as tx:
         if (automation := await automations.lock_due(tx)) is None:
             return False
@@ -37,12 +36,19 @@ async def _fire_next(desk: Desk) -> bool:
         automation.next_at = when.after(
             max(due, now() - LATE)
         )  # one occurrence stands for all that were missed
-        await open_occurrence(desk, tx, automation, due)
+        queued = now() - max(due, firing_since)
+        await open_occurrence(desk, tx, automation, due, queued_seconds=int(queued.total_seconds()))
     return True
 
 
 async def open_occurrence(
-    desk: Desk, tx: Tx, automation: Automation, due: datetime, *, by_hand: bool = False
+    desk: Desk,
+    tx: Tx,
+    automation: Automation,
+    due: datetime,
+    *,
+    by_hand: bool = False,
+    queued_seconds: int = 0,
 ) -> Occurrence | None:
     """None if that instant has had its occurrence."""
     occurrence = Occurrence(
@@ -51,6 +57,7 @@ async def open_occurrence(
         automation_id=automation.id,
         due_at=due,
         by_hand=by_hand,
+        queued_seconds=queued_seconds,
         zone=automation.plan.zone,
     )
     if await tx.insert_new(occurrence) is None:

@@ -22,7 +22,6 @@ from models.telegram.types import RawUpdate
 
 _FLOOD = 20  # updates of one workspace in one batch; an album has at most 10
 _STRANGERS = UUID(int=0)  # stands for the workspace of chats that have none
-_SECONDS_PER_REQUEST = 0.08
 
 
 class Backlog:
@@ -73,12 +72,12 @@ class Backlog:
         while self._queues:
             for workspace_id, queue in list(self._queues.items()):
                 row_id, before_forwards = queue[0]
-                set_work_off = await handle_from_backlog(self._desk, row_id, before_forwards=before_forwards)
+                started_work = await handle_from_backlog(self._desk, row_id, before_forwards=before_forwards)
                 queue.popleft()
                 if not queue:
                     del self._queues[workspace_id]
                     self._queue_of = {chat: of for chat, of in self._queue_of.items() if of != workspace_id}
-                await throttle.pause(at_least=_SECONDS_PER_REQUEST if set_work_off else 0)
+                await throttle.pause(started_work=started_work)
 
     async def _flood_in(self, batch: Sequence[RawUpdate]) -> dict[int, Update]:
         """The rows for the backlog, by update id. A sole workspace has no neighbour to make room for."""

@@ -42,7 +42,7 @@ async def receive(desk: Desk, raw: RawUpdate, *, before_forwards: bool = False) 
 
 
 async def handle_from_backlog(desk: Desk, row_id: UUID, *, before_forwards: bool) -> bool:
-    """Handles a stored update as if it had just arrived. Returns whether that set any work off."""
+    """Handles a stored update as if it had just arrived. Returns whether that started any work."""
     router = await desk.shared(Router).ready()
     try:
         async with desk.db.transaction() as tx:

@@ -125,7 +125,7 @@ class _Temporal:
         if self.unfinished.exists():
             shutil.rmtree(self.folder)
         file = TemporalFile(self.child.home)
-        if self.report_damage and await asyncio.to_thread(file.is_damaged):
+        if self.report_damage is not None and await asyncio.to_thread(file.is_damaged):
             file.move_aside()
             self.report_damage(
                 f"Temporal's file is damaged, and was moved to {file.moved_to}. Open work goes on."

@@ -116,6 +116,8 @@ class Occurrence(ActorRow, table=True):
     cause: str | None = None
     due_at: datetime
     by_hand: bool = False  # someone asked for it, so it cannot be late
+    # How long it waited behind other schedules, which makes it late but never missed.
+    queued_seconds: int = Field(default=0, sa_column_kwargs={"server_default": "0"})
     reply_to: int | None = big(default=None)
     started_at: datetime | None = None
     ended_at: datetime | None = Field(default=None, index=True)
