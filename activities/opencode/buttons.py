@@ -11,6 +11,10 @@ from models.telegram.types import Button
 
 R = TypeVar("R", bound=ActorRow)
 
+# The details of a Restart button.
+RECONNECT = "same"  # only look for the terminal's server again
+RELOAD = "reload"  # OpenCode answered but failed, which its configuration may explain
+
 
 class ButtonKind(StrEnum):
     CANCEL = "oc_cancel"
@@ -19,6 +23,7 @@ class ButtonKind(StrEnum):
     FOLD = "oc_fold"
     DECIDE = "oc_decide"
     CHOOSE = "oc_choose"
+    REVOKE = "oc_revoke"
 
     def button(self, label: str, row_id: UUID, detail: object = "") -> Button:
         return Button(label=label, data=f"{self}:{row_id.hex}:{detail}")

@@ -8,9 +8,8 @@ from infra.db import opencode
 from infra.db.database import Tx
 from models.delivery.tables import DeliveryKind
 from models.opencode.tables import CollapsibleMessage
+from models.opencode.texts import fits_one_message
 from models.telegram.types import Keyboard
-
-_ONE_MESSAGE = 4000  # UTF-16 units of Markdown, which is never shorter than what it shows
 
 
 async def post_collapsible(
@@ -26,6 +25,7 @@ async def post_collapsible(
         subject_id=fold.turn_id,
         silent=silent,
         carried=True,
+        can_wait=silent,
     )
 
 
@@ -34,7 +34,7 @@ async def toggle(tapped: CallbackContext) -> str:
     found = await opencode.lock_turn(tapped.tx, fold.turn_id)
     await require_entitled(tapped, found[0].host if found else None)
     outbox, unfold = tapped.desk.outbox, detail_of(tapped) == "full"
-    if unfold and len(fold.full.encode("utf-16-le")) // 2 > _ONE_MESSAGE:
+    if unfold and not fits_one_message(fold.full):
         await outbox.post(
             tapped.tx,
             f"{fold.key}:full",

@@ -6,23 +6,26 @@ from functools import partial
 from activities.feature import Command
 from activities.opencode import cards, messages, overview
 from activities.opencode.authorization import choose_host, is_entitled, require_entitled
-from activities.opencode.buttons import detail_of, tapped_row
+from activities.opencode.buttons import RECONNECT, detail_of, tapped_row
 from activities.opencode.host import announce_change
-from activities.opencode.host_commands import send_host_command
+from activities.opencode.host_commands import ATTACHING, send_host_command
+from activities.opencode.menus import items_of
 from activities.opencode.mode import Mode
 from activities.update_context import CallbackContext, MessageContext, UpdateContext
 from infra.db import opencode
 from infra.opencode.folders import project_name, unquoted
 from models.failures import Problem
+from models.opencode.slash import COMPACT
 from models.opencode.tables import Binding, HostCommand, HostCommandKind, HostReport
-from models.rows import now
 from models.text.markdown import literal
 
 InSession = Callable[[MessageContext, Binding], Awaitable[object]]
 _USAGE = {
     HostCommandKind.CONNECT: "Say which session: /connect NAME. /sessions lists them.",
     HostCommandKind.LINK: "Give the path of a project folder: /link ~/code/my-project",
+    HostCommandKind.RENAME: "Give the session's new name: /rename Fix the login page",
 }
+_NEED_AN_IDLE_SESSION = (HostCommandKind.UNDO, HostCommandKind.REDO, HostCommandKind.FORK)
 
 
 async def _is_on(said: MessageContext) -> bool:
@@ -39,6 +42,10 @@ async def _is_bound(said: MessageContext) -> bool:
 
 async def _is_bound_topic(said: MessageContext) -> bool:
     return bool(said.address.topic_id) and await _is_bound(said)
+
+
+async def _asks_for_skills(said: MessageContext) -> bool:
+    return not said.argument and await _is_bound_topic(said)
 
 
 def _unless_the_assistants(
@@ -79,19 +86,39 @@ def _in_session(handle: InSession) -> Callable[[MessageContext], Awaitable[objec
 
 
 async def _on_own_machine(kind: HostCommandKind, said: MessageContext) -> None:
-    binding = await _binding(said) if kind is HostCommandKind.LINK else None
+    is_about_topic = kind is HostCommandKind.LINK or (
+        kind is HostCommandKind.SESSIONS and said.address.topic_id
+    )
+    binding = await _binding(said) if is_about_topic else None
     await require_entitled(said, binding.host if binding else None)
     if kind is HostCommandKind.NEW:
         project_name(said.argument)
     elif kind in _USAGE and not unquoted(said.argument):
         raise Problem(_USAGE[kind])
-    if binding:
+    if binding and kind is HostCommandKind.LINK:
         await _require_idle(said, binding)
-    await send_host_command(said, kind, await choose_host(said.desk, said.tx, said.sender.id), said.argument)
+    stays_on_its_host = kind is HostCommandKind.SESSIONS
+    host = (
+        binding.host
+        if binding and stays_on_its_host
+        else await choose_host(said.desk, said.tx, said.sender.id)
+    )
+    await send_host_command(said, kind, host, said.argument)
 
 
 async def _on_its_machine(kind: HostCommandKind, said: MessageContext, binding: Binding) -> None:
+    if kind in _USAGE and not unquoted(said.argument):
+        raise Problem(_USAGE[kind])
+    if kind in _NEED_AN_IDLE_SESSION:
+        await _require_idle(said, binding)
     await send_host_command(said, kind, binding.host, said.argument)
+
+
+async def _list_or_run(said: MessageContext, binding: Binding) -> None:
+    if said.argument:
+        await messages.pass_on(said, binding)
+    else:
+        await send_host_command(said, HostCommandKind.COMMANDS, binding.host)
 
 
 async def _require_idle(exchange: UpdateContext, binding: Binding) -> None:
@@ -109,10 +136,10 @@ async def _stream(said: MessageContext, binding: Binding) -> None:
 
 async def _new_session(said: MessageContext, binding: Binding) -> None:
     await _require_idle(said, binding)
-    await cards.close_all(said.desk, said.tx, binding, "This topic has another session now.")
-    binding.session_id, binding.bound_at = None, now()
+    await cards.leave_session(said.desk, said.tx, binding, "This topic has another session now.")
+    binding.session_id = None
     await announce_change(said.tx, binding.host)
-    await said.reply("Your next message begins a new session in the same folder.")
+    await said.reply("Your next message begins a new session in the same folder. /sessions has the old one.")
 
 
 async def _disconnect(said: MessageContext, binding: Binding) -> None:
@@ -120,7 +147,8 @@ async def _disconnect(said: MessageContext, binding: Binding) -> None:
     if report and report.is_online:
         await _require_idle(said, binding)
     await cards.unbind(said.desk, said.tx, binding)
-    await said.reply("Disconnected. The topic, the folder and the session are all kept.")
+    text = "Disconnected. The topic, the folder and the session are all kept."
+    await messages.offer_to_reconnect(said, await opencode.last_detached_at(said.tx, said.actor), text)
 
 
 async def _help(said: MessageContext) -> None:
@@ -148,16 +176,18 @@ async def restart(tapped: CallbackContext) -> str:
     ):
         return "That is already under way."
     await send_host_command(tapped, HostCommandKind.RESTART, binding.host, detail_of(tapped))
-    return "Reconnecting." if detail_of(tapped) else "Restarting."
+    return "Reconnecting." if detail_of(tapped) == RECONNECT else "Checking on OpenCode."
 
 
 async def choose(tapped: CallbackContext) -> str:
     errand = await tapped_row(tapped, HostCommand)
     await require_entitled(tapped, errand.host)
-    choices = {str(index): choice for index, choice in enumerate(errand.choices)}
-    if detail_of(tapped) not in choices:
+    items = {str(index): item for index, item in enumerate(items_of(errand))}
+    if (item := items.get(detail_of(tapped))) is None:
         raise Problem("This button no longer works.")
-    await send_host_command(tapped, errand.kind, errand.host, choices[detail_of(tapped)])
+    if (binding := await opencode.lock_binding_at(tapped.tx, tapped.actor)) and item.kind in ATTACHING:
+        await require_entitled(tapped, binding.host)
+    await send_host_command(tapped, item.kind, errand.host, item.argument)
     return ""
 
 
@@ -174,9 +204,14 @@ def _topical(name: str, summary: str, handle: InSession) -> Command:
     return Command(name, summary, _in_session(handle), applies=applies)
 
 
+def _on_host(kind: HostCommandKind, summary: str) -> Command:
+    return _topical(kind, summary, partial(_on_its_machine, kind))
+
+
 IN_GENERAL = [
     _general(HostCommandKind.NEW, "NAME: a project folder with a topic of its own"),
-    _general(HostCommandKind.SESSIONS, "OpenCode sessions, managed and discovered"),
+    _general(HostCommandKind.SESSIONS, "List OpenCode sessions, and pick one"),
+    _general(HostCommandKind.PROJECTS, "List projects, and pick one"),
     _general(HostCommandKind.CONNECT, "NAME: attach a session to a topic"),
     _general(
         HostCommandKind.CLEAR,
@@ -185,14 +220,20 @@ IN_GENERAL = [
     ),
 ]
 IN_A_TOPIC = [
-    _topical("session", "This topic's session and instance", overview.describe_session),
+    _topical("session", "This topic's session, and what Always allows", overview.describe_session),
     _general(HostCommandKind.LINK, "PATH: point this topic at a project folder", _names_a_path),
     _topical("stream", "Live text on or off", _stream),
-    _topical("model", "Choose the session's model", partial(_on_its_machine, HostCommandKind.MODEL)),
-    _topical("agent", "Choose the session's agent", partial(_on_its_machine, HostCommandKind.AGENT)),
-    _topical(
-        "diff", "What has changed since the last commit", partial(_on_its_machine, HostCommandKind.DIFF)
-    ),
+    _on_host(HostCommandKind.MODEL, "Choose the session's model"),
+    _on_host(HostCommandKind.AGENT, "Choose the session's agent"),
+    _topical("commands", "OpenCode's own commands and skills", _list_or_run),
+    _topical(COMPACT, "Replace the conversation so far with a summary", messages.pass_on),
+    _on_host(HostCommandKind.DIFF, "What has changed since the last commit"),
+    _on_host(HostCommandKind.FILE, "PATH: send a file of the project"),
+    _on_host(HostCommandKind.UNDO, "Take back the last turn, with its file changes"),
+    _on_host(HostCommandKind.REDO, "Bring back what was undone"),
+    _on_host(HostCommandKind.RENAME, "NAME: rename the session and its topic"),
+    _on_host(HostCommandKind.FORK, "Copy the session into a new topic"),
+    _on_host(HostCommandKind.WORKTREE, "List the project's git worktrees, and pick one"),
     Command("cancel", "Stop the turn and keep the session", _in_session(messages.cancel), applies=_is_bound),
     _topical("newsession", "Begin a new session in the same folder", _new_session),
     _topical("disconnect", "Detach this topic from its session", _disconnect),
@@ -201,6 +242,8 @@ COMMANDS = [
     *IN_GENERAL,
     *IN_A_TOPIC,
     Command("topics", "", partial(_on_own_machine, HostCommandKind.SESSIONS), applies=_speaks_for_the_bot),
+    Command("review", "", _in_session(messages.pass_on), applies=_is_bound),
+    Command("skills", "", _in_session(_list_or_run), applies=_asks_for_skills),
     Command("status", "", _in_session(overview.describe_session), applies=_is_bound_topic),
     *(Command(name, "", _help, applies=_speaks_for_the_bot) for name in ("help", "start")),
 ]

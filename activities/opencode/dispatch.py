@@ -1,10 +1,11 @@
 """Runs a host command on its machine, after checking that its sender may still use it."""
 
 from activities.delivery.progress import typing
-from activities.opencode import session_commands, sessions, topics
+from activities.opencode import files, projects, session_commands, sessions, topics, undo
 from activities.opencode.authorization import check_may_act
 from activities.opencode.host import Host
 from activities.opencode.host_commands import HostCommandResult, end_host_command
+from activities.opencode.restart import restart
 from activities.opencode.texts import explain
 from infra.db import opencode
 from models.failures import CallFailed, Problem
@@ -15,14 +16,25 @@ _ANYWHERE = {
     HostCommandKind.LINK: topics.link_folder,
     HostCommandKind.CONNECT: topics.connect,
     HostCommandKind.REGISTER: topics.register,
-    HostCommandKind.SESSIONS: sessions.list_sessions,
+    HostCommandKind.SESSIONS: topics.sessions,
+    HostCommandKind.PROJECTS: projects.list_projects,
+    HostCommandKind.PROJECT_SESSIONS: topics.open_project,
+    HostCommandKind.RESUME: topics.resume,
+    HostCommandKind.BEGIN: topics.begin,
     HostCommandKind.CLEAR: sessions.clear,
 }
 _IN_A_SESSION = {
     HostCommandKind.MODEL: session_commands.model,
     HostCommandKind.AGENT: session_commands.agent,
     HostCommandKind.DIFF: session_commands.diff,
-    HostCommandKind.RESTART: topics.restart,
+    HostCommandKind.RESTART: restart,
+    HostCommandKind.WORKTREE: projects.list_worktrees,
+    HostCommandKind.RENAME: session_commands.rename,
+    HostCommandKind.COMMANDS: session_commands.list_commands,
+    HostCommandKind.FORK: topics.fork,
+    HostCommandKind.UNDO: undo.undo,
+    HostCommandKind.REDO: undo.redo,
+    HostCommandKind.FILE: files.send_file,
 }
 
 

@@ -3,7 +3,8 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -18,11 +19,14 @@ from infra.environment import ENV_FILE
 from infra.opencode.client import OpenCodeClient
 from infra.opencode.discovery import discover
 from infra.opencode.folders import Folders, folder_name
-from infra.opencode.instances import Change, Instance, InstancePool, Limits
+from infra.opencode.instances import AllBusy, Change, Instance, InstancePool, Limits
 from infra.opencode.processes import Launcher
 from models.failures import NotSent, Problem
 from models.opencode.tables import Binding
 from models.opencode.types import OpenCodeCause
+from models.text.markdown import code
+
+_ROOM_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,10 @@ async def announce_change(tx: Tx, host: str) -> None:
 
 
 class Host:
-    def __init__(self, desk: Desk, http: aiohttp.ClientSession) -> None:
+    def __init__(
+        self, desk: Desk, http: aiohttp.ClientSession, make_room: Callable[[], Awaitable[bool]] | None = None
+    ) -> None:
+        """`make_room` is called when all instances are busy, and says whether one will soon be free."""
         mode = desk.shared(Mode)
         settings = mode.settings
         self.desk = desk
@@ -71,6 +78,7 @@ class Host:
             launcher_for(mode), limits, http, lambda *each: self.changes.put_nowait(each)
         )
         self._http = http
+        self._make_room = make_room
         password = settings.opencode_server_password
         self._password = password.get_secret_value() if password else None
 
@@ -110,6 +118,22 @@ class Host:
         return None
 
     @contextlib.asynccontextmanager
+    async def instance(self, folder: Path) -> AsyncIterator[Instance]:
+        """The folder's instance, started if need be. It counts as busy until the block ends."""
+        async with contextlib.AsyncExitStack() as stack:
+            instance, give_up_at = None, None
+            while instance is None:
+                try:
+                    instance = await stack.enter_async_context(self.pool.use(folder))
+                except AllBusy:
+                    if give_up_at is None and self._make_room and await self._make_room():
+                        give_up_at = time.monotonic() + _ROOM_SECONDS
+                    if give_up_at is None or time.monotonic() > give_up_at:
+                        raise
+                    await asyncio.sleep(0.25)
+            yield instance
+
+    @contextlib.asynccontextmanager
     async def reach(self, binding: Binding) -> AsyncIterator[SessionConnection]:
         """Makes whichever of folder, instance and session is missing. Raises `Problem` or `CallFailed`."""
         if binding.port:
@@ -117,7 +141,7 @@ class Host:
                 raise NotSent(OpenCodeCause.UNREACHABLE)
             yield SessionConnection(client, await self._session_of(binding, client))
         else:
-            async with self.pool.use(await self._folder_of(binding)) as instance:
+            async with self.instance(await self._folder_of(binding)) as instance:
                 session_id = await self._session_of(binding, instance.client)
                 yield SessionConnection(
                     instance.client, session_id, instance.gone, instance.process.started_at
@@ -128,13 +152,20 @@ class Host:
             made = self.folders.for_project(folder_name(binding.name) or f"topic-{binding.topic_id}")
             async with self._changing(binding) as current:
                 binding.folder = current.folder = current.folder or str(made)
+            text = (
+                f"This topic is now an OpenCode session in {code(binding.folder)}. /projects picks another."
+            )
+            async with self.desk.db.transaction() as tx:
+                await self.desk.outbox.post(
+                    tx, f"opencode:{binding.id}:folder", binding.actor, text, silent=True
+                )
         folder = Path(binding.folder)
         # The folder or the rules may have changed since it was linked.
         return folder if self.pool.find(folder) else self.folders.checked(folder)
 
     async def _session_of(self, binding: Binding, client: OpenCodeClient) -> str:
         if binding.session_id is None:
-            made = await client.create_session(binding.name)
+            made = await client.create_session()
             async with self._changing(binding) as current:
                 binding.session_id = current.session_id = current.session_id or made.id
         return binding.session_id

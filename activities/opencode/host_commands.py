@@ -6,37 +6,44 @@ from datetime import timedelta
 
 from activities.desk import Desk
 from activities.opencode import outcome
-from activities.opencode.buttons import ButtonKind
 from activities.opencode.host import announce_change
+from activities.opencode.menus import keyboard_of
 from activities.update_context import UpdateContext
 from infra.db import opencode
 from infra.db.database import Tx
 from models.delivery.tables import DeliveryKind
 from models.jobs import JobKind
-from models.opencode.tables import Binding, HostCommand, HostCommandKind, TurnState
+from models.opencode.tables import Binding, HostCommand, HostCommandKind, MenuItem, TurnState
 from models.rows import columns_of, now
+from models.telegram.types import Button
 from models.text.markdown import literal
-from models.text.shorten import cut_line
 
 NOT_SENT = outcome.TurnOutcome(
     TurnState.CANCELLED, "This message was not sent, because the command before it failed."
 )
 _KEPT = timedelta(days=7)
-_SETS_UP_THE_NEXT_TURN = {
+ATTACHING = {
     HostCommandKind.LINK,
     HostCommandKind.CONNECT,
-    HostCommandKind.MODEL,
-    HostCommandKind.AGENT,
+    HostCommandKind.RESUME,
+    HostCommandKind.BEGIN,
+    HostCommandKind.PROJECT_SESSIONS,
 }
+_SETS_UP_THE_NEXT_TURN = {*ATTACHING, HostCommandKind.MODEL, HostCommandKind.AGENT}
+_MAY_BE_LONG = {HostCommandKind.DIFF, HostCommandKind.COMMANDS}
+
+Change = Callable[[Tx], Awaitable[object]]
 
 
 @dataclass(frozen=True)
 class HostCommandResult:
-    """What an errand has to say, and what it changes in the transaction that says so."""
+    """A host command's reply, and what it changes in the transaction that posts the reply."""
 
     markdown: str = ""
-    choices: tuple[str, ...] = ()
-    change: Callable[[Tx], Awaitable[object]] | None = None
+    choices: tuple[str, ...] = ()  # buttons that repeat the command with these arguments
+    change: Change | None = None
+    menu: tuple[MenuItem, ...] = ()
+    buttons: tuple[Button, ...] = ()  # of any other kind
 
 
 async def send_host_command(
@@ -63,14 +70,15 @@ async def end_host_command(
         if current is None or current.ended_at:
             return
         current.ended_at, current.problem, current.choices = now(), problem, report.choices
+        current.menu = report.menu
         if report.markdown:
-            await _post(desk, tx, errand, report)
+            await _post(desk, tx, current, report)
         if report.change:
             await report.change(tx)
             await announce_change(tx, errand.host)
         if binding := await opencode.lock_binding_at(tx, errand.actor):
-            came_to_nothing = problem or (errand.argument and report.change is None)
-            if came_to_nothing and errand.kind in _SETS_UP_THE_NEXT_TURN:
+            changed_nothing = problem or (errand.argument and report.change is None)
+            if changed_nothing and errand.kind in _SETS_UP_THE_NEXT_TURN:
                 await _drop_turns_behind(desk, tx, binding, errand)
             await outcome.wake_waiting(desk, tx, binding.id)
         for waiting in await opencode.open_host_commands(tx, errand.address):
@@ -84,17 +92,13 @@ async def remove_old_host_commands(desk: Desk) -> None:
 
 
 async def _post(desk: Desk, tx: Tx, errand: HostCommand, report: HostCommandResult) -> None:
-    keyboard = tuple(
-        (ButtonKind.CHOOSE.button(cut_line(label, 60), errand.id, index),)
-        for index, label in enumerate(report.choices)
-    )
     await desk.outbox.post(
         tx,
         errand.key("reply"),
         errand.actor,
         report.markdown,
-        kind=DeliveryKind.ANSWER if errand.kind is HostCommandKind.DIFF else DeliveryKind.CONTROL,
-        keyboard=keyboard,
+        kind=DeliveryKind.ANSWER if errand.kind in _MAY_BE_LONG else DeliveryKind.CONTROL,
+        keyboard=(*keyboard_of(errand), *((button,) for button in report.buttons)),
         reply_to=errand.reply_to,
     )
 
@@ -105,9 +109,6 @@ async def _drop_turns_behind(desk: Desk, tx: Tx, binding: Binding, errand: HostC
     for turn in await opencode.open_turns(tx, binding.id):
         if turn.started_at is None and turn.created_at > errand.created_at:
             await outcome.drop_turn(desk, tx, binding, turn, NOT_SENT)
-    was_made_for_it = binding.folder is None and errand.kind in (
-        HostCommandKind.LINK,
-        HostCommandKind.CONNECT,
-    )
+    was_made_for_it = binding.folder is None and errand.kind in ATTACHING
     if was_made_for_it and not await opencode.open_turns(tx, binding.id):
         await tx.delete(binding)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 from uuid import UUID
@@ -11,6 +12,7 @@ from activities.desk import Desk
 from activities.opencode import cards
 from activities.opencode.authorization import own_report
 from activities.opencode.buttons import ButtonKind
+from activities.opencode.deleted_topics import release_deleted_topics
 from activities.opencode.host import Host, Hosting, announce_change, launcher_for
 from activities.opencode.mode import Mode, host_queue
 from activities.opencode.steps import OpenCodeActivities
@@ -51,14 +53,15 @@ async def serve_this_machine(desk: Desk) -> None:
 async def _serve(desk: Desk) -> None:
     hosting, steps, background = desk.shared(Hosting), OpenCodeActivities(desk), Background()
     async with contextlib.AsyncExitStack() as stack:
-        host = Host(desk, await stack.enter_async_context(open_http()))
+        make_room = partial(release_deleted_topics, desk, desk.shared(Mode).host)
+        host = Host(desk, await stack.enter_async_context(open_http()), make_room)
         stack.push_async_callback(host.pool.close)
         async with desk.db.transaction() as tx:
             bindings = await opencode.bindings_on(tx, host.name)
         await host.pool.adopt(_managed_folders(bindings))
         stack.push_async_callback(background.close)
-        background.repeat(_Roster(host).keep, every=1)
-        background.repeat(lambda: _tell_of_changes(host), every=1)
+        background.repeat(_Watchers(host).keep, every=1)
+        background.repeat(lambda: _report_instance_changes(host), every=1)
         hosting.host = host
         stack.callback(setattr, hosting, "host", None)
         methods = [steps.advance_opencode_turn, steps.advance_opencode_card, steps.run_opencode_errand]
@@ -69,7 +72,7 @@ async def _serve(desk: Desk) -> None:
         await asyncio.Event().wait()
 
 
-class _Roster:
+class _Watchers:
     """Keeps one watcher for each topic whose server runs, and no instance that no topic needs."""
 
     def __init__(self, host: Host) -> None:
@@ -101,8 +104,8 @@ class _Roster:
         wanted = _managed_folders(bindings)
         for instance in host.pool.running:
             # A new topic is saved a moment after its instance was used to make its session.
-            is_spare = not instance.users and time.monotonic() - instance.used_at > _REPORT_SECONDS
-            if is_spare and instance.folder not in wanted:
+            is_unused = not instance.users and time.monotonic() - instance.used_at > _REPORT_SECONDS
+            if is_unused and instance.folder not in wanted:
                 await host.pool.stop(instance.folder)
 
     def _watch(self, bindings: list[Binding]) -> None:
@@ -120,7 +123,7 @@ class _Roster:
             self._watchers[key] = asyncio.create_task(Watcher(self._host, *wanted[key]).run())
 
 
-async def _tell_of_changes(host: Host) -> NoReturn:
+async def _report_instance_changes(host: Host) -> NoReturn:
     while True:
         instance, change = await host.changes.get()
         log.info(

@@ -6,22 +6,23 @@ from activities.desk import Desk
 from activities.opencode import cards, outcome
 from activities.opencode.authorization import choose_host, is_entitled, require_entitled
 from activities.opencode.buttons import tapped_row
-from activities.opencode.host_commands import NOT_SENT
+from activities.opencode.host_commands import ATTACHING, NOT_SENT
+from activities.opencode.inputs import command_in, inputs_from, text_of
+from activities.opencode.menus import PROJECTS, reply_with_menu, resume_item
 from activities.opencode.mode import Mode
 from activities.update_context import CallbackContext, MessageContext
 from infra.db import deliveries, opencode
 from infra.db.database import Tx
 from models.access import Actor
-from models.chat.pieces import GATHER_WINDOW, length_of, may_continue
+from models.chat.pieces import GATHER_WINDOW, may_continue
 from models.delivery.tables import DeliveryState
 from models.failures import Problem
 from models.jobs import JobKind
-from models.opencode.tables import Binding, HostCommandKind, HostReport, Turn, TurnInput, TurnState
+from models.opencode.tables import Binding, DetachedSession, HostReport, Turn, TurnInput, TurnState
 from models.rows import columns_of, now
 from models.telegram.types import DOWNLOAD_LIMIT, AttachmentKind, Incoming
-from models.text.markdown import literal
+from models.text.markdown import code, literal
 
-_FULL_MESSAGE = 4095
 _HELD_LIMIT = 200
 _GENERAL = "general"
 
@@ -29,8 +30,12 @@ _GENERAL = "general"
 async def listen(said: MessageContext) -> bool:
     if not said.desk.shared(Mode).enabled:
         return False
-    binding = await bound_here(said) or await _bind_if_welcome(said)
-    if binding is None:
+    binding = await bound_here(said)
+    if said.message.edited_at:
+        return binding is not None  # `inputs.apply_edit` has dealt with it
+    if binding is None and await _is_disconnected(said):
+        return True
+    if (binding := binding or await _bind_if_welcome(said)) is None:
         return False
     try:
         await require_entitled(said, binding.host)
@@ -39,14 +44,57 @@ async def listen(said: MessageContext) -> bool:
         key = said.key if said.addressed else f"opencode:{binding.id}:refused:{said.sender.id}"
         await said.desk.outbox.post(said.tx, key, said.actor, literal(str(problem)), reply_to=said.reply_to)
         return True
+    if not await cards.take_as_answer(said, binding):
+        await pass_on(said, binding)
+    return True
+
+
+async def pass_on(said: MessageContext, binding: Binding) -> None:
+    """Queues the message for OpenCode, or says why not."""
     binding.user_id, binding.used_at = said.sender.id, now()
-    if refusal := _refusal(said.message):
+    message = said.message
+    if refusal := _refusal(message):
         await said.reply(refusal)
     elif await _missed_a_warning(said, binding):
         await said.reply(NOT_SENT.notice)
-    elif (said.argument or said.message.attachment) and not await cards.take_as_answer(said, binding):
+    elif text_of(message, said.words) or message.attachment or message.forwarded or message.replied_to:
         await _add(said, binding)
+    else:
+        await said.reply("Write what you want done, and I pass it to OpenCode. /help lists the commands.")
+
+
+async def offer_to_reconnect(said: MessageContext, detached: DetachedSession | None, text: str) -> None:
+    if detached is None:
+        await said.reply(text)
+    else:
+        reconnect = resume_item("Reconnect", detached.session_id, detached.folder)
+        await reply_with_menu(said, detached.host, text, reconnect, PROJECTS)
+
+
+async def _is_disconnected(said: MessageContext) -> bool:
+    """Says so where the message would otherwise start over in an empty folder."""
+    if not _gets_a_session_unasked(said) or await _is_being_attached(said):
+        return False
+    detached = await opencode.last_detached_at(said.tx, said.actor)
+    if detached is None or not await is_entitled(said.desk, said.tx, said.actor):
+        return False
+    text = (
+        f"That was not sent, because this topic is disconnected from its session in {code(detached.folder)}."
+    )
+    await offer_to_reconnect(said, detached, text)
     return True
+
+
+def _gets_a_session_unasked(said: MessageContext) -> bool:
+    mode = said.desk.shared(Mode)
+    takes_general = mode.settings.handle_general_topic and not said.address.is_private
+    return mode.takes_new_topics and (said.address.topic_id != 0 or takes_general)
+
+
+async def _is_being_attached(said: MessageContext) -> bool:
+    """A message right behind /link or /connect is for the session that it will attach."""
+    pending = await opencode.open_host_commands(said.tx, said.address) if said.address.topic_id else []
+    return any(command.kind in ATTACHING for command in pending)
 
 
 async def bound_here(said: MessageContext) -> Binding | None:
@@ -63,12 +111,7 @@ async def bound_here(said: MessageContext) -> Binding | None:
 
 async def _bind_if_welcome(said: MessageContext) -> Binding | None:
     mode, address = said.desk.shared(Mode), said.address
-    takes_general = mode.settings.handle_general_topic and not address.is_private
-    welcome = mode.takes_new_topics and (address.topic_id != 0 or takes_general)
-    if not welcome and address.topic_id:
-        # A message right behind /link or /connect is for the session that it will attach.
-        pending = await opencode.open_host_commands(said.tx, address)
-        welcome = any(errand.kind in (HostCommandKind.LINK, HostCommandKind.CONNECT) for errand in pending)
+    welcome = _gets_a_session_unasked(said) or await _is_being_attached(said)
     if not welcome or not await is_entitled(said.desk, said.tx, said.actor):
         return None
     try:
@@ -113,27 +156,26 @@ async def _add(said: MessageContext, binding: Binding) -> None:
     if held and await opencode.count_held(tx, binding.id) >= _HELD_LIMIT:
         await said.reply(f"{_HELD_LIMIT} messages are already waiting, so this one was not added.")
         return
-    if held and not await _has_command_behind(tx, held[-1]):
+    command = command_in(message, said.words)
+    if held and command is None and await _may_join(said, held[-1]):
         turn = held[-1]
     else:
-        turn = await tx.insert(
-            Turn(**columns_of(said.actor), binding_id=binding.id, due_at=due_at, reply_to=said.reply_to)
-        )
+        turn = Turn(**columns_of(said.actor), binding_id=binding.id, reply_to=said.reply_to, command=command)
+        await tx.insert(turn)
         await said.desk.jobs.start(tx, JobKind.OPENCODE_TURN, turn.id, turn.workspace_id)
     turn.due_at = due_at
-    quoted = message.replied_to and message.replied_to.quote
-    # A piece of a paste keeps the space at its ends.
-    words = message.text if may_continue(message) or not said.addressed else said.argument
-    text = "> " + quoted.replace("\n", "\n> ") + f"\n{words}" if quoted else words
-    tx.add(
-        TurnInput(
-            **columns_of(said.actor),
-            turn_id=turn.id,
-            text=text,
-            is_cut=length_of(message) >= _FULL_MESSAGE,
-            attachment=message.attachment,
-        )
-    )
+    for each in await inputs_from(said, turn):
+        await tx.insert(each)
+
+
+async def _may_join(said: MessageContext, turn: Turn) -> bool:
+    """One of OpenCode's commands is a turn of its own, which only its further pieces join."""
+    if await _has_command_behind(said.tx, turn):
+        return False
+    if turn.command is None:
+        return True
+    was_cut = (await opencode.inputs_of(said.tx, turn.id))[-1].is_cut
+    return turn.due_at > now() and (was_cut or may_continue(said.message))
 
 
 async def _has_command_behind(tx: Tx, turn: Turn) -> bool:
@@ -190,19 +232,15 @@ async def lost_turn(tx: Tx, binding: Binding) -> Turn | None:
 async def repeat(desk: Desk, tx: Tx, turn: Turn, actor: Actor) -> None:
     """A failed turn is sent again. A lost one is only followed again, since OpenCode has its prompt."""
     again = Turn(**columns_of(actor), binding_id=turn.binding_id, reply_to=turn.reply_to, retry_of=turn.id)
+    again.command = turn.command
     if turn.state is TurnState.LOST:
         again.state, again.sent, again.from_terminal = TurnState.RUNNING, True, turn.from_terminal
-        again.message_id, again.started_at = turn.message_id, turn.started_at
+        again.message_id, again.started_at, again.agent = turn.message_id, turn.started_at, turn.agent
     if await tx.insert_new(again):
         for each in await opencode.inputs_of(tx, turn.id):
+            copied = each.model_dump(include={"telegram_id", "quoted", "text", "is_cut"})
             await tx.insert(
-                TurnInput(
-                    **columns_of(actor),
-                    turn_id=again.id,
-                    text=each.text,
-                    is_cut=each.is_cut,
-                    attachment=each.attachment,
-                )
+                TurnInput(**columns_of(actor), **copied, turn_id=again.id, attachment=each.attachment)
             )
         await desk.jobs.start(tx, JobKind.OPENCODE_TURN, again.id, again.workspace_id)
 

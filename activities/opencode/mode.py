@@ -20,7 +20,7 @@ class Mode:
     def __init__(self, desk: Desk) -> None:
         self.settings = desk.configured(OpenCodeSettings)
         self.state_folder = desk.settings.repodesk_home / "opencode"
-        self.has_assistant = desk.settings.openai_model is not None
+        self.has_assistant = desk.settings.chat_model is not None
         self._has_group = desk.settings.telegram_chat_id is not None
 
     @property

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from activities.desk import Desk
-from activities.opencode.buttons import ButtonKind
+from activities.opencode.buttons import RELOAD, ButtonKind
 from activities.opencode.collapsible import post_collapsible
 from activities.opencode.host import announce_change
 from activities.opencode.texts import explain
@@ -21,6 +21,7 @@ from models.text.markdown import block, literal
 from models.text.shorten import cut
 
 _HEADINGS = {TurnState.ANSWERED: "Done", TurnState.CANCELLED: "Stopped", TurnState.LOST: "Disconnected"}
+_FAULTS_OF_A_RUNNING_SERVER = (OpenCodeCause.BAD_REQUEST, OpenCodeCause.NO_REPLY)
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,15 @@ def failure(cause: str) -> TurnOutcome:
     )
 
 
-def outcome_of(transcript: Transcript, mishap: OpenCodeError | None, *, cancelled: bool) -> TurnOutcome:
+def outcome_of(
+    transcript: Transcript, mishap: OpenCodeError | None, *, cancelled: bool, is_compaction: bool = False
+) -> TurnOutcome:
     """How a turn ended, now that its session is idle."""
     mishap = transcript.mishap or (None if transcript.concluded else mishap)
     last = transcript.steps[-1] if transcript.steps else None
+    if is_compaction and last and last.finish and not mishap:
+        notice = "Compacted. The session goes on from this summary:"
+        return TurnOutcome(TurnState.ANSWERED, notice, last.text, transcript)
     if transcript.concluded and not mishap:
         notice = "" if transcript.answer else "OpenCode finished without saying anything."
         if last and last.finish == "length":
@@ -82,7 +88,7 @@ def outcome_of(transcript: Transcript, mishap: OpenCodeError | None, *, cancelle
 
 async def end_turn(desk: Desk, tx: Tx, binding: Binding, turn: Turn, ending: TurnOutcome) -> None:
     turn.state, turn.ended_at = ending.state, now()
-    if answer := ending.transcript.answer:
+    if answer := ending.transcript.conclusion:
         await desk.outbox.post(
             tx,
             turn.key("answer"),
@@ -98,9 +104,17 @@ async def end_turn(desk: Desk, tx: Tx, binding: Binding, turn: Turn, ending: Tur
     if ending.cause == OpenCodeCause.NOT_FOUND:
         binding.session_id = None
         await announce_change(tx, binding.host)
+    _note_defaults(binding, turn, ending.transcript)
     await _retire_card(desk, tx, binding, turn, ending)
     await desk.ledger.forget(tx, turn.id)
     await wake_waiting(desk, tx, binding.id)
+
+
+def _note_defaults(binding: Binding, turn: Turn, transcript: Transcript) -> None:
+    """Records the agent and the model that OpenCode chose. A command can have its own, so it says nothing."""
+    if turn.command is None and (call := transcript.last_model_call):
+        binding.agent, binding.model = binding.agent or call.agent, binding.model or call.model
+        binding.chosen_at = binding.chosen_at or call.created_at
 
 
 async def drop_turn(desk: Desk, tx: Tx, binding: Binding, turn: Turn, ending: TurnOutcome) -> None:
@@ -138,7 +152,10 @@ def _remedies(binding: Binding, turn: Turn, ending: TurnOutcome) -> Keyboard:
     elif ending.state is TurnState.FAILED and not turn.from_terminal:
         buttons.append(ButtonKind.RETRY.button("Retry", turn.id))
     if ending.offers_restart:
-        buttons.append(ButtonKind.RESTART.button("Restart", binding.id))
+        may_be_misconfigured = ending is NEVER_BEGAN or ending.cause in _FAULTS_OF_A_RUNNING_SERVER
+        buttons.append(
+            ButtonKind.RESTART.button("Restart", binding.id, RELOAD if may_be_misconfigured else "")
+        )
     return (tuple(buttons),) if buttons else ()
 
 
@@ -162,10 +179,10 @@ async def _retire_card(desk: Desk, tx: Tx, binding: Binding, turn: Turn, ending:
             silent=True,
             carried=True,
         )
-    if transcript.tools or (transcript.answer and not turn.has_card):
-        brief, full = (
-            cards.tool_summary(transcript, binding.folder or "", seconds, full=form) for form in (False, True)
-        )
+    brief, full = (
+        cards.tool_summary(transcript, binding.folder or "", seconds, full=form) for form in (False, True)
+    )
+    if transcript.tools or brief != full or (transcript.answer and not turn.has_card):
         tx.add(_fold(turn, "summary", brief, full))
 
 

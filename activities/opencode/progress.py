@@ -31,6 +31,7 @@ class Progress:
         self._turn = turn
         self._keyboard = ((ButtonKind.CANCEL.button("Cancel", turn.id),),)
         self._tools: dict[str, ToolUse] = {}
+        self._subagent_steps: dict[str, ToolUse] = {}
         self._steps: set[str] = set()
         self._passage_id: str | None = None
         self._pieces: list[str] = []
@@ -49,6 +50,14 @@ class Progress:
                 self._pieces.append(event.text)
             case wire.StatusChanged():
                 self.note = event.retrying and f"Trying the model again: {event.retrying}"
+
+    def take_from_other_session(self, event: wire.SessionEvent) -> None:
+        """Keeps the latest tool of each of this turn's subagents."""
+        if isinstance(event, wire.PartChanged) and isinstance(use := event.part, ToolUse):
+            is_ours = any(each.subagent_session_id == event.session_id for each in self._tools.values())
+            shown = self._subagent_steps.get(event.session_id)
+            if is_ours and (use.is_running or not shown or not shown.is_running or shown.id == use.id):
+                self._subagent_steps[event.session_id] = use
 
     def catch_up(self, transcript: Transcript) -> None:
         self._tools = {use.id: use for use in transcript.tools}
@@ -113,4 +122,5 @@ class Progress:
             (now() - (turn.started_at or turn.due_at)).total_seconds(),
             note=" ".join(filter(None, notes)),
             live_text=self._pieces[0] if binding.streaming else "",
+            subagent_steps=self._subagent_steps,
         )

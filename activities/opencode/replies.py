@@ -6,6 +6,7 @@ from activities.desk import Desk
 from activities.opencode import cards
 from activities.opencode.authorization import check_may_act
 from activities.opencode.host import Host
+from activities.opencode.mode import Mode
 from activities.opencode.texts import explain
 from infra.db import deliveries
 from infra.db.database import Tx
@@ -31,7 +32,7 @@ async def remind_when_due(desk: Desk, tx: Tx, card: Card) -> float | None:
         return left
     reply_to = await deliveries.last_message_id(tx, card.key(0))
     text = "OpenCode is still waiting for your answer."
-    await desk.outbox.post(tx, card.key("reminder"), card.actor, text, reply_to=reply_to)
+    await desk.outbox.post(tx, card.key("reminder"), card.actor, text, reply_to=reply_to, subject_id=card.id)
     return None
 
 
@@ -52,13 +53,15 @@ async def send_decision(host: Host, binding: Binding, card: Card) -> None:
 
 
 async def reopen(desk: Desk, tx: Tx, card: Card, why: str) -> None:
+    verb = "deny" if card.verdict is Verdict.REJECT else "allow"
     what = (
-        "I could not allow this automatically." if card.automatic else "Your answer did not reach OpenCode."
+        f"I could not {verb} this automatically." if card.automatic else "Your answer did not reach OpenCode."
     )
     await desk.outbox.post(tx, card.key(f"failed:{card.attempt}"), card.actor, literal(f"{what} {why}"))
     if card.verdict is None:
         card.answers = card.answers[:-1]
     card.state, card.verdict, card.automatic, card.attempt = CardState.OPEN, None, False, card.attempt + 1
+    card.reason = ""
     await cards.show(desk, tx, card)
 
 
@@ -70,9 +73,9 @@ async def _tell(host: Host, client: OpenCodeClient, card: Card) -> Outcome[Accep
         if card.verdict is None:
             await client.answer_questions(card.request_id, card.answers)
         elif card.verdict is Verdict.REJECT:
-            await client.reject(card.request)
-        else:
-            await client.reply_to_permission(card.request_id, card.verdict)
+            await client.reject(card.request, card.reason)
+        else:  # also for Always, which RepoDesk keeps itself
+            await client.reply_to_permission(card.request_id, Verdict.ONCE)
         return Accepted()
 
     async def find() -> Accepted | None:
@@ -90,8 +93,14 @@ async def _confirm(desk: Desk, tx: Tx, card: Card) -> None:
     if not isinstance(request, Permission):
         await cards.close(desk, tx, card, "✗ Dismissed." if card.verdict else "✓ Answered.")
         return
-    if card.automatic:
+    is_denied = card.verdict is Verdict.REJECT
+    if card.automatic and (is_denied or desk.shared(Mode).settings.allows_automatically(request.kind)):
         subject = code(cut_line(", ".join(request.patterns), 200))
-        note = f"Allowed automatically: {literal(request.kind)} {subject}"
-        await desk.outbox.post(tx, card.key("note"), card.actor, note, silent=True)
-    await cards.close(desk, tx, card, _OUTCOMES[card.verdict or Verdict.ONCE])
+        what = "Denied, because this turn is in Plan" if is_denied else "Allowed automatically"
+        note = f"{what}: {literal(request.kind)} {subject}"
+        await desk.outbox.post(tx, card.key("note"), card.actor, note, silent=True, can_wait=True)
+    if card.reason:
+        outcome = f"✗ Denied: {cut_line(card.reason, 200)}"
+    else:
+        outcome = _OUTCOMES[Verdict.ALWAYS if card.automatic else card.verdict or Verdict.ONCE]
+    await cards.close(desk, tx, card, outcome)

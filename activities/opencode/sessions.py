@@ -8,11 +8,11 @@ from activities.desk import Desk
 from activities.opencode import cards
 from activities.opencode.host import Host
 from activities.opencode.host_commands import HostCommandResult
+from activities.opencode.menus import PROJECTS, resume_item
 from activities.opencode.overview import state_of
 from infra.db import opencode
 from infra.db.database import Tx
 from infra.opencode.client import OpenCodeClient
-from infra.opencode.folders import folder_name
 from models.failures import CallFailed, Problem
 from models.opencode.tables import Binding, HostCommand
 from models.opencode.texts import topic_link
@@ -22,6 +22,9 @@ from models.text.shorten import counted, cut_line
 
 _LISTED_PER_SERVER = 5
 _SEARCHED_PER_SERVER = 100
+_LISTED_DETACHED = 8
+_BUTTONS = 40
+_FOLDER_GONE, _SESSION_GONE = "its folder is gone", "its session was deleted"
 
 
 async def list_sessions(host: Host, errand: HostCommand) -> HostCommandResult:
@@ -29,50 +32,62 @@ async def list_sessions(host: Host, errand: HostCommand) -> HostCommandResult:
         bindings = await opencode.bindings_in(tx, errand.workspace_id, errand.chat_id)
         reports = {report.name: report for report in await opencode.hosts(tx)}
         attached = {binding.session_id for binding in await opencode.bindings_on(tx, host.name)}
+        detached = await opencode.detached_in(tx, errand.workspace_id, errand.chat_id, host.name)
     topics = [
         f"- {topic_link(each.name, each.address)}: {state_of(each, reports.get(each.host))}, "
         + code(each.folder or "…")
         for each in bindings
     ]
-    found = [
-        f"- {literal(Path(session.folder).name)}: {literal(cut_line(session.title, 60))}, "
-        + code(f"/connect {session.id}")
-        for session, _ in await _discovered(host, _LISTED_PER_SERVER)
-        if session.id not in attached
-    ]
+    discovered = [each for each, _ in await _discovered(host, _LISTED_PER_SERVER) if each.id not in attached]
+    listed = attached | {session.id for session in discovered}
+    kept = [each for each in detached if each.session_id not in listed][:_LISTED_DETACHED]
+    sections = {
+        "Discovered on this machine": [(each.id, each.folder, each.title) for each in discovered],
+        "Kept, without a topic": [(each.session_id, each.folder, each.last_prompt) for each in kept],
+    }
     blocks = (
         ["**Topics**", "\n".join(topics)]
         if topics
         else ["No topic has a session yet. `/new NAME` makes one."]
     )
-    if found:
-        blocks += ["**Discovered on this machine**", "\n".join(found)]
-    else:
+    menu = []
+    for heading, entries in sections.items():
+        lines = []
+        for session_id, folder, title in entries:
+            label = f"{Path(folder).name}: {cut_line(title, 60) or 'no messages from here'}"
+            lines.append(f"- {literal(label)}, {code(f'/connect {session_id}')}")
+            menu.append(resume_item(label, session_id, folder))
+        blocks += [f"**{heading}**", "\n".join(lines)] if lines else []
+    if not discovered:
         blocks.append(
             "No other session was discovered. One in a terminal needs a port: `opencode --port 4096`."
         )
-    return HostCommandResult("\n\n".join(blocks))
+    return HostCommandResult("\n\n".join(blocks), menu=(*menu[:_BUTTONS], PROJECTS))
 
 
 async def find_session(host: Host, wanted: str) -> tuple[Session, int | None]:
-    """By id or its start, by folder or by title, with the port of a server that was started by hand."""
-    candidates, name = await _discovered(host, _SEARCHED_PER_SERVER), wanted.rstrip("/").casefold()
-    by_id = [each for each in candidates if wanted.startswith("ses_") and each[0].id.startswith(wanted)]
-    by_folder = [
-        each
-        for each in candidates
-        if name in (Path(each[0].folder).name.casefold(), each[0].folder.casefold())
-    ]
-    by_title = [each for each in candidates if name == each[0].title.casefold()]
-    if len(by_id) > 1 or len({session.folder for session, _ in by_id or by_folder or by_title}) > 1:
-        raise Problem("Several sessions go by that. /sessions shows the whole id of each.")
-    if matches := by_id or by_folder or by_title:
-        return matches[0]
-    if folder_name(wanted) and (folder := host.folders.base / folder_name(wanted)).is_dir():
-        async with host.pool.use(host.folders.checked(folder)) as instance:
-            latest = await instance.client.sessions(1)
-            return latest[0] if latest else await instance.client.create_session(folder.name), None
-    raise Problem(f"I found no session called “{cut_line(wanted)}”. /sessions lists them.")
+    """By id or its start, by title or by folder, with the port of a server that was started by hand."""
+    candidates: list[tuple[Session, int | None]] = [*await _discovered(host, _SEARCHED_PER_SERVER)]
+    for instance in host.pool.running:
+        with contextlib.suppress(CallFailed):
+            candidates += [(each, None) for each in await instance.client.sessions(_SEARCHED_PER_SERVER)]
+    name, is_id = wanted.rstrip("/").casefold(), wanted.startswith("ses_")
+    matches = {
+        session.id: (session, port)
+        for session, port in reversed(candidates)
+        if (is_id and session.id.startswith(wanted))
+        or name in (session.title.casefold(), Path(session.folder).name.casefold())
+    }
+    async with host.desk.db.transaction() as tx:
+        detached = await opencode.detached_by_id(tx, host.name, wanted) if is_id else []
+    if len({*matches, *(each.session_id for each in detached)}) > 1:
+        raise Problem("Several sessions go by that. /sessions lists them, each with its id.")
+    if matches:
+        return next(iter(matches.values()))
+    if detached:
+        async with host.instance(host.folders.checked(Path(detached[0].folder))) as instance:
+            return await instance.client.session(detached[0].session_id), None
+    raise Problem(f"I found no session called “{cut_line(wanted)}”. /sessions and /projects list them.")
 
 
 async def _discovered(host: Host, limit: int) -> list[tuple[Session, int]]:
@@ -98,8 +113,10 @@ async def clear(host: Host, errand: HostCommand) -> HostCommandResult:
         return HostCommandResult("Nothing is stale.")
 
     async def change(tx: Tx) -> None:
-        for binding, _ in stale:
+        for binding, why in stale:
             if current := await tx.lock(Binding, binding.id):
+                if why in (_FOLDER_GONE, _SESSION_GONE):
+                    current.session_id = None  # so that it is not listed as kept
                 await cards.unbind(host.desk, tx, current)
 
     lines = "\n".join(f"- {literal(binding.name)}: {why}" for binding, why in stale)
@@ -115,7 +132,7 @@ async def _why_stale(host: Host, binding: Binding) -> str | None:
         if binding.host != host.name or binding.folder is None or await opencode.open_turns(tx, binding.id):
             return None
     if not binding.port and not Path(binding.folder).is_dir():
-        return "its folder is gone"
+        return _FOLDER_GONE
     client = await host.relocate(binding) if binding.port else host.running_client(binding)
     if client is None:
         return "its server is gone" if binding.port else None
@@ -123,7 +140,7 @@ async def _why_stale(host: Host, binding: Binding) -> str | None:
         if binding.session_id:
             await client.session(binding.session_id)
     except CallFailed as failure:
-        return "its session was deleted" if failure.cause == OpenCodeCause.NOT_FOUND else None
+        return _SESSION_GONE if failure.cause == OpenCodeCause.NOT_FOUND else None
     return None
 
 

@@ -11,6 +11,7 @@ from temporalio import activity
 
 from activities.feature import Activities
 from activities.opencode import outcome, replies
+from activities.opencode.deleted_topics import release_if_deleted
 from activities.opencode.dispatch import carry_out
 from activities.opencode.host import Host, Hosting
 from activities.opencode.host_commands import end_host_command
@@ -23,9 +24,8 @@ from models.opencode.tables import Binding, Card, CardState, HostCommand, StepSc
 from models.payloads import Ref
 from models.rows import now
 
-_UNNUDGED = StepSchedule(
-    pause=30
-)  # whatever is ahead nudges this one when it ends; the timer is the fallback
+# Whatever is ahead nudges this one when it ends. The timer is the fallback.
+_UNTIL_NUDGED = StepSchedule(pause=30)
 _FAULT = "A fault on my side interrupted this. It was logged for the operator."
 
 
@@ -41,7 +41,7 @@ class OpenCodeActivities(Activities):
                 if (early := (turn.due_at - now()).total_seconds()) > 0:
                     return StepSchedule(pause=early)
                 if await opencode.must_wait(tx, turn):
-                    return _UNNUDGED
+                    return _UNTIL_NUDGED
         if host := self._here(binding.host):
             return await _while_open(host, self._run_turn(host, binding, turn))
         return self._on(binding.host)
@@ -63,10 +63,12 @@ class OpenCodeActivities(Activities):
             card = await tx.lock(Card, ref.id)
             if card is None or card.state is CardState.CLOSED:
                 return None
-            if card.state is CardState.OPEN:
-                pause = await replies.remind_when_due(self.desk, tx, card)
-                return StepSchedule(pause=pause) if pause else None
+            if card.state is CardState.OPEN and (pause := await replies.remind_when_due(self.desk, tx, card)):
+                return StepSchedule(pause=pause)
             binding = await tx.get_one(Binding, card.binding_id)
+        if card.state is CardState.OPEN:
+            await release_if_deleted(self.desk, binding)
+            return None
         if host := self._here(binding.host):
             return await _while_open(host, replies.send_decision(host, binding, card)) or StepSchedule()
         return self._on(binding.host)
@@ -86,7 +88,7 @@ class OpenCodeActivities(Activities):
             if errand is None or errand.ended_at:
                 return None
             if any(each.seq < errand.seq for each in await opencode.open_host_commands(tx, errand.address)):
-                return _UNNUDGED
+                return _UNTIL_NUDGED
         if host := self._here(errand.host):
             return await _while_open(host, carry_out(host, errand))
         return self._on(errand.host)

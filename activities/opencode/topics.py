@@ -1,42 +1,30 @@
-"""The host commands that bind a topic to a session: /new, /link, /connect, registration and Restart."""
+"""The host commands that give a topic a session: /new, /link, /connect, /fork and registration."""
 
-from dataclasses import dataclass
+import contextlib
+from collections.abc import AsyncIterator
+from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
-from activities.opencode import cards
-from activities.opencode.authorization import check_may_act
+from activities.opencode import inheritance, projects
+from activities.opencode.attach import Target, attach, holder_of, make_topic
 from activities.opencode.host import Host
 from activities.opencode.host_commands import HostCommandResult
-from activities.opencode.sessions import find_session, topic_is_gone
+from activities.opencode.restart import restart
+from activities.opencode.sessions import find_session, list_sessions, topic_is_gone
 from infra.db import opencode
-from infra.db.database import Tx
+from infra.opencode.client import OpenCodeClient
 from infra.opencode.folders import project_name, unquoted
-from models.effects import Effect, EffectKind, Intent, Succeeded, Unknown
 from models.failures import Problem, Refused
-from models.opencode.tables import Binding, CreatedTopic, HostCommand, SessionOrigin
+from models.opencode.tables import Binding, HostCommand, HostCommandKind, SessionOrigin
 from models.opencode.texts import topic_link
-from models.rows import columns_of, now
-from models.telegram.types import Address, TelegramCause
-from models.text.markdown import code
+from models.opencode.types import OpenCodeCause, Session
+from models.telegram.types import Address
 from models.text.shorten import cut_line
 
-_TOPIC_REFUSALS: dict[str, str] = {
-    TelegramCause.NO_RIGHTS: "I may not create topics here. Make me an administrator with Manage topics.",
-    TelegramCause.FLOOD: "Telegram is limiting me. Try again in a minute.",
-    TelegramCause.UNREACHABLE: "I could not reach Telegram to create the topic. Try again.",
-}
+__all__ = ["Target", "restart"]
+
 _server_of = attrgetter("origin", "folder", "port", "session_id")
-
-
-@dataclass(frozen=True)
-class Target:
-    name: str
-    folder: str
-    session_id: str
-    origin: SessionOrigin = SessionOrigin.MANAGED
-    port: int | None = None
-    streaming: bool | None = None
 
 
 async def new(host: Host, errand: HostCommand) -> HostCommandResult:
@@ -47,158 +35,172 @@ async def new(host: Host, errand: HostCommand) -> HostCommandResult:
                 f"That project already has a topic: {topic_link(binding.name, binding.address)}"
             )
     name = cut_line(unquoted(errand.argument).rstrip("/"))
-    async with host.pool.use(folder) as instance:
-        target = Target(name, str(folder), (await instance.client.create_session(name)).id)
-        return _attach(host, errand, target, await _make_topic(host, errand, name))
+    async with host.instance(folder) as instance:
+        target = Target(name, str(folder), (await instance.client.create_session()).id)
+        return attach(host, errand, target, await make_topic(host, errand, name))
 
 
 async def link_folder(host: Host, errand: HostCommand) -> HostCommandResult:
     folder = host.folders.for_link(errand.argument)
-    async with host.pool.use(folder) as instance:
-        session = await instance.client.create_session(folder.name)
-    return _attach(host, errand, Target(folder.name, str(folder), session.id), errand.address)
+    async with host.instance(folder) as instance:
+        session = await instance.client.create_session()
+    return attach(host, errand, Target(folder.name, str(folder), session.id), errand.address)
 
 
 async def connect(host: Host, errand: HostCommand) -> HostCommandResult:
+    """A name that could mean several projects or sessions gets a menu of them."""
     wanted = unquoted(errand.argument)
-    for binding in await _bindings(host, errand):
-        if wanted.casefold() == binding.name.casefold() and not await topic_is_gone(host.desk, binding):
-            return HostCommandResult(
-                f"That session already has a topic: {topic_link(binding.name, binding.address)}"
-            )
-    session, port = await find_session(host, wanted)
-    if taken := await _holder(host, errand, session.id):
-        return HostCommandResult(f"That session already has a topic: {topic_link(taken.name, taken.address)}")
-    name = Path(session.folder).name
-    target = Target(
-        name, session.folder, session.id, SessionOrigin.DISCOVERED if port else SessionOrigin.MANAGED, port
-    )
-    async with host.desk.db.transaction() as tx:
-        here = await opencode.lock_binding_at(tx, errand.actor)
-    is_free = errand.topic_id and (here is None or here.folder is None)
-    return _attach(host, errand, target, errand.address if is_free else await _make_topic(host, errand, name))
+    folders = [] if wanted.startswith("ses_") else await projects.projects_called(host, errand, wanted)
+    if len(folders) > 1:
+        return projects.projects_menu(host, folders)
+    if not folders:
+        session, _ = await find_session(host, wanted)
+        async with _server_in(host, errand, session.folder) as (client, server):
+            return await _take_up(host, errand, client, server, session)
+    async with _server_in(host, errand, str(folders[0])) as (client, server):
+        page = await projects.read_sessions(client)
+        used = [session for session, exchange in page.sessions if exchange]
+        if len(used) > 1 or page.has_more:
+            return await projects.sessions_menu(host, errand, page)
+        latest = next(iter(used or [session for session, _ in page.sessions]), None)
+        return await _take_up(host, errand, client, server, latest or await client.create_session())
+
+
+async def sessions(host: Host, errand: HostCommand) -> HostCommandResult:
+    """Those of the project that it names or that its topic is in, or else the chat's overview."""
+    if unquoted(errand.argument):
+        folders = await projects.projects_called(host, errand, errand.argument)
+        if len(folders) != 1:
+            return await projects.list_projects(host, errand)
+        folder = str(folders[0])
+    elif errand.topic_id and (here := await _binding_here(host, errand)) and here.folder:
+        folder = here.folder
+    else:
+        return await list_sessions(host, errand)
+    async with _server_in(host, errand, folder) as (client, _):
+        return await projects.sessions_menu(host, errand, await projects.read_sessions(client))
+
+
+async def open_project(host: Host, errand: HostCommand) -> HostCommandResult:
+    """A tap on a project or a worktree lists its sessions, or begins its first."""
+    skip, _, folder = errand.argument.partition(" ")
+    async with _server_in(host, errand, folder) as (client, server):
+        page = await projects.read_sessions(client, int(skip))
+        if page.sessions or page.skipped:
+            return await projects.sessions_menu(host, errand, page)
+        return await _take_up(host, errand, client, server, await client.create_session())
+
+
+async def begin(host: Host, errand: HostCommand) -> HostCommandResult:
+    async with _server_in(host, errand, errand.argument) as (client, server):
+        return await _take_up(host, errand, client, server, await client.create_session())
+
+
+async def resume(host: Host, errand: HostCommand) -> HostCommandResult:
+    session_id, _, folder = errand.argument.partition(" ")
+    async with _server_in(host, errand, folder) as (client, server):
+        try:
+            session = await client.session(session_id)
+        except Refused as refusal:
+            if refusal.cause == OpenCodeCause.NOT_FOUND:
+                async with host.desk.db.transaction() as tx:
+                    await opencode.forget_detached(tx, host.name, session_id)
+            raise
+        return await _take_up(host, errand, client, server, session)
+
+
+async def fork(host: Host, errand: HostCommand, binding: Binding) -> HostCommandResult:
+    async with host.reach(binding) as link:
+        session = await inheritance.catch_up(host, binding, link)
+        if (exchange := await link.client.last_exchange(session)) is None:
+            raise Problem("This session has no messages to fork yet.")
+        title = cut_line(unquoted(errand.argument))
+        name = title or f"{binding.name} (fork)"
+        address = await make_topic(host, errand, name)
+        copy = await link.client.fork(session)
+        if title:
+            await link.client.rename(copy.id, title)
+    origin = SessionOrigin.DISCOVERED if binding.port else SessionOrigin.MANAGED
+    target = Target(name, link.client.folder, copy.id, origin, binding.port and link.client.port)
+    return attach(host, errand, replace(target, exchange=exchange, forked_from=binding), address)
 
 
 async def register(host: Host, errand: HostCommand) -> HostCommandResult:
     if (wanted := errand.registration) is None:
-        raise LookupError("a registration errand without a registration")
+        raise LookupError("a registration command without a registration")
     client = host.external(wanted.port, wanted.folder)
     if not await client.is_healthy():
         raise Problem(
             f"No OpenCode server answers on 127.0.0.1:{wanted.port}, or it needs OPENCODE_SERVER_PASSWORD."
         )
     try:
-        await client.session(wanted.session_id)
+        session = await client.session(wanted.session_id)
     except Refused:
         raise Problem("That OpenCode server has no session with this sessionId.") from None
     target = Target(
         wanted.name, wanted.folder, wanted.session_id, SessionOrigin.REGISTERED, wanted.port, wanted.streaming
     )
-    known = await _holder(host, errand, wanted.session_id)
+    known = await holder_of(host, errand, wanted.session_id)
     for binding in await _bindings(host, errand):
         is_same = binding.origin is SessionOrigin.REGISTERED and binding.folder == wanted.folder
         if not known and is_same and not await topic_is_gone(host.desk, binding):
             known = binding
     if known and _server_of(known) == _server_of(target):
         return HostCommandResult()
-    attached = _attach(
-        host, errand, target, known.address if known else await _make_topic(host, errand, wanted.name)
-    )
-    return HostCommandResult(change=attached.change)
+    target = replace(target, exchange=await client.last_exchange(session))
+    address = known.address if known else await make_topic(host, errand, wanted.name)
+    return HostCommandResult(change=attach(host, errand, target, address).change)
 
 
-async def restart(host: Host, errand: HostCommand, binding: Binding) -> HostCommandResult:
-    """A server that RepoDesk did not start is never stopped: if it is gone, one of ours takes its session."""
-    if binding.port:
-        if await host.relocate(binding):
-            return HostCommandResult("Connected to OpenCode again.")
-        if errand.argument:
-            raise Problem("No OpenCode server answers in that folder. Start one there, or tap Restart.")
-        binding.folder, binding.port = str(host.folders.checked(Path(binding.folder or ""))), None
-    elif binding.folder and (instance := host.pool.find(Path(binding.folder))):
-        if instance.users:
-            raise Problem("OpenCode is running and at work, so I left it alone. /cancel stops the turn.")
-        await host.pool.stop(instance.folder)
+@contextlib.asynccontextmanager
+async def _server_in(
+    host: Host, command: HostCommand, folder: str
+) -> AsyncIterator[tuple[OpenCodeClient, Target]]:
+    """The server that this topic already uses for the folder, or a terminal's, or else an instance.
 
-    async def change(tx: Tx) -> None:
-        if current := await tx.lock(Binding, binding.id):
-            current.folder, current.port, current.origin = binding.folder, None, SessionOrigin.MANAGED
+    The target lacks only its session.
+    """
+    here = await _binding_here(host, command)
+    here = here if here and here.folder == folder else None
+    target = Target(here.name if here else Path(folder).name, folder, session_id="")
+    if here and here.port and (client := await host.relocate(here)):
+        yield client, replace(target, origin=here.origin, port=client.port)
+        return
+    path = host.folders.checked(Path(folder))
+    keeps_its_instance = here and not here.port and command.kind is not HostCommandKind.CONNECT
+    if not keeps_its_instance and (terminals := await host.discover(folder)):
+        yield terminals[0], replace(target, origin=SessionOrigin.DISCOVERED, port=terminals[0].port)
+    else:
+        async with host.instance(path) as instance:
+            yield instance.client, target
 
-    async with host.reach(binding):
-        return HostCommandResult("OpenCode is running again, with the same session.", change=change)
+
+async def _take_up(
+    host: Host, command: HostCommand, client: OpenCodeClient, server: Target, session: Session
+) -> HostCommandResult:
+    if taken := await holder_of(host, command, session.id):
+        return HostCommandResult(f"That session already has a topic: {topic_link(taken.name, taken.address)}")
+    target = replace(server, session_id=session.id, exchange=await client.last_exchange(session))
+    return attach(host, command, target, await _place_for(host, command, target))
 
 
-async def _bindings(host: Host, errand: HostCommand) -> list[Binding]:
+async def _place_for(host: Host, command: HostCommand, target: Target) -> Address:
+    """Where it was asked for, unless that would take General, or a typed /connect another project's topic."""
     async with host.desk.db.transaction() as tx:
-        found = await opencode.bindings_in(tx, errand.workspace_id, errand.chat_id)
+        here = await opencode.lock_binding_at(tx, command.actor)
+        earlier = here or await opencode.last_detached_at(tx, command.actor)
+    is_free = here is None or here.folder is None or command.kind is not HostCommandKind.CONNECT
+    is_same_project = earlier and (earlier.host, earlier.folder) == (host.name, target.folder)
+    if is_same_project or (command.topic_id and is_free):
+        return command.address
+    return await make_topic(host, command, target.name)
+
+
+async def _binding_here(host: Host, command: HostCommand) -> Binding | None:
+    return next((each for each in await _bindings(host, command) if each.address == command.address), None)
+
+
+async def _bindings(host: Host, command: HostCommand) -> list[Binding]:
+    async with host.desk.db.transaction() as tx:
+        found = await opencode.bindings_in(tx, command.workspace_id, command.chat_id)
     return [binding for binding in found if binding.host == host.name]
-
-
-async def _holder(host: Host, errand: HostCommand, session_id: str) -> Binding | None:
-    """The topic that has this session. One that was deleted lets go of it."""
-    async with host.desk.db.transaction() as tx:
-        holder = next(
-            (each for each in await opencode.bindings_on(tx, host.name) if each.session_id == session_id),
-            None,
-        )
-    if holder and await topic_is_gone(host.desk, holder):
-        async with host.desk.db.transaction() as tx:
-            await tx.delete(holder)
-        return None
-    if holder and holder.chat_id != errand.chat_id:
-        raise Problem("That session is attached to a topic in another chat.")
-    return holder
-
-
-async def _make_topic(host: Host, errand: HostCommand, name: str) -> Address:
-    desk = host.desk
-
-    async def admit(tx: Tx, _: Effect) -> None:
-        await check_may_act(desk, tx, errand.actor, host.name)
-
-    async def call() -> CreatedTopic:
-        return CreatedTopic(topic_id=await desk.telegram.create_topic(errand.chat_id, name))
-
-    intent = Intent(
-        errand.key("topic"), EffectKind.TELEGRAM_TOPIC, CreatedTopic, errand.workspace_id, errand.id
-    )
-    outcome = await desk.ledger.perform(intent, call, admit=admit, patience=30)
-    if isinstance(outcome, Succeeded):
-        return Address(chat_id=errand.chat_id, topic_id=outcome.value.topic_id)
-    if isinstance(outcome, Unknown):
-        raise Problem(
-            "Telegram did not confirm the new topic. "
-            "If it appeared, use /link or /connect in it. If not, try again."
-        )
-    raise Problem(
-        _TOPIC_REFUSALS.get(
-            outcome.cause, "Telegram refused to create the topic. Are Topics turned on in this group?"
-        )
-    )
-
-
-def _attach(host: Host, errand: HostCommand, target: Target, address: Address) -> HostCommandResult:
-    desk, actor = host.desk, errand.actor.model_copy(update={"address": address})
-    welcome = f"This topic is now an OpenCode session in {code(target.folder)}. Write what you want done."
-
-    async def change(tx: Tx) -> None:
-        await tx.insert_new(Binding(**columns_of(actor), name=target.name, host=host.name))
-        if (binding := await opencode.lock_binding_at(tx, actor)) is None:
-            raise Problem("This topic has been disconnected.")
-        if (
-            any(turn.started_at for turn in await opencode.open_turns(tx, binding.id))
-            and binding.session_id != target.session_id
-        ):
-            raise Problem("A turn is running in that topic. Wait for it, or /cancel it first.")
-        if binding.session_id != target.session_id:
-            await cards.close_all(desk, tx, binding, "This topic has another session now.")
-            binding.model, binding.agent, binding.bound_at = None, None, now()
-        binding.name, binding.host, binding.used_at = target.name, host.name, now()
-        binding.folder, binding.session_id = target.folder, target.session_id
-        binding.origin, binding.port = target.origin, target.port
-        binding.streaming = binding.streaming if target.streaming is None else target.streaming
-        if address != errand.address:
-            await desk.outbox.post(tx, errand.key("welcome"), actor, welcome)
-
-    ready = f"{topic_link(target.name, address)} is ready, in {code(target.folder)}."
-    return HostCommandResult(welcome if address == errand.address else ready, change=change)

@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 from typing import NoReturn
 
 from activities.delivery.progress import alongside
-from activities.opencode import messages
+from activities.opencode import inheritance, messages, submission
 from activities.opencode import outcome as outcomes
 from activities.opencode.authorization import check_may_act
 from activities.opencode.host import Host, SessionConnection
 from activities.opencode.outcome import TurnOutcome
 from activities.opencode.progress import Progress
-from activities.opencode.uploads import compose_prompt
+from activities.opencode.turn_details import with_details
 from infra.db import opencode
 from infra.db.database import Tx
 from infra.interruptions import unless, wait_at_most
@@ -22,6 +22,7 @@ from infra.opencode.stream import follow
 from models.chat.runs import RunCause
 from models.effects import Effect, EffectKind, Intent, Outcome, Rejected, Released, Succeeded, Unknown
 from models.failures import CallFailed, NotSent, Problem, Refused, Uncertain
+from models.opencode.slash import COMPACT
 from models.opencode.tables import Accepted, Binding, Turn, TurnInput, TurnState
 from models.opencode.types import OpenCodeCause, OpenCodeError, Transcript, new_message_id
 from models.rows import now
@@ -42,7 +43,7 @@ async def run_turn(host: Host, binding: Binding, turn: Turn) -> TurnOutcome:
         progress.note = None if host.running_client(binding) else "Starting OpenCode…"
         async with alongside(progress.keep_showing()), host.reach(binding) as link:
             progress.note = None
-            return await _Following(host, link, turn, progress).until_it_ends()
+            return await _RunningTurn(host, link, binding, turn, progress).until_it_ends()
     except Problem as problem:
         return TurnOutcome(TurnState.FAILED, str(problem))
     except CallFailed as failure:
@@ -50,19 +51,22 @@ async def run_turn(host: Host, binding: Binding, turn: Turn) -> TurnOutcome:
         return outcomes.LOST if was_sent else outcomes.failure(failure.cause)
 
 
-class _Following:
-    def __init__(self, host: Host, link: SessionConnection, turn: Turn, progress: Progress) -> None:
+class _RunningTurn:
+    def __init__(
+        self, host: Host, link: SessionConnection, binding: Binding, turn: Turn, progress: Progress
+    ) -> None:
         self._desk = host.desk
         self._host = host
         self._link = link
         self._client = link.client
+        self._binding = binding
         self._turn = turn
         self._progress = progress
         self._listening = asyncio.Event()
-        self._stirred = asyncio.Event()
+        self._changed = asyncio.Event()
         self._went_idle = False
-        self._mishap: OpenCodeError | None = None
-        self._patience = _TIME_TO_BEGIN
+        self._error: OpenCodeError | None = None
+        self._time_to_begin = _TIME_TO_BEGIN
         self._resumes = turn.started_at is not None
         self._was_aborted = False
         self._sent_at: datetime | None = None  # by this attempt, which may be long after the turn's start
@@ -71,7 +75,8 @@ class _Following:
         with self._desk.db.notifications.watch(self._turn.id) as changed:
             try:
                 return await unless(
-                    self._server_gone(), unless(self._hear(changed), unless(self._listen(), self._work()))
+                    self._server_gone(),
+                    unless(self._watch_for_cancel(changed), unless(self._listen(), self._work())),
                 )
             except Uncertain as failure:
                 if self._turn.started_at and failure.cause == OpenCodeCause.STREAM_LOST:
@@ -87,16 +92,19 @@ class _Following:
         await self._listening.wait()
         if not self._turn.sent and (refusal := await self._send()):
             return refusal
+        windows: dict[str, int] = {}
+        with contextlib.suppress(CallFailed):  # read now, so that the answer does not wait for it
+            windows = await self._client.context_windows()
         while True:
             await self._pause()
             with contextlib.suppress(NotSent, Uncertain):  # the stream decides when OpenCode is lost
                 if ending := await self._look():
-                    return ending
+                    return await with_details(self._client, self._turn, ending, windows)
 
     async def _send(self) -> TurnOutcome | None:
+        session = await inheritance.catch_up(self._host, self._binding, self._link)
         binding, inputs = await self._claim()
-        session_id, message_id = self._link.session_id, self._turn.message_id or ""
-        prompt = await compose_prompt(self._desk, binding, self._turn, inputs)
+        submit = await submission.prepare(self._desk, self._link, session, binding, self._turn, inputs)
 
         async def admit(tx: Tx, _: Effect) -> None:
             found = await opencode.lock_turn(tx, self._turn.id)
@@ -106,12 +114,14 @@ class _Following:
                 await check_may_act(self._desk, tx, author, self._host.name)
 
         async def call() -> Accepted:
-            self._mishap, self._sent_at = None, now()
-            await self._client.send_prompt(session_id, prompt)
+            self._error, self._sent_at = None, now()
+            await submit()
             return Accepted()
 
-        async def find() -> Accepted:
-            await self._client.message(session_id, message_id)
+        async def find() -> Accepted | None:
+            if (prompt_id := await self._prompt_id()) is None:
+                return None
+            await self._client.message(session.id, prompt_id)
             return Accepted()
 
         async def record(tx: Tx, _: Effect, outcome: Outcome[Accepted]) -> None:
@@ -124,7 +134,7 @@ class _Following:
         if outcome == Rejected(RunCause.STOPPED):
             return outcomes.CANCELLED
         if isinstance(outcome, Unknown):
-            self._patience = _TIME_TO_ARRIVE
+            self._time_to_begin = _TIME_TO_ARRIVE
         return outcomes.failure(outcome.cause) if isinstance(outcome, Rejected | Released) else None
 
     async def _claim(self) -> tuple[Binding, list[TurnInput]]:
@@ -132,6 +142,7 @@ class _Following:
         async with self._open_turn() as (tx, binding, turn):
             if turn.state is TurnState.WAITING and await self._may_begin(tx, binding, turn):
                 turn.state, turn.started_at, turn.message_id = TurnState.RUNNING, now(), new_message_id(now())
+                turn.agent = binding.agent
             if turn.state is not TurnState.WAITING:
                 return binding, await opencode.inputs_of(tx, turn.id)
         raise RestartStep
@@ -155,13 +166,16 @@ class _Following:
                 self._was_aborted = True
             return None
         transcript = await self._read()
-        if not transcript.steps and not self._mishap:
+        if not transcript.steps and not self._error:
             return None if self._may_yet_begin() else self._without_a_step()
         # It may have begun between the two questions above, and even ended.
         return None if await self._is_busy() else self._ending(await self._read())
 
     def _ending(self, transcript: Transcript) -> TurnOutcome:
-        return outcomes.outcome_of(transcript, self._mishap, cancelled=self._turn.cancelling)
+        turn = self._turn
+        return outcomes.outcome_of(
+            transcript, self._error, cancelled=turn.cancelling, is_compaction=turn.command == COMPACT
+        )
 
     def _without_a_step(self) -> TurnOutcome:
         return outcomes.CANCELLED if self._turn.cancelling else outcomes.NEVER_BEGAN
@@ -169,19 +183,24 @@ class _Following:
     def _may_yet_begin(self) -> bool:
         sent_at = self._sent_at or self._turn.started_at or now()
         server_is_newer = self._link.started_at is not None and self._link.started_at > sent_at
-        return not server_is_newer and not self._was_aborted and now() - sent_at < self._patience
+        return not server_is_newer and not self._was_aborted and now() - sent_at < self._time_to_begin
 
     async def _read(self) -> Transcript:
-        return (
-            await self._client.transcript(self._link.session_id, self._turn.message_id or "") or Transcript()
-        )
+        if (prompt_id := await self._prompt_id()) is None:
+            return Transcript()
+        return await self._client.transcript(self._link.session_id, prompt_id) or Transcript()
+
+    async def _prompt_id(self) -> str | None:
+        if self._turn.command == COMPACT and self._turn.started_at:
+            return await self._client.compaction_since(self._link.session_id, self._turn.started_at)
+        return self._turn.message_id
 
     async def _is_busy(self) -> bool:
         return self._link.session_id in await self._client.busy_sessions()
 
     async def _pause(self) -> None:
-        await wait_at_most(self._stirred, _LOOK_SECONDS)
-        self._stirred.clear()
+        await wait_at_most(self._changed, _LOOK_SECONDS)
+        self._changed.clear()
 
     async def _listen(self) -> None:
         async with contextlib.aclosing(follow(self._client)) as events:
@@ -192,26 +211,28 @@ class _Following:
                     self._progress.note = "Reconnecting to OpenCode…"
                 elif isinstance(event, wire.SessionEvent) and event.session_id == self._link.session_id:
                     self._take(event)
+                elif isinstance(event, wire.SessionEvent):
+                    self._progress.take_from_other_session(event)
 
     async def _connected(self) -> None:
         self._progress.note = None
         follows_a_gap = self._resumes or self._listening.is_set()
         self._listening.set()
         if follows_a_gap and self._turn.started_at:
-            self._stirred.set()
+            self._changed.set()
             with contextlib.suppress(CallFailed):
                 self._progress.catch_up(await self._read())
 
     def _take(self, event: wire.SessionEvent) -> None:
         self._progress.take(event)
         if isinstance(event, wire.SessionFailed) and not event.mishap.is_abort:
-            self._mishap = event.mishap
-            self._stirred.set()
+            self._error = event.mishap
+            self._changed.set()
         elif isinstance(event, wire.StatusChanged) and (not event.busy or self._turn.cancelling):
             self._went_idle = not event.busy
-            self._stirred.set()
+            self._changed.set()
 
-    async def _hear(self, changed: asyncio.Event) -> NoReturn:
+    async def _watch_for_cancel(self, changed: asyncio.Event) -> NoReturn:
         """Notices a Cancel, made in any process."""
         if self._resumes:  # one may have come while the server was being reached
             changed.set()
@@ -219,7 +240,7 @@ class _Following:
             await changed.wait()
             changed.clear()
             async with self._open_turn():
-                self._stirred.set()
+                self._changed.set()
 
     async def _server_gone(self) -> NoReturn:
         await self._link.gone.wait()

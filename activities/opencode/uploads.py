@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from activities.attachments.read import read_attachment
 from activities.desk import Desk
 from infra.opencode.folders import folder_name
+from models.chat.pieces import join_cut
 from models.failures import CallFailed, Problem
 from models.opencode.tables import Binding, Turn, TurnInput
 from models.opencode.types import Prompt, Upload
@@ -30,12 +31,19 @@ _USUAL_NAMES = {
 }
 
 
-async def compose_prompt(desk: Desk, binding: Binding, turn: Turn, inputs: list[TurnInput]) -> Prompt:
+async def compose_prompt(
+    desk: Desk, binding: Binding, turn: Turn, inputs: list[TurnInput], *, with_quotes: bool = True
+) -> Prompt:
     lines: list[str] = []
     uploads: list[Upload] = []
+    was_cut = False
     for each in inputs:
+        if each.quoted and with_quotes and not was_cut:
+            lines.append(f"{each.quoted}\n\n")
         if each.text:
-            lines.append(each.text if each.is_cut else f"{each.text}\n")
+            whole = join_cut(lines.pop(), each.text) if was_cut else each.text
+            lines.append(whole if each.is_cut else f"{whole}\n")
+            was_cut = each.is_cut
         if each.attachment is None:
             continue
         if heard := await _transcribe(desk, turn, each, each.attachment):
@@ -50,10 +58,10 @@ async def compose_prompt(desk: Desk, binding: Binding, turn: Turn, inputs: list[
             lines.append(f"[Attached {each.attachment.kind}, saved as {path}]\n")
     return Prompt(
         message_id=turn.message_id or "",
-        text="".join(lines).removesuffix("\n"),
+        text="".join(lines).rstrip("\n"),
         uploads=tuple(uploads),
         model=binding.model,
-        agent=binding.agent,
+        agent=turn.agent or binding.agent,
     )
 
 

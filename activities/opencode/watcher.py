@@ -5,8 +5,8 @@ import contextlib
 from collections.abc import AsyncIterator
 from typing import NoReturn
 
-from activities.opencode import cards, messages
-from activities.opencode.buttons import ButtonKind
+from activities.opencode import cards, inheritance, messages
+from activities.opencode.buttons import RECONNECT, ButtonKind
 from activities.opencode.host import Host
 from activities.opencode.texts import explain
 from infra.db import opencode
@@ -17,15 +17,15 @@ from infra.opencode.client import OpenCodeClient
 from infra.opencode.stream import follow
 from models.failures import CallFailed, Refused, Uncertain
 from models.jobs import JobKind
-from models.opencode.tables import Binding, Turn, TurnState
-from models.opencode.types import OpenCodeCause, Request
+from models.opencode.tables import Binding, Card, Turn, TurnState
+from models.opencode.types import OpenCodeCause, Request, Verdict, transcript_of
 from models.rows import columns_of, now
-from models.text.markdown import quote
-from models.text.shorten import cut
+from models.text.markdown import code, quote
+from models.text.shorten import cut, paragraphs
 
 _RECENT_MESSAGES = 50
 _WITHDRAWN = "OpenCode is no longer waiting for this."
-_BLIND = (
+_UNLISTED = (
     "OpenCode would not tell me whether it asked for a permission while I was away. "
     "If this turn seems stuck, /cancel it and send it again."
 )
@@ -42,7 +42,7 @@ class Watcher:
         self._binding = binding
         self._session_id = binding.session_id or ""
         self._client = client
-        self._family = {self._session_id: True}
+        self._is_in_session = {self._session_id: True}
         self._busy = False
         self._has_cards = False
 
@@ -59,7 +59,7 @@ class Watcher:
                         await self._take(event)
             except CallFailed as failure:
                 if isinstance(failure, Uncertain) and failure.cause == OpenCodeCause.STREAM_LOST:
-                    await self._admit_loss()
+                    await self._report_lost_stream()
                     await self._until_it_is_back()
                 else:
                     log.warning("opencode_read_back_failed", cause=failure.cause)
@@ -68,9 +68,10 @@ class Watcher:
     async def _take(self, event: wire.Event) -> None:
         match event:
             case wire.Connected():
-                await self._read_requests()
+                # The turn comes first, because its agent decides how its requests are treated.
                 await self._resume_lost_turn()
                 await self._note_status(self._session_id in await self._client.busy_sessions())
+                await self._read_requests()
             case wire.Asked(request=request) if await self._is_ours(request):
                 async with self._bound() as (tx, binding):
                     self._has_cards = True
@@ -79,7 +80,9 @@ class Watcher:
                 async with self._bound() as (tx, binding):
                     for card in await opencode.lock_open_cards(tx, binding.id):
                         if card.request_id == event.request_id:
-                            await cards.close(self._desk, tx, card, "Answered elsewhere.")
+                            await cards.close(
+                                self._desk, tx, card, await _answered_how(tx, card, event.verdict)
+                            )
             case wire.StatusChanged() if event.session_id == self._session_id:
                 await self._note_status(event.busy)
             case wire.MessageChanged(message=message) if message.completed and self._has_cards:
@@ -97,7 +100,7 @@ class Watcher:
                 each.id: each for each in await self._client.pending_requests() if await self._is_ours(each)
             }
         except Refused:
-            await self._admit_blindness()
+            await self._report_unlisted_requests()
             return
         self._has_cards |= bool(pending)
         async with self._bound() as (tx, binding):
@@ -130,7 +133,7 @@ class Watcher:
             return {request.session_id for request in await self._client.pending_requests()}
         return set()
 
-    async def _admit_blindness(self) -> None:
+    async def _report_unlisted_requests(self) -> None:
         async with self._bound() as (tx, binding):
             turn = await opencode.last_started_turn(tx, binding.id)
             if (
@@ -139,30 +142,33 @@ class Watcher:
                 and not self._has_cards
                 and self._session_id in await self._client.busy_sessions()
             ):
-                await self._desk.outbox.post(tx, turn.key("blind"), turn.actor, _BLIND)
+                await self._desk.outbox.post(tx, turn.key("blind"), turn.actor, _UNLISTED)
 
     async def _is_ours(self, request: Request) -> bool:
         return await self._descends(request.session_id)
 
     async def _descends(self, session_id: str) -> bool:
         """A subagent asks under the id of its own session."""
-        if session_id not in self._family:
+        if session_id not in self._is_in_session:
             try:
                 parent_id = (await self._client.session(session_id)).parent_id
             except Refused:
                 parent_id = None
-            self._family[session_id] = parent_id is not None and await self._descends(parent_id)
-        return self._family[session_id]
+            self._is_in_session[session_id] = parent_id is not None and await self._descends(parent_id)
+        return self._is_in_session[session_id]
 
     async def _mirror_terminal_turn(self) -> None:
         async with self._bound() as (tx, binding):
             if await _has_running_turn(tx, binding):
                 return
         recent = await self._client.messages(self._session_id, _RECENT_MESSAGES)
-        prompt = next((each for each in reversed(recent) if not (each.parent_id or each.housekeeping)), None)
+        prompt = next((each for each in reversed(recent) if each.is_prompt), None)
+        transcript = prompt and transcript_of(prompt.id, recent)
         async with self._bound() as (tx, binding):
             if (
                 prompt is None
+                # It is the session's last prompt, but something else runs, such as a compaction.
+                or (transcript and transcript.concluded and prompt.created_at < binding.bound_at)
                 or await opencode.knows_prompt(tx, prompt.id)
                 or await _has_running_turn(tx, binding)
             ):
@@ -171,9 +177,16 @@ class Watcher:
                 **columns_of(binding.actor), binding_id=binding.id, message_id=prompt.id, started_at=now()
             )
             turn.state, turn.sent, turn.from_terminal = TurnState.RUNNING, True, True
+            turn.agent, before = prompt.agent, binding.choices
             await tx.insert(turn)
-            text = f"From the terminal:\n\n{quote(cut(prompt.text, 1000))}"
-            await self._desk.outbox.post(tx, turn.key("asked"), turn.actor, text, silent=True)
+            await inheritance.adopt(tx, binding, prompt)
+            changes = [
+                f"The {name.lower()} here is now {code(value)}."
+                for name, value in binding.choices.items()
+                if value and before[name] not in (None, value)
+            ]
+            text = paragraphs("From the terminal:", quote(cut(prompt.text, 1000)), " ".join(changes))
+            await self._desk.outbox.post(tx, turn.key("asked"), turn.actor, text, silent=not changes)
             await self._desk.jobs.start(tx, JobKind.OPENCODE_TURN, turn.id, turn.workspace_id)
 
     async def _resume_lost_turn(self) -> None:
@@ -181,14 +194,14 @@ class Watcher:
             if turn := await messages.lost_turn(tx, binding):
                 await messages.repeat(self._desk, tx, turn, turn.actor)
 
-    async def _admit_loss(self) -> None:
+    async def _report_lost_stream(self) -> None:
         """Once for each use of the topic, and not where a turn says it already."""
         async with self._bound() as (tx, binding):
             turn = await opencode.last_turn(tx, binding.id)
             if turn and (turn.ended_at is None or turn.state in (TurnState.LOST, TurnState.FAILED)):
                 return
             buttons = (
-                ButtonKind.RESTART.button("Reconnect", binding.id, "same"),
+                ButtonKind.RESTART.button("Reconnect", binding.id, RECONNECT),
                 ButtonKind.RESTART.button("Restart", binding.id),
             )
             key = f"opencode:{binding.id}:lost:{binding.used_at.timestamp()}"
@@ -208,6 +221,20 @@ class Watcher:
             if binding is None or binding.session_id != self._session_id:
                 raise _Unbound
             yield tx, binding
+
+
+async def _answered_how(tx: Tx, card: Card, verdict: Verdict | None) -> str:
+    """One denial makes OpenCode deny all that the same session is waiting for."""
+    if verdict is not Verdict.REJECT:
+        return "Answered elsewhere: allowed." if verdict else "Answered elsewhere."
+    denied = await opencode.last_denied_card(tx, card.binding_id)
+    if denied and _step_of(denied.request) == _step_of(card.request):
+        return "✗ Denied, together with the other request."
+    return "Answered elsewhere: denied."
+
+
+def _step_of(request: Request) -> tuple[str, str | None]:
+    return request.session_id, request.message_id
 
 
 async def _has_running_turn(tx: Tx, binding: Binding) -> bool:

@@ -15,6 +15,7 @@ from models.opencode.tables import (
     Card,
     CardState,
     CollapsibleMessage,
+    DetachedSession,
     HostCommand,
     HostReport,
     OpenCodeGrant,
@@ -22,11 +23,12 @@ from models.opencode.tables import (
     Turn,
     TurnInput,
 )
+from models.opencode.types import Verdict
 from models.rows import now
 from models.telegram.types import Address, TelegramCause
 
 _OPEN_TURN = col(Turn.ended_at).is_(None)
-_OPEN_ERRAND = col(HostCommand.ended_at).is_(None)
+_OPEN_COMMAND = col(HostCommand.ended_at).is_(None)
 # A lost turn that is followed again keeps its place in the conversation, ahead of those that waited for it.
 _LATEST_FIRST = (func.coalesce(Turn.started_at, Turn.created_at).desc(), col(Turn.seq).desc())
 
@@ -68,6 +70,40 @@ async def bindings_on(tx: Tx, host: str) -> list[Binding]:
     return await tx.all(select(Binding).where(Binding.host == host).order_by(col(Binding.id)))
 
 
+async def bindings_with_open_cards(tx: Tx, host: str) -> list[Binding]:
+    has_one = exists().where(col(Card.binding_id) == Binding.id, col(Card.state) == CardState.OPEN)
+    return await tx.all(select(Binding).where(Binding.host == host, has_one))
+
+
+async def detached_in(tx: Tx, workspace_id: UUID, chat_id: int, host: str) -> list[DetachedSession]:
+    """Newest first."""
+    query = select(DetachedSession).where(
+        DetachedSession.workspace_id == workspace_id,
+        DetachedSession.chat_id == chat_id,
+        DetachedSession.host == host,
+    )
+    return await tx.all(query.order_by(col(DetachedSession.id).desc()))
+
+
+async def detached_by_id(tx: Tx, host: str, id_prefix: str) -> list[DetachedSession]:
+    has_id = col(DetachedSession.session_id).startswith(id_prefix, autoescape=True)
+    return await tx.all(select(DetachedSession).where(DetachedSession.host == host, has_id))
+
+
+async def last_detached_at(tx: Tx, actor: Actor) -> DetachedSession | None:
+    query = select(DetachedSession).where(
+        DetachedSession.workspace_id == actor.workspace_id,
+        DetachedSession.chat_id == actor.address.chat_id,
+        DetachedSession.topic_id == actor.address.topic_id,
+    )
+    return await tx.first(query.order_by(col(DetachedSession.id).desc()))
+
+
+async def forget_detached(tx: Tx, host: str, session_id: str) -> None:
+    is_it = (col(DetachedSession.host) == host) & (col(DetachedSession.session_id) == session_id)
+    await tx.exec(delete(DetachedSession).where(is_it))
+
+
 async def registered(tx: Tx, folder: str | None = None) -> list[Binding]:
     query = select(Binding).where(Binding.origin == SessionOrigin.REGISTERED).order_by(col(Binding.id))
     return await tx.all(query if folder is None else query.where(Binding.folder == folder))
@@ -104,6 +140,11 @@ async def knows_prompt(tx: Tx, message_id: str) -> bool:
     return await tx.first(select(Turn.id).where(Turn.message_id == message_id)) is not None
 
 
+async def was_sent_from_telegram(tx: Tx, message_id: str) -> bool:
+    query = select(Turn.id).where(Turn.message_id == message_id, ~col(Turn.from_terminal))
+    return await tx.first(query) is not None
+
+
 async def must_wait(tx: Tx, turn: Turn) -> bool:
     """Whether another turn, or a command that was given before this one, is still under way."""
     running = col(Turn.started_at).is_not(None)
@@ -113,7 +154,7 @@ async def must_wait(tx: Tx, turn: Turn) -> bool:
     errand = exists().where(
         col(HostCommand.chat_id) == turn.chat_id,
         col(HostCommand.topic_id) == turn.topic_id,
-        _OPEN_ERRAND,
+        _OPEN_COMMAND,
         col(HostCommand.created_at) < turn.created_at,
     )
     return bool(await tx.first(select(ahead | errand)))
@@ -121,6 +162,17 @@ async def must_wait(tx: Tx, turn: Turn) -> bool:
 
 async def inputs_of(tx: Tx, turn_id: UUID) -> list[TurnInput]:
     return await tx.all(select(TurnInput).where(TurnInput.turn_id == turn_id).order_by(col(TurnInput.seq)))
+
+
+async def input_of_message(tx: Tx, chat_id: int, telegram_id: int) -> TurnInput | None:
+    """Its latest copy, since each Retry makes one."""
+    query = select(TurnInput).where(TurnInput.chat_id == chat_id, TurnInput.telegram_id == telegram_id)
+    return await tx.first(query.order_by(col(TurnInput.seq).desc()))
+
+
+async def last_input_since(tx: Tx, binding_id: UUID, since: datetime) -> TurnInput | None:
+    query = select(TurnInput).join(Turn).where(Turn.binding_id == binding_id, col(Turn.started_at) > since)
+    return await tx.first(query.where(TurnInput.text != "").order_by(col(TurnInput.seq).desc()))
 
 
 async def count_held(tx: Tx, binding_id: UUID) -> int:
@@ -138,11 +190,16 @@ async def lock_open_cards(tx: Tx, binding_id: UUID) -> list[Card]:
     return await tx.all(query.order_by(col(Card.id)).with_for_update(key_share=True))
 
 
+async def last_denied_card(tx: Tx, binding_id: UUID) -> Card | None:
+    query = select(Card).where(Card.binding_id == binding_id, Card.verdict == Verdict.REJECT)
+    return await tx.first(query.order_by(col(Card.id).desc()))
+
+
 async def open_host_commands(tx: Tx, address: Address) -> list[HostCommand]:
     query = select(HostCommand).where(
         HostCommand.chat_id == address.chat_id, HostCommand.topic_id == address.topic_id
     )
-    return await tx.all(query.where(_OPEN_ERRAND).order_by(col(HostCommand.seq)))
+    return await tx.all(query.where(_OPEN_COMMAND).order_by(col(HostCommand.seq)))
 
 
 async def remove_host_commands(tx: Tx, before: datetime) -> None:
@@ -150,9 +207,9 @@ async def remove_host_commands(tx: Tx, before: datetime) -> None:
 
 
 async def stranded(tx: Tx) -> tuple[list[tuple[Turn, str]], list[HostCommand]]:
-    """The open turns, each with its host, and the open errands, of machines that are offline."""
+    """The open turns, each with its host, and the open host commands, of machines that are offline."""
     online = select(HostReport.name).where(HostReport.seen_at > now() - OFFLINE_AFTER)
     turns = select(Turn, Binding.host).join(Binding, col(Turn.binding_id) == Binding.id)
     found = await tx.exec(turns.where(_OPEN_TURN, col(Binding.host).not_in(online)))
-    errands = await tx.all(select(HostCommand).where(_OPEN_ERRAND, col(HostCommand.host).not_in(online)))
+    errands = await tx.all(select(HostCommand).where(_OPEN_COMMAND, col(HostCommand.host).not_in(online)))
     return list(found), errands

@@ -1,58 +1,48 @@
-"""The client for one project on one OpenCode server, always on loopback. No call is retried."""
+"""OpenCode's API for one project, in RepoDesk's own terms."""
 
+import asyncio
 import base64
 import json
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from typing import TypeVar
 from urllib.parse import quote
 
 import aiohttp
 
-from infra.bounded import read_whole
 from infra.opencode import wire
-from models.failures import CallFailed, NotSent, Refused, Uncertain
+from infra.opencode.transport import EVENT_BYTES, REPLY_BYTES, Transport, open_http
+from models.failures import CallFailed, Refused
+from models.opencode.permissions import Agent
 from models.opencode.types import (
+    Exchange,
     FileChange,
     Message,
-    OpenCodeCause,
     Permission,
     Prompt,
     Request,
     Session,
+    SlashCommand,
     Transcript,
     Upload,
     Verdict,
+    last_exchange_in,
     transcript_of,
 )
 
+__all__ = ["EVENT_BYTES", "REPLY_BYTES", "OpenCodeClient", "open_http"]
+
 T = TypeVar("T")
 
-# The first call to a project loads its configuration and plugins, which can take this long.
-_CALL = aiohttp.ClientTimeout(total=60)
 # OpenCode sends a heartbeat every 10 s.
 _STREAM = aiohttp.ClientTimeout(sock_connect=5, sock_read=35)
 _FIRST_PAGE = 8
-EVENT_BYTES = 64 * 2**20  # one can hold a prompt's files, in base64
-REPLY_BYTES = 4 * EVENT_BYTES
-# Replies that are too large, or not OpenCode's: another program may hold the port.
-_GARBLED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
-_REFUSALS = {401: OpenCodeCause.BAD_PASSWORD, 404: OpenCodeCause.NOT_FOUND}
+_BEGIN_POLL_SECONDS = 0.2
 
 
-def open_http() -> aiohttp.ClientSession:
-    """A connection for each call: a kept one that died would make a call that never left look uncertain."""
-    return aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True, limit=0))
-
-
-class OpenCodeClient:
-    def __init__(self, http: aiohttp.ClientSession, port: int, folder: str, password: str | None) -> None:
-        self.port = port
-        self.folder = folder
-        self._http = http
-        credentials = base64.b64encode(f"opencode:{password}".encode()).decode()
-        self._headers = {"Authorization": f"Basic {credentials}"} if password else {}
-
+class OpenCodeClient(Transport):
     async def is_healthy(self, within: float = 5) -> bool:
         limit = aiohttp.ClientTimeout(total=within)
         try:
@@ -60,8 +50,23 @@ class OpenCodeClient:
         except CallFailed:
             return False
 
-    async def create_session(self, title: str) -> Session:
-        return await self._call("POST", "/session", wire.read_session, body={"title": title})
+    async def create_session(self, title: str = "") -> Session:
+        """Without a title, OpenCode makes one from the first prompt."""
+        return await self._call("POST", "/session", wire.read_session, body={"title": title} if title else {})
+
+    async def rename(self, session_id: str, title: str) -> None:
+        await self._call("PATCH", _session(session_id), _nothing, body={"title": title})
+
+    async def fork(self, session: Session) -> Session:
+        body = {"messageID": session.undone_from} if session.undone_from else {}
+        return await self._call("POST", f"{_session(session.id)}/fork", wire.read_session, body=body)
+
+    async def undo_from(self, session_id: str, prompt_id: str) -> None:
+        """Hides the prompt and all after it, and restores the files that they changed."""
+        await self._call("POST", f"{_session(session_id)}/revert", _nothing, body={"messageID": prompt_id})
+
+    async def redo(self, session_id: str) -> None:
+        await self._call("POST", f"{_session(session_id)}/unrevert", _nothing)
 
     async def session(self, session_id: str) -> Session:
         return await self._call("GET", _session(session_id), wire.read_session)
@@ -85,11 +90,23 @@ class OpenCodeClient:
             "parts": [{"id": f"prt_{stem}{index:03}", **part} for index, part in enumerate(parts)],
         }
         if prompt.model:
-            provider, _, model = prompt.model.partition("/")
-            body["model"] = {"providerID": provider, "modelID": model}
-        if prompt.agent:
-            body["agent"] = prompt.agent
+            body["model"] = _model(prompt.model)
+        body |= _given(agent=prompt.agent, variant=prompt.variant)
         await self._call("POST", f"{_session(session_id)}/prompt_async", _nothing, body=body)
+
+    async def send_command(self, session_id: str, name: str, prompt: Prompt) -> None:
+        """The prompt's text is the command's arguments."""
+        body: wire.Json = {
+            "messageID": prompt.message_id,
+            "command": name,
+            "arguments": prompt.text,
+            "parts": [_file_part(upload) for upload in prompt.uploads],
+            **_given(model=prompt.model, agent=prompt.agent, variant=prompt.variant),
+        }
+        await self._begin(session_id, "command", body)
+
+    async def compact(self, session_id: str, model: str) -> None:
+        await self._begin(session_id, "summarize", _model(model))
 
     async def message(self, session_id: str, message_id: str) -> Message:
         path = f"{_session(session_id)}/message/{_escape(message_id)}"
@@ -101,13 +118,16 @@ class OpenCodeClient:
         return await self._call("GET", path, _each(wire.read_message), query={"limit": str(limit)})
 
     async def transcript(self, session_id: str, prompt_id: str) -> Transcript | None:
-        """Reads only as far back as the prompt, so a long session does not slow its next answer."""
-        limit = _FIRST_PAGE
-        while True:
-            messages = await self.messages(session_id, limit)
-            if (found := transcript_of(prompt_id, messages)) or len(messages) < limit:
-                return found
-            limit *= 4
+        return await self._search_history(session_id, partial(transcript_of, prompt_id))
+
+    async def last_exchange(self, session: Session) -> Exchange | None:
+        """The latest prompt that has not been undone, and what OpenCode did for it."""
+        return await self._search_history(session.id, partial(last_exchange_in, before=session.undone_from))
+
+    async def compaction_since(self, session_id: str, since: datetime) -> str | None:
+        """The id of the message that asked for it, which OpenCode does not let a client choose."""
+        recent = await self.messages(session_id, 4 * _FIRST_PAGE)
+        return next((each.id for each in recent if each.is_compaction and each.created_at >= since), None)
 
     async def abort(self, session_id: str) -> None:
         await self._call("POST", f"{_session(session_id)}/abort", _nothing)
@@ -133,33 +153,42 @@ class OpenCodeClient:
         except Refused:
             return False
 
-    async def reply_to_permission(self, request_id: str, verdict: Verdict) -> None:
-        await self._call(
-            "POST", f"/permission/{_escape(request_id)}/reply", _nothing, body={"reply": verdict}
-        )
+    async def reply_to_permission(self, request_id: str, verdict: Verdict, reason: str = "") -> None:
+        """A denial ends the turn, unless it has a reason, which the model then reads."""
+        body = _given(reply=verdict, message=reason)
+        await self._call("POST", f"/permission/{_escape(request_id)}/reply", _nothing, body=body)
 
     async def answer_questions(self, request_id: str, answers: Sequence[Sequence[str]]) -> None:
         await self._call(
             "POST", f"/question/{_escape(request_id)}/reply", _nothing, body={"answers": answers}
         )
 
-    async def reject(self, request: Request) -> None:
+    async def reject(self, request: Request, reason: str = "") -> None:
         if isinstance(request, Permission):
-            await self.reply_to_permission(request.id, Verdict.REJECT)
+            await self.reply_to_permission(request.id, Verdict.REJECT, reason)
         else:
             await self._call("POST", f"/question/{_escape(request.id)}/reject", _nothing)
 
     async def models(self) -> list[str]:
-        def read(raw: wire.Json) -> list[str]:
-            return sorted(f"{each['id']}/{model}" for each in raw["providers"] for model in each["models"])
+        return sorted(await self.context_windows())
 
-        return await self._call("GET", "/config/providers", read)
+    async def context_windows(self) -> dict[str, int]:
+        """In tokens, for each model. 0 where OpenCode does not know it."""
+        return await self._call("GET", "/config/providers", wire.read_context_windows)
 
     async def agents(self) -> list[str]:
-        def read(raw: list[wire.Json]) -> list[str]:
-            return [each["name"] for each in raw if each["mode"] != "subagent" and not each.get("hidden")]
+        return [agent.name for agent in await self.agent_details() if agent.is_selectable]
 
-        return await self._call("GET", "/agent", read)
+    async def agent_details(self) -> list[Agent]:
+        return await self._call("GET", "/agent", _each(wire.read_agent))
+
+    async def commands(self) -> list[SlashCommand]:
+        """OpenCode's own, the project's, its skills and the prompts of its MCP servers."""
+        return await self._call("GET", "/command", _each(wire.read_command))
+
+    async def project_folders(self) -> list[str]:
+        """The git repositories in which this user has ever run OpenCode."""
+        return await self._call("GET", "/project", _each(lambda raw: str(raw["worktree"])))
 
     async def changes(self) -> list[FileChange] | None:
         """What is not committed yet. None outside a git repository."""
@@ -175,48 +204,28 @@ class OpenCodeClient:
                 if line.startswith(b"data:") and (event := wire.read_event(json.loads(line[5:]))):
                     yield event
 
-    async def _call(
-        self,
-        method: str,
-        path: str,
-        read: Callable[[Any], T],
-        *,
-        body: wire.Json | None = None,
-        query: Mapping[str, str] | None = None,
-        limit: aiohttp.ClientTimeout = _CALL,
-    ) -> T:
-        async with self._request(method, path, limit, body, query) as response:
-            content = await read_whole(REPLY_BYTES, response.content.iter_any(), ValueError)
-            return read(json.loads(content or b"null"))
+    async def _search_history(self, session_id: str, find: Callable[[list[Message]], T | None]) -> T | None:
+        """Reads only as far back as it must, so a long session does not slow its next answer."""
+        limit = _FIRST_PAGE
+        while True:
+            messages = await self.messages(session_id, limit)
+            if (found := find(messages)) or len(messages) < limit:
+                return found
+            limit *= 4
 
-    @asynccontextmanager
-    async def _request(
-        self,
-        method: str,
-        path: str,
-        limit: aiohttp.ClientTimeout,
-        body: wire.Json | None = None,
-        query: Mapping[str, str] | None = None,
-    ) -> AsyncIterator[aiohttp.ClientResponse]:
+    async def _begin(self, session_id: str, route: str, body: wire.Json) -> None:
+        """For the routes that reply only once the turn has ended. It goes on without the connection."""
+        path = f"{_session(session_id)}/{route}"
+        reply = asyncio.create_task(self._call("POST", path, _nothing, body=body))
         try:
-            async with self._http.request(
-                method,
-                f"http://127.0.0.1:{self.port}{path}",
-                params={"directory": self.folder, **(query or {})},
-                json=body,
-                headers=self._headers,
-                timeout=limit,
-                allow_redirects=False,
-            ) as response:
-                if response.status >= 500:
-                    raise Uncertain(OpenCodeCause.NO_REPLY)
-                if response.status >= 300:
-                    raise Refused(_REFUSALS.get(response.status, OpenCodeCause.BAD_REQUEST))
-                yield response
-        except aiohttp.ClientConnectorError:
-            raise NotSent(OpenCodeCause.UNREACHABLE) from None
-        except (aiohttp.ClientError, TimeoutError, *_GARBLED):
-            raise Uncertain(OpenCodeCause.NO_REPLY) from None
+            while not (await asyncio.wait([reply], timeout=_BEGIN_POLL_SECONDS))[0]:
+                with suppress(CallFailed):
+                    if session_id in await self.busy_sessions():
+                        return
+            reply.result()
+        finally:
+            reply.cancel()
+            await asyncio.gather(reply, return_exceptions=True)
 
 
 async def _lines(stream: aiohttp.StreamReader) -> AsyncIterator[bytes]:
@@ -235,6 +244,15 @@ async def _lines(stream: aiohttp.StreamReader) -> AsyncIterator[bytes]:
 def _file_part(upload: Upload) -> dict[str, str]:
     url = f"data:{upload.media_type};base64,{base64.b64encode(upload.content).decode()}"
     return {"type": "file", "mime": upload.media_type, "filename": upload.name, "url": url}
+
+
+def _model(name: str) -> wire.Json:
+    provider, _, model = name.partition("/")
+    return {"providerID": provider, "modelID": model}
+
+
+def _given(**fields: str | None) -> wire.Json:
+    return {name: value for name, value in fields.items() if value}
 
 
 def _escape(identifier: str) -> str:

@@ -7,8 +7,8 @@ from models.failures import Problem
 
 # OpenCode reads OPENCODE_CONFIG after the user's configuration and before the project's, and
 # OPENCODE_CONFIG_CONTENT last. The rules are tables, not plain "ask": a project's {"git *": "allow"} would
-# replace a plain value and so allow every other command too. The two read-only agents have their ban on
-# edits restated, because a rule for all agents overrides it.
+# replace a plain value and so allow every other command too. The two read-only agents have their rules
+# restated, because a rule for all agents overrides them, and an allowed `echo *` can write a file.
 _ASK_FIRST = Path(__file__).with_name("permissions.json")
 
 _OWN_PREFIXES = (

@@ -39,6 +39,17 @@ def folder_name(title: str) -> str:
     return name if any(map(str.isalnum, name)) else ""
 
 
+def path_within(project: Path, typed: str) -> Path:
+    """A path that is relative to the project, or absolute and inside it."""
+    text = unquoted(typed)
+    if len(text) > _PATH_LIMIT or "\0" in text:
+        raise Problem("Give the path of a file in the project: /file README.md")
+    path = _real(project / text)
+    if text == "~" or text.startswith("~/") or not path.is_relative_to(project):
+        raise Problem("That path leads outside this topic's project folder, so I will not send it.")
+    return path
+
+
 @dataclass(frozen=True)
 class Folders:
     base: Path

@@ -21,6 +21,10 @@ _MISSED_CHECKS = 3
 _STABLE_SECONDS = 300
 
 
+class AllBusy(Problem):
+    """The instance limit is reached, and none is idle."""
+
+
 class Change(StrEnum):
     STARTED = "started"
     STOPPED = "stopped"
@@ -108,6 +112,13 @@ class InstancePool:
             instance.users -= 1
             instance.used_at = time.monotonic()
 
+    async def is_idle(self, instance: Instance) -> bool:
+        used_at = instance.used_at
+        # Looks at the users again, since a turn can begin while OpenCode is being asked.
+        return not (
+            instance.users or await _has_work(instance) or instance.users or instance.used_at != used_at
+        )
+
     async def stop(self, folder: Path) -> None:
         for keeper in [task for task, kept in self._keepers.items() if kept == folder]:
             keeper.cancel()
@@ -141,9 +152,9 @@ class InstancePool:
 
     async def _make_room(self) -> None:
         for instance in sorted(self.running, key=lambda each: each.used_at):
-            if await _is_idle(instance):
+            if await self.is_idle(instance):
                 return await self._retire(instance, Change.GAVE_WAY)
-        raise Problem(
+        raise AllBusy(
             f"All {self.limits.instances} OpenCode instances are busy. "
             "Try again when one has finished, or raise OPENCODE_MAX_INSTANCES."
         )
@@ -209,7 +220,7 @@ class InstancePool:
                 checked_at = time.monotonic()
                 instance.process.note_descendants()
             if time.monotonic() - instance.used_at >= self.limits.idle_seconds:
-                if await _is_idle(instance):
+                if await self.is_idle(instance):
                     return Change.IDLE
                 instance.used_at = time.monotonic()
             await asyncio.sleep(_LOOK_SECONDS)
@@ -236,9 +247,3 @@ async def _has_work(instance: Instance) -> bool:
         return True
     except CallFailed:
         return False
-
-
-async def _is_idle(instance: Instance) -> bool:
-    used_at = instance.used_at
-    # Looks at the users again, since a turn can begin while OpenCode is being asked.
-    return not (instance.users or await _has_work(instance) or instance.users or instance.used_at != used_at)

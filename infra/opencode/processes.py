@@ -1,12 +1,14 @@
 """Starts `opencode serve`, finds it again after a restart, and signals only what is provably ours."""
 
 import asyncio
+import json
 import os
 import secrets
 import shutil
 import signal
 import socket
 import subprocess
+import sys
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -23,6 +25,7 @@ _LAUNCH = "REPODESK_OPENCODE_LAUNCH"
 _PASSWORD = "OPENCODE_SERVER_PASSWORD"
 # The child writes its own pid file, so no crash of RepoDesk can leave a process that nothing records.
 _RECORD_AND_RUN = 'echo $$ > "$0" && exec "$@"'
+_SUPERVISOR = Path(__file__).with_name("supervisor.py")
 
 
 class Launch(Frozen):
@@ -41,7 +44,7 @@ class ServerProcess:
         launch: Launch,
         password: str,
         pid_file: Path,
-        child: subprocess.Popen[bytes] | None = None,
+        child: subprocess.Popen[bytes] | None = None,  # its supervisor, if this process started it
     ) -> None:
         self.pid = process.pid
         self.folder = launch.folder
@@ -51,14 +54,15 @@ class ServerProcess:
         self._process = process
         self._pid_file = pid_file
         self._child = child
+        self._supervisor = _supervisor_of(process)
         self._descendants: set[psutil.Process] = set()
 
     @property
     def is_running(self) -> bool:
-        return self._child.poll() is None if self._child else _is_alive(self._process)
+        return _is_alive(self._process)
 
     def note_descendants(self) -> None:
-        """Once the server has crashed, nothing else says which commands were its own."""
+        """Remembers its commands, for systems where the supervisor cannot find them after a crash."""
         with suppress(psutil.Error):
             found = self._process.children(recursive=True)
             self._descendants = set(filter(_is_alive, self._descendants.union(found)))
@@ -67,6 +71,8 @@ class ServerProcess:
         self.note_descendants()
         family = (self._process, *self._descendants)
         await asyncio.gather(*(children.stop(member, signal.SIGTERM) for member in family))
+        if self._supervisor:
+            await children.stop(self._supervisor, signal.SIGTERM)
         if self._child:
             self._child.poll()
         self._pid_file.unlink(missing_ok=True)
@@ -99,17 +105,23 @@ class Launcher:
             with self.log_of(launch.port).open("wb") as log:
                 # Not asyncio's subprocess, which kills its child when the loop closes.
                 child = subprocess.Popen(
-                    ["/bin/sh", "-c", _RECORD_AND_RUN, pid_file.absolute(), *command],
+                    [sys.executable, "-I", _SUPERVISOR],
                     cwd=folder,
                     env=environment,
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
                     stderr=log,
                     start_new_session=True,
                 )
         except OSError as error:
             raise Problem(f"OpenCode could not start in {folder}: {error.strerror}.") from None
-        return ServerProcess(psutil.Process(child.pid), launch, password, pid_file, child)
+        assert child.stdin and child.stdout
+        with child.stdin, child.stdout:
+            recorded = ["/bin/sh", "-c", _RECORD_AND_RUN, str(pid_file.absolute()), *command]
+            os.write(child.stdin.fileno(), json.dumps(recorded).encode() + b"\n")
+            if not (pid := child.stdout.readline()):
+                raise Problem(f"OpenCode could not start. Its output is in {self.log_of(launch.port)}.")
+            return ServerProcess(psutil.Process(int(pid)), launch, password, pid_file, child)
 
     def survivors(self) -> Iterator[ServerProcess]:
         """The servers that an earlier run of this install started and that still run."""
@@ -148,6 +160,14 @@ def _verify(pid_file: Path) -> ServerProcess | None:
     except (psutil.Error, ValueError, KeyError):
         return None
     return found if launch.token == pid_file.stem else None
+
+
+def _supervisor_of(server: psutil.Process) -> psutil.Process | None:
+    """None for a server that an earlier release started, or whose supervisor was killed."""
+    with suppress(psutil.Error):
+        if (parent := server.parent()) and str(_SUPERVISOR) in parent.cmdline():
+            return parent
+    return None
 
 
 def _is_alive(process: psutil.Process) -> bool:

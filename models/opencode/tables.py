@@ -8,7 +8,8 @@ from sqlalchemy import Index, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
 
 from models.frozen import Frozen
-from models.opencode.types import Allowance, Request, Verdict
+from models.opencode.permissions import Allowance
+from models.opencode.types import Request, Verdict
 from models.rows import ActorRow, TenantRow, big, choice, document, now, parent, prose, sequence
 from models.telegram.types import Attachment, Keyboard
 
@@ -85,6 +86,10 @@ class Binding(ActorRow, table=True):
     bound_at: datetime = Field(default_factory=now)  # to its present session
     used_at: datetime = Field(default_factory=now)
 
+    @property
+    def choices(self) -> dict[str, str | None]:
+        return {"Agent": self.agent, "Model": self.model}
+
     def still_has_session_of(self, turn: "Turn") -> bool:
         return turn.ended_at is None or turn.ended_at > self.bound_at
 
@@ -148,7 +153,7 @@ class TurnInput(ActorRow, table=True):
     seq: int = sequence()
     turn_id: UUID = parent("opencode_turns")
     telegram_id: int | None = big(default=None)
-    quoted: str = prose(default="")  # the message that it replies to
+    quoted: str = prose(default="")  # other people's words: a forward, or the message that it replies to
     text: str = prose()
     is_cut: bool = False  # Telegram cut a long paste here, so the next message goes on in mid-line
     attachment: Attachment | None = document(Attachment, default=None)
@@ -250,6 +255,7 @@ class HostCommand(ActorRow, table=True):
     reply_to: int | None = big(default=None)
     choices: tuple[str, ...] = document(tuple[str, ...], default=())  # what its buttons stand for
     menu: tuple[MenuItem, ...] = document(tuple[MenuItem, ...], default=())  # the same, for other commands
+    message_id: str | None = None  # OpenCode's id of the prompt that it undoes
     problem: str | None = prose(default=None)
     ended_at: datetime | None = None
 

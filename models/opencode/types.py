@@ -2,11 +2,12 @@
 
 import secrets
 import string
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
-from fnmatch import fnmatchcase
 
 from models.frozen import Frozen
+
+_LONGEST_NARRATION = 200  # characters
 
 
 class OpenCodeCause(StrEnum):
@@ -30,6 +31,22 @@ class Session(Frozen):
     folder: str
     parent_id: str | None
     updated_at: datetime
+    agent: str | None = None  # of its last prompt, as are the model and its variant
+    model: str | None = None
+    variant: str | None = None
+    cost: float = 0
+    undone_from: str | None = None  # the first message that is undone; the next prompt deletes those
+
+    @property
+    def is_untitled(self) -> bool:
+        return self.title.startswith("New session - ")
+
+
+class SlashCommand(Frozen):
+    name: str
+    description: str = ""
+    is_skill: bool = False
+    agent: str | None = None  # if it runs as another than the session's
 
 
 class Upload(Frozen):
@@ -44,6 +61,7 @@ class Prompt(Frozen):
     uploads: tuple[Upload, ...] = ()
     model: str | None = None  # provider/model
     agent: str | None = None
+    variant: str | None = None  # of the model, such as its reasoning effort
 
 
 def new_message_id(now: datetime) -> str:
@@ -60,12 +78,37 @@ class ToolState(StrEnum):
     ERROR = "error"
 
 
+class ToolStop(StrEnum):
+    """Why a tool did not run to its end."""
+
+    CANCELLED = "cancelled"
+    TIMED_OUT = "timed out"
+    DENIED = "denied"
+
+
+class Todo(Frozen):
+    content: str
+    status: str
+
+
 class ToolUse(Frozen):
     id: str
     tool: str
     state: ToolState
     subject: str = ""  # the command, file, pattern or address
-    output: str = ""
+    output: str = ""  # while a command runs, what it has printed so far
+    exit_code: int | None = None
+    stop: ToolStop | None = None
+    todos: tuple[Todo, ...] | None = None  # the list that it wrote
+    subagent_session_id: str | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self.state in (ToolState.PENDING, ToolState.RUNNING)
+
+    @property
+    def has_edited(self) -> bool:
+        return self.tool in ("edit", "write", "apply_patch") and self.state is ToolState.COMPLETED
 
 
 class TextPart(Frozen):
@@ -94,6 +137,16 @@ class Message(Frozen):
     finish: str | None = None
     mishap: OpenCodeError | None = None
     housekeeping: bool = False  # written by OpenCode itself, to shorten a long conversation
+    is_compaction: bool = False  # the request for a summary
+    created_at: datetime = datetime.fromtimestamp(0, UTC)
+    agent: str | None = None
+    model: str | None = None
+    cost: float = 0
+    changed_files: tuple[str, ...] = ()  # by OpenCode's snapshots, so only those that it can restore
+
+    @property
+    def is_prompt(self) -> bool:
+        return self.parent_id is None and not self.housekeeping
 
     @property
     def is_last_word(self) -> bool:
@@ -109,6 +162,34 @@ class Transcript(Frozen):
     """The steps that OpenCode took for one prompt."""
 
     steps: tuple[Message, ...] = ()
+    context_window: int = 0  # of its model, in tokens; 0 if unknown
+    subagent_cost: float = 0
+
+    @property
+    def concluding_steps(self) -> tuple[Message, ...]:
+        """The last step with text. The text of those before it is narration.
+
+        Models often give their whole answer, tick off the to-do list and then add a line.
+        """
+        spoken = [step for step in self.steps if step.text and not step.housekeeping]
+        if len(spoken) > 1 and len(spoken[-2].text) > max(len(spoken[-1].text), _LONGEST_NARRATION):
+            since = self.steps[self.steps.index(spoken[-2]) :]
+            if all(use.todos is not None for step in since for use in step.tools):
+                return tuple(spoken[-2:])
+        return tuple(spoken[-1:])
+
+    @property
+    def conclusion(self) -> str:
+        return "\n\n".join(step.text for step in self.concluding_steps)
+
+    @property
+    def last_model_call(self) -> Message | None:
+        """Its tokens are the size of the context, since each call is sent the whole conversation."""
+        return next((step for step in reversed(self.steps) if step.tokens and not step.housekeeping), None)
+
+    @property
+    def cost(self) -> float:
+        return sum(step.cost for step in self.steps) + self.subagent_cost
 
     @property
     def answer(self) -> str:
@@ -152,24 +233,23 @@ def transcript_of(prompt_id: str, messages: list[Message]) -> Transcript | None:
     return Transcript(steps=tuple(steps))
 
 
+class Exchange(Frozen):
+    prompt: Message
+    transcript: Transcript
+
+
+def last_exchange_in(messages: list[Message], before: str | None = None) -> Exchange | None:
+    if before:
+        messages = messages[: next((index for index, each in enumerate(messages) if each.id == before), 0)]
+    if (prompt := next((message for message in reversed(messages) if message.is_prompt), None)) is None:
+        return None
+    return Exchange(prompt=prompt, transcript=transcript_of(prompt.id, messages) or Transcript())
+
+
 class Verdict(StrEnum):
     ONCE = "once"
     ALWAYS = "always"
     REJECT = "reject"
-
-
-class Allowance(Frozen):
-    """What one tap on Always allows: a kind of permission, for a pattern in OpenCode's syntax."""
-
-    kind: str
-    pattern: str
-
-    def covers(self, kind: str, subject: str) -> bool:
-        glob = self.pattern.replace("[", "[[]")
-        # As in OpenCode, "git status *" also matches the command without arguments.
-        return kind == self.kind and any(
-            fnmatchcase(subject, each) for each in {glob, glob.removesuffix(" *")}
-        )
 
 
 class Permission(Frozen):

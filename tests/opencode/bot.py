@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import subprocess
 from pathlib import Path
 
 import aiohttp
@@ -119,3 +120,19 @@ async def progress_card(seat):
     return await seat.server.until(
         lambda: next((m for m in seat.bot_messages if "Cancel" in m.buttons), None), 90
     )
+
+
+async def pick(seat, menu, words):
+    """Taps the one button with these words."""
+    [label] = [label for label in menu.buttons if words in label]
+    await seat.tap(menu, label)
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=member", "-c", "user.email=member@example.com"]
+    subprocess.run(["git", "-C", folder, *identity, *arguments], check=True, capture_output=True)
+
+
+def commit_all(folder):
+    for step in (["init", "-qb", "main"], ["add", "."], ["commit", "-qm", "Begin"]):
+        git(folder, *step)

@@ -4,6 +4,16 @@ from tests.install import open_install
 from tests.opencode.bot import Bot
 from tests.opencode.machine import developer_machine
 
+_SHARED_CONFIG = {
+    "permission": {"bash": {"echo *": "allow", "seq *": "allow"}},
+    "skills": {"paths": ["skills"]},
+    "command": {
+        "deploy": {"template": "Roll the shop out to $1.", "description": "Ship it"},
+        "usage": {"template": "Explain how to use $ARGUMENTS."},
+        "fix": {"template": "Fix it.", "agent": "build"},
+    },
+}
+
 
 @pytest.fixture(scope="session")
 async def machine(tmp_path_factory):
@@ -22,9 +32,9 @@ async def own_bot(install, machine):
 async def _shared_bot(servers, machine, tmp_path_factory):
     async with open_install(tmp_path_factory.mktemp("bot"), servers) as install, Bot(install, machine) as bot:
         await bot.start(PERMISSIONS_AUTO_ALLOW=" READ, teleport", OPENCODE_HEALTH_CHECK_INTERVAL_MS=500)
-        bot.project = machine.project(
-            "shared", {"permission": {"bash": {"echo *": "allow", "seq *": "allow"}}}
-        )
+        bot.project = machine.project("shared", _SHARED_CONFIG)
+        (skill := bot.project / "skills" / "release-notes" / "SKILL.md").parent.mkdir(parents=True)
+        skill.write_text("---\nname: release-notes\ndescription: Writes the notes\n---\nList what shipped.\n")
         # This topic keeps the instance running for the others.
         await bot.linked_topic(bot.project)
         yield bot

@@ -5,7 +5,9 @@ import fcntl
 import json
 import os
 import shutil
+import signal
 import subprocess
+import termios
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +15,7 @@ from pathlib import Path
 
 import platformdirs
 import psutil
+import pyte
 
 from demo.model import ModelStandIn
 from infra.opencode.client import OpenCodeClient, open_http
@@ -81,6 +84,56 @@ class Machine:
                 process.kill()
             await process.wait()
 
+    @asynccontextmanager
+    async def terminal_interface(self, folder):
+        """OpenCode's real terminal interface, on a pseudo-terminal."""
+        port, (ours, theirs), loop = free_port(), os.openpty(), asyncio.get_running_loop()
+        termios.tcsetwinsize(theirs, (40, 140))
+        process = await asyncio.create_subprocess_exec(
+            *(program(), "--port", str(port)),
+            cwd=folder,
+            env=self.environment | {"TERM": "xterm-256color", "PWD": str(folder)},
+            **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),
+            start_new_session=True,
+        )
+        try:
+            async with open_http() as http:
+                screen = Screen(ours, OpenCodeClient(http, port, str(folder), None))
+                loop.add_reader(ours, screen.read)
+                await screen.shows("Ask anything")
+                yield screen
+        finally:
+            loop.remove_reader(ours)
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            await process.wait()
+            os.close(ours)
+            os.close(theirs)
+
+
+class Screen:
+    def __init__(self, descriptor, client):
+        self.client = client
+        self._descriptor, self._terminal = descriptor, pyte.Screen(140, 40)
+        self._stream = pyte.ByteStream(self._terminal)
+
+    def read(self):
+        self._stream.feed(os.read(self._descriptor, 65536))
+
+    def press(self, keys):
+        os.write(self._descriptor, keys.encode())
+
+    async def submit(self, text):
+        self.press(text)
+        await self.shows(text)
+        self.press("\r")
+
+    async def shows(self, words):
+        try:
+            await eventually(lambda: any(words in line for line in self._terminal.display), timeout=120)
+        except TimeoutError:
+            raise AssertionError("\n".join([f"no {words!r} in", *self._terminal.display])) from None
+
 
 @asynccontextmanager
 async def developer_machine(home):
@@ -121,10 +174,11 @@ def _configure(home, model):
     ripgrep.write_text("#!/bin/sh\nexit 1\n")
     ripgrep.chmod(0o755)
     sees = {"modalities": {"input": ["text", "image"], "output": ["text"]}}
+    priced = {"limit": {"context": 200_000, "output": 8000}, "cost": {"input": 3, "output": 15}}
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": model.base_url, "apiKey": model.api_key},
-        "models": {model.model: sees, "second": sees},
+        "models": {model.model: sees, "second": sees | priced},
     }
     config = {
         "provider": {"local": provider},

@@ -77,7 +77,9 @@ async def test_a_subagents_request_appears_in_the_parents_topic_and_reminds_once
 
     for _ in range(2):
         await bot.install.sql("UPDATE opencode_cards SET created_at = created_at - interval '5 minutes'")
-        await bot.install.sql("UPDATE jobs SET nudges = 1, check_at = now() WHERE workflow = 'opencode_card'")
+        await bot.install.sql(
+            "UPDATE jobs SET nudges = nudges + 1, check_at = now() WHERE workflow = 'opencode_card'"
+        )
         await topic.server.until(lambda: saying(topic, "still waiting"))
     await topic.tap(card, "Allow once")
     await answer(topic, "All back.")

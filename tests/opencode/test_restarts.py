@@ -89,20 +89,37 @@ async def test_freezing_repodesk_past_its_heartbeat_gives_one_prompt_and_one_ans
 
 
 @pytest.mark.slow
-async def test_killing_opencode_mid_turn_gives_an_honest_notice_and_retry_continues_the_session(bot, topic):
+async def test_killing_opencode_mid_turn_ends_its_commands_and_retry_continues_the_session(bot, topic):
     await ask(topic, "remember the word medlar", "Noted.")
-    bot.model.on("die half-way", run("touch never"))
-    request = await ask(topic, "die half-way", "asks to run a command")
+    lasting = run("(setsid sleep 777 & echo $! > detached.pid); echo $$ > shell.pid; sleep 777")
+    bot.model.on("die half-way", [lasting, run("touch never")])
+    topic.say("die half-way")
+    cards = [await answer(topic, "asks to run a command") for _ in range(2)]
+    allowed, request = sorted(cards, key=lambda card: "never" in card.text)
+    await topic.tap(allowed, "Allow once")
+    await eventually(lambda: (file := bot.project / "shell.pid").exists() and file.read_text())
+    commands = [int((bot.project / name).read_text()) for name in ("shell.pid", "detached.pid")]
+    assert all(map(is_alive, commands))
     [instance] = [each for each in bot.instances() if each.folder == bot.project]
     os.kill(instance.pid, signal.SIGKILL)
 
     notice = await answer(topic, "OpenCode stopped unexpectedly")
+    assert not any(map(is_alive, commands))
     assert notice.buttons == ["Retry", "Restart"]
+    assert "(interrupted)" in (await sees(topic, "2 tools")).text
     await topic.server.until(lambda: not request.buttons)
+
+    [healthy] = [each for each in bot.instances() if each.folder == bot.project]
+    await topic.tap(notice, "Restart")
+    offer = await answer(topic, "I left it alone")
     bot.model.on("die half-way", "Recovered.")
-    await topic.tap(notice, "Retry")
+    await topic.tap(offer, "Send it again")
     await answer(topic, "Recovered.")
     assert "medlar" in bot.model.calls_about("die half-way")[-1].text
+    assert "moved on" in await topic.tap(notice, "Retry")
+    await topic.tap(notice, "Restart")
+    assert (await answer(topic, "I left it alone")).buttons == []
+    assert is_alive(healthy.pid)
 
 
 @pytest.mark.slow

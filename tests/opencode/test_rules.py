@@ -9,12 +9,16 @@ from infra.opencode import wire
 from infra.telegram.render import render
 from models.failures import Problem
 from models.opencode import texts as cards
+from models.opencode.permissions import Allowance, is_covered, matches
+from models.opencode.slash import arguments_of, command_name, find_command
 from models.opencode.types import (
     Message,
     Option,
     Permission,
     Question,
+    SlashCommand,
     TextPart,
+    Todo,
     ToolUse,
     Transcript,
     transcript_of,
@@ -25,7 +29,17 @@ from models.telegram.parts import RichMode
 texts = st.builds(
     lambda text, times: text * times, st.text("😀a `*[\n<", max_size=6), st.sampled_from([1, 900])
 )
-tools = st.builds(ToolUse, id=st.just("id"), tool=texts, subject=texts, output=texts)
+todos = st.builds(lambda content: (Todo(content=content, status="pending"),) * 30, texts)
+tools = st.builds(
+    ToolUse,
+    id=st.just("id"),
+    tool=texts | st.just("bash"),
+    subject=texts,
+    output=texts,
+    exit_code=st.none() | st.integers(0, 255),
+    todos=st.none() | todos,
+    subagent_session_id=st.just("child"),
+)
 many_tools = st.builds(lambda use, count: (use,) * count, tools, st.integers(0, 40))
 
 
@@ -36,8 +50,10 @@ def is_one_plain_message(markdown):
 
 @given(many_tools, texts, texts)
 def test_a_progress_card_and_a_summary_always_fit_one_message(uses, note, live_text):
-    assert is_one_plain_message(cards.progress_card(uses, "/p", 61, note=note, live_text=live_text))
-    transcript = Transcript(steps=(Message(id="m", tools=uses),))
+    steps = {"child": uses[0]} if uses else {}
+    card = cards.progress_card(uses, "/p", 61, note=note, live_text=live_text, subagent_steps=steps)
+    assert is_one_plain_message(card)
+    transcript = Transcript(steps=(Message(id="m", tools=uses, tokens=1, agent=note, model=note),))
     assert is_one_plain_message(cards.tool_summary(transcript, "/p", 61, full=False))
 
 
@@ -72,6 +88,53 @@ def test_an_answer_is_followed_through_a_compaction_and_ends_at_the_next_prompt(
     assert transcript_of("prompt", messages).answer == "looking\n\nfound"
     assert not transcript_of("prompt", messages[:6]).concluded
     assert transcript_of("absent", messages) is None
+
+
+def test_an_answer_that_is_followed_only_by_ticking_off_todos_is_not_folded_away():
+    long, tick = "The whole answer. " * 20, ToolUse(id="t", tool="todowrite", state="completed", todos=())
+    read = ToolUse(id="r", tool="read", state="completed")
+    for use, conclusion in ((tick, f"{long.strip()}\n\nDone."), (read, "Done.")):
+        steps = (step(long, "prompt", "tool-calls", tools=(use,)), step("Done.", "prompt"))
+        assert Transcript(steps=steps).conclusion == conclusion
+
+
+@pytest.mark.parametrize(
+    ("kind", "commands", "covered"),
+    [
+        ("bash", ["git status"], True),
+        ("bash", ["git status -s", "git status -s\n--long"], True),
+        ("bash", ["git status", "rm -r build"], False),
+        ("bash", ["git statuses"], False),
+        ("bash", [], False),
+        ("edit", ["git status"], False),
+    ],
+)
+def test_always_covers_a_request_only_if_it_covers_each_of_its_commands(kind, commands, covered):
+    request = Permission(id="p", session_id="s", kind=kind, patterns=commands)
+    assert is_covered(request, [Allowance(kind="bash", pattern="git status *")]) == covered
+
+
+@given(st.text("ab[]!-.\\^", max_size=6), st.text("ab[]!-.\\^", max_size=6))
+def test_a_pattern_without_wildcards_matches_only_itself(pattern, other):
+    assert matches(pattern, pattern)
+    assert matches(other, pattern) == (other == pattern)
+
+
+@pytest.mark.parametrize(
+    ("typed", "name", "arguments"),
+    [
+        ("/Git_Commit@bot  all\nof it ", "git/commit", "all\nof it"),
+        (" /git/commit", "git/commit", ""),
+        ("/commands@bot /git/commit now", "git/commit", "now"),
+        ("/git/commit, why?", None, None),
+        ("/compact is broken", None, None),
+        ("see /git/commit", None, None),
+    ],
+)
+def test_a_command_is_recognized_as_people_type_it(typed, name, arguments):
+    known = [SlashCommand(name="git/commit"), SlashCommand(name="compact")]
+    found = find_command(command_name(typed) or "", known)
+    assert ((found.name, arguments_of(typed)) if found else (None, None)) == (name, arguments)
 
 
 def test_an_older_servers_permission_event_is_understood():

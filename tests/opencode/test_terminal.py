@@ -56,6 +56,18 @@ async def test_a_terminal_session_is_discovered_and_its_questions_and_answers_re
     assert len(answers(topic, "Desk done.")) == len(answers(topic, "Noted.")) == 1
 
 
+async def test_plan_never_edits_on_a_server_whose_own_configuration_would_let_it(bot, terminal):
+    for rule, reply in (("allow", "lets the plan agent edit files"), ("ask", "so no file may be changed")):
+        folder = bot.machine.project(f"edits-{rule}", {"permission": {"edit": rule}})
+        write = Use("write", filePath=str(folder / "made.txt"), content="x")
+        bot.model.on("edit while planning", write, lambda call: call.tool_results[0])
+        async with relayed_topic(bot, terminal, str(folder)) as (topic, _, _):
+            topic.say("/agent plan")
+            await ask(topic, "edit while planning", reply)
+            assert not (folder / "made.txt").exists()
+    await sees(topic, "Denied, because this turn is in Plan: edit")
+
+
 async def test_registering_twice_gives_one_topic_until_it_is_unregistered(bot, terminal):
     session = await terminal.create_session("Registered")
     first, second = await asyncio.gather(

@@ -1,12 +1,10 @@
-import subprocess
-
 import pytest
 
 from demo.standin import HangUp
 from demo.telegram import refusal
 from tests.admin.client import another_operator, new_user_id, operator
 from tests.install import OWNER, STRANGER, eventually
-from tests.opencode.bot import answer, ask, saying
+from tests.opencode.bot import answer, ask, commit_all, saying
 
 
 @pytest.mark.slow
@@ -23,14 +21,13 @@ async def test_new_makes_a_folder_a_topic_and_a_session_that_can_be_left_and_tak
 
     await ask(topic, "/disconnect", "Disconnected.")
     await eventually(lambda: folder not in [instance.folder for instance in bot.instances()])
-    git = ["git", "-C", folder, "-c", "user.name=member", "-c", "user.email=member@example.com"]
     (folder / "fruit.txt").write_text("apple\n")
-    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Begin"]):
-        subprocess.run([*git, *step], check=True)  # noqa: ASYNC221
+    commit_all(folder)
     (folder / "fruit.txt").write_text("quince\n")
 
     topic.say("/connect my-app")
-    await ask(topic, "which word was it", "Noted.")
+    bot.model.on("which word was it", "A fruit.")
+    await ask(topic, "which word was it", "A fruit.")
     assert "quince" in bot.model.calls_about("which word was it")[0].text
     changes = await ask(topic, "/diff", "1 file changed")
     assert "-apple\n+quince" in changes.text

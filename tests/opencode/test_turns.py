@@ -42,7 +42,9 @@ async def test_a_turn_shows_its_last_eight_tools_then_answers_and_lists_them_all
     summary = await sees(topic, "10 tools")
     assert (reply.reply_to, summary.reply_to) == (question.id, reply.id)
     assert summary.text.count("✓ bash echo") == 10
-    assert re.search(r"10 tools · \d+s · [1-9][\d,]+ tokens$", summary.text)
+    assert re.search(
+        r"10 tools · \d+s · build · local/scripted-demo · context [1-9][\d,]+ tokens", summary.text
+    )
     assert card.text.startswith("Done")
     assert card.buttons == []
     assert "already ended" in await topic.tap(card, "Cancel")
@@ -159,9 +161,10 @@ async def test_output_too_long_for_one_message_is_sent_whole_when_asked_for(bot,
     bot.model.on("print a lot", run("seq 1500"), "Printed.")
     topic.say("print a lot")
     summary = await sees(topic, "1 tool ·")
-    assert "\n1499\n" not in summary.text
+    assert "\n1499\n" in summary.text
+    assert "\n2\n" not in summary.text
     assert "below" in await topic.tap(summary, "Full output")
-    await sees(topic, "\n1499\n")
+    await sees(topic, "\n2\n3\n")
 
 
 async def test_a_long_paste_reaches_opencode_whole(bot, topic):

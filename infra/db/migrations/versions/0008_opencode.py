@@ -34,7 +34,11 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text(), nullable=False, server_default=""),
         sa.Column("in_plan", sa.Boolean(), nullable=False, server_default="false"),
     )
-    _add("opencode_errands", sa.Column("menu", sa.JSON(), nullable=False, server_default="[]"))
+    _add(
+        "opencode_errands",
+        sa.Column("menu", sa.JSON(), nullable=False, server_default="[]"),
+        sa.Column("message_id", sa.String()),
+    )
     op.create_table(
         "opencode_detached_sessions",
         sa.Column("id", sa.Uuid(), nullable=False),
