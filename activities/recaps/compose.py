@@ -119,6 +119,7 @@ async def _ask(
         subject_id=occurrence.id,
         turns=prompt_for(read, discussion, focus),
         max_output_tokens=_OUTPUT_TOKENS,
+        patience=desk.settings.run_timeout_seconds,
         interruption=cut_after(desk.settings.run_timeout_seconds),
     )
     outcome = await ask_model(desk, call)

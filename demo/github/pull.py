@@ -239,7 +239,9 @@ class Pull(Issue):
 
     def json(self) -> Json:
         head_repo = self.head_repo.json() if self.head_repo in self.repo.github.repositories else None
-        return super().issue_json() | {
+        shown = super().issue_json()
+        del shown["comments"]  # a list of pull requests has no counts
+        return shown | {
             "draft": self.draft,
             "merged_at": stamp(self.merged_at),
             "head": {"ref": self.head_ref, "sha": self.head_sha, "repo": head_repo},

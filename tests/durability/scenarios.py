@@ -3,16 +3,19 @@
 To cover another kind, write a function like these and add it to `WAVES`.
 """
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 from demo.model import Use
 from infra.opencode.client import OpenCodeClient
 from models.effects import EffectKind
+from models.github.changes import ChangeKind
 from tests.coding.scripts import write
 from tests.coding.team import admin_job
 from tests.durability.triggers import Moment, subjects_of
-from tests.github.team import Team
+from tests.github.team import Team, reply_to
 from tests.install import REPO
 from tests.opencode.bot import answer
 from tests.plugins.test_plugins import installed
@@ -111,6 +114,86 @@ async def github_comment(stage, name):
     )
 
 
+# For each kind of change: the value that is asked for, and the stand-in's name for the write.
+_CHANGES = {
+    ChangeKind.LABEL: ("enhancement", "add_labels"),
+    ChangeKind.UNLABEL: ("bug", "remove_label"),
+    ChangeKind.ASSIGN: ("me", "add_assignees"),
+    ChangeKind.UNASSIGN: ("token-owner", "remove_assignees"),
+    ChangeKind.MILESTONE: ("v1", "update_issue"),
+    ChangeKind.TITLE: ("Renamed", "update_issue"),
+    ChangeKind.CLOSE: ("", "update_issue"),
+    ChangeKind.REOPEN: ("", "update_issue"),
+    ChangeKind.REQUEST_REVIEW: ("token-owner", "request_reviewers"),
+    ChangeKind.READY: ("", "graphql"),
+    ChangeKind.RERUN: ("", "rerun_failed_jobs"),
+    ChangeKind.UPDATE_BRANCH: ("", "update_branch"),
+    ChangeKind.REVIEW: ("A thought.", "create_review"),
+    ChangeKind.REQUEST_CHANGES: ("Add a test.", "create_review"),
+    ChangeKind.APPROVE: ("", "create_review"),
+    ChangeKind.MERGE: ("", "merge_pull"),
+}
+
+
+_teams, _preparing = WeakKeyDictionary(), asyncio.Lock()
+
+
+async def _merging_team(install):
+    """One for all of an installation's changes. Hold `_preparing` while you use its chat."""
+    if install not in _teams:
+        team = _teams[install] = await Team.create(install)
+        team.repo.milestones = ["v1"]
+        await reply_to(team.admin, f"/github merging {team.repo.full_name} on")
+    return _teams[install]
+
+
+def _subject_for(kind, repo, name):
+    """A pull request on which the change has yet to be made, and which no other scene's merge disturbs."""
+    base = f"{name}-base"
+    repo.commit({f"{name}.txt": name}, branch=name)
+    repo.commit({"later.txt": name}, branch=base)
+    pull = repo.open_pull(name, name, base=base, draft=kind is ChangeKind.READY)
+    pull.labels, pull.assignees = ["bug"], [repo.github.user("token-owner")]
+    pull.state = "closed" if kind is ChangeKind.REOPEN else "open"
+    return pull, repo.fail_job(name, workflow=name).run if kind is ChangeKind.RERUN else pull
+
+
+def change_of(kind):
+    value, operation = _CHANGES[kind]
+
+    async def scenario(stage, name):
+        async with _preparing:
+            team = await _merging_team(stage.install)
+            seat, (pull, subject) = team.admin, _subject_for(kind, team.repo, name)
+            asked = [{"action": kind, "number": pull.number, "value": value}]
+            stage.install.model.on(name, Use("propose_changes", repo="shop", changes=asked), "Proposed.")
+            seat.say(name)
+            while "Approve" not in (card := await seat.next_message()).buttons or name not in card.text:
+                pass
+        hub, earlier = stage.install.github, len(stage.install.github.calls)
+
+        def is_about_it(call):
+            if operation == "graphql":
+                return call.body["variables"].get("id") == pull.issue_json()["node_id"]
+            return call.repo is team.repo and call.number() in (pull.number, subject.id)
+
+        return Scene(
+            f"SELECT id FROM approvals WHERE payload LIKE '%{name}%'",
+            begin=lambda: seat.start_tap(card, "Approve"),
+            received=lambda: sum(c.operation == operation and is_about_it(c) for c in hub.calls[earlier:]),
+            told=lambda: [m.text for m in seat.bot_messages if m is not card and subject.html_url in m.links],
+            result=": done.",
+            notice="GitHub did not confirm",
+            in_doubt=CAN_LOOK,
+        )
+
+    scenario.__name__ = f"github_{kind}"
+    return scenario
+
+
+github_label, github_merge = change_of(ChangeKind.LABEL), change_of(ChangeKind.MERGE)
+
+
 async def plugin_call(stage, name):
     (folder := stage.install.folder / name).mkdir()
     plugin = await installed(stage.install, folder)
@@ -201,24 +284,24 @@ async def pull_request(stage, name):
 async def _on_a_pull(stage, received, **scene):
     team = await Team.create(stage.install, FILES)
     await set_policy(team.workspace, team.repo.full_name)
-    proposal = Proposal(stage.install, team.repo, claim())
+    change = Proposal(stage.install, team.repo, claim())
     return Scene(
         f"SELECT id FROM reviews WHERE workspace_id = '{team.workspace.id}'",
-        begin=proposal.open,
-        received=lambda: len(received(proposal)),
-        told=lambda: [comment.body for comment in proposal.pull.comments],
+        begin=change.open,
+        received=lambda: len(received(change)),
+        told=lambda: [comment.body for comment in change.pull.comments],
         result="Divides by zero",
         **scene,
     )
 
 
 async def review_call(stage, name):
-    return await _on_a_pull(stage, lambda proposal: proposal.asked(), notice="did not finish")
+    return await _on_a_pull(stage, lambda change: change.asked(), notice="did not finish")
 
 
 async def review(stage, name):
     """If the review itself never went out, the summary comment still holds its findings."""
-    return await _on_a_pull(stage, lambda proposal: proposal.reviews, in_doubt=CAN_LOOK)
+    return await _on_a_pull(stage, lambda change: change.reviews, in_doubt=CAN_LOOK)
 
 
 async def telegram_topic(stage, name):
@@ -292,6 +375,8 @@ WAVES = [
         transcription: EffectKind.TRANSCRIPTION,
         github_issue: EffectKind.GITHUB_ISSUE,
         github_comment: EffectKind.GITHUB_COMMENT,
+        github_label: EffectKind.GITHUB_CHANGE,
+        github_merge: EffectKind.GITHUB_MERGE,
         plugin_call: EffectKind.PLUGIN_CALL,
         opencode_prompt: EffectKind.OPENCODE_PROMPT,
         opencode_reply: EffectKind.OPENCODE_REPLY,
@@ -299,3 +384,9 @@ WAVES = [
     {telegram_send: EffectKind.TELEGRAM_SEND},
 ]
 SCENARIOS = {scenario: kind for wave in WAVES for scenario, kind in wave.items()}
+# These share one path through the ledger with the two above. What differs is how each is found again.
+OTHER_CHANGES = {
+    change_of(kind): EffectKind.GITHUB_CHANGE
+    for kind in ChangeKind
+    if kind not in (ChangeKind.LABEL, ChangeKind.MERGE)
+}

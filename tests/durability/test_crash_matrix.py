@@ -10,7 +10,18 @@ import secrets
 import pytest
 
 from models.effects import EffectKind
-from tests.durability.scenarios import SCENARIOS, WAVES, codex_call, git_push, pull_request, runner_start
+from tests.durability.scenarios import (
+    CANNOT_LOOK,
+    OTHER_CHANGES,
+    SCENARIOS,
+    WAVES,
+    codex_call,
+    git_push,
+    github_label,
+    github_merge,
+    pull_request,
+    runner_start,
+)
 from tests.durability.stage import open_stage
 from tests.durability.triggers import PATIENCE, Moment, effects_about, holding
 from tests.install import eventually
@@ -38,16 +49,16 @@ async def stage(_stage):
     print(_stage.install.output)
 
 
-async def crash(stage, moment):
+async def crash(stage, moment, waves=WAVES):
     """Each scenario's scene, once the workers have died with all of them at this moment."""
-    install = stage.install
-    prepared = (scenario(stage, f"crash-{secrets.token_hex(4)}") for scenario in SCENARIOS)
-    scenes = dict(zip(SCENARIOS, await asyncio.gather(*prepared), strict=True))
+    install, kinds = stage.install, {scenario: kind for wave in waves for scenario, kind in wave.items()}
+    prepared = (scenario(stage, f"crash-{secrets.token_hex(4)}") for scenario in kinds)
+    scenes = dict(zip(kinds, await asyncio.gather(*prepared), strict=True))
     await install.idle()
-    conditions = [effects_about(scene.subjects, SCENARIOS[scenario]) for scenario, scene in scenes.items()]
+    conditions = [effects_about(scene.subjects, kinds[scenario]) for scenario, scene in scenes.items()]
     async with holding(install, moment, conditions) as caught:
         begun = 0
-        for wave in WAVES:
+        for wave in waves:
             for scenario in wave:
                 scenes[scenario].begin()
             await caught(begun := begun + len(wave))
@@ -55,7 +66,7 @@ async def crash(stage, moment):
         await stage.kill_workers()
 
     for scenario, scene in scenes.items():
-        own = effects_about(scene.subjects, SCENARIOS[scenario], "effects")
+        own = effects_about(scene.subjects, kinds[scenario], "effects")
         states = [state for (state,) in await install.sql(f"SELECT state FROM effects WHERE {own}")]
         assert (states, received[scenario]) == AT_THE_KILL[moment], scenario.__name__
     return scenes
@@ -128,13 +139,30 @@ async def test_nothing_happens_twice_and_everyone_hears_the_truth(stage, moment)
     assert (miscounted(scenes, moment), misinformed(scenes, moment)) == ({}, {})
 
 
+@pytest.mark.parametrize("moment", CANNOT_LOOK, ids=lambda moment: moment.name.lower())
+@pytest.mark.slow
+async def test_every_other_change_to_github_is_settled_by_reading_it(stage, moment):
+    scenes = await crash(stage, moment, [OTHER_CHANGES])
+
+    await recover(stage, scenes)
+
+    assert (miscounted(scenes, moment), misinformed(scenes, moment)) == ({}, {})
+
+
 @pytest.mark.slow
 async def test_the_judge_catches_a_ledger_that_loses_its_open_reservations(stage):
-    """A task has guards of its own: it reads GitHub before a write, and notes each call that Codex opens."""
+    """Tasks and changes have guards of their own: they read GitHub before a write, and note Codex's calls."""
     scenes = await crash(stage, Moment.AFTER_ACCEPTING)
     await stage.install.sql("DELETE FROM effects WHERE state = 'reserved'")
 
     await recover(stage, scenes)
 
-    unguarded = SCENARIOS.keys() - {codex_call, git_push, pull_request, runner_start}
+    unguarded = SCENARIOS.keys() - {
+        codex_call,
+        git_push,
+        pull_request,
+        runner_start,
+        github_label,
+        github_merge,
+    }
     assert miscounted(scenes, Moment.AFTER_ACCEPTING) == dict.fromkeys(unguarded, 2)
