@@ -1,5 +1,7 @@
 """Starts an occurrence, if it is on time, nothing blocks it and the previous one has ended."""
 
+from datetime import timedelta
+
 from activities.automations.blockers import allotment, block_on
 from activities.automations.skipped import end_blocked, end_missed
 from activities.chat.requests import start_run
@@ -29,7 +31,9 @@ async def start(desk: Desk, tx: Tx, automation: Automation, occurrence: Occurren
         occurrence.end(OccurrenceState.CANCELLED, now())
     elif block := await block_on(tx, automation):
         await end_blocked(desk, tx, automation, occurrence, block)
-    elif plan.when and -early > LATE and not occurrence.by_hand:
+    elif (
+        plan.when and -early > LATE + timedelta(seconds=occurrence.queued_seconds) and not occurrence.by_hand
+    ):
         await end_missed(desk, tx, automation, occurrence)
     elif plan.task is Task.RECAP and await _another_is_under_way(tx, automation):
         return _BEHIND_ANOTHER_SECONDS  # its period begins where that one's ends, if that one arrives
