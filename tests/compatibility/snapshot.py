@@ -65,8 +65,9 @@ def stored_names():
 
 
 def _patches():
-    for function in ("workflow.patched", "workflow.deprecate_patch"):
-        yield from (call.args[0].value for call in calls_of(function, "workflows"))
+    """Each id is written as `workflow.patched("id")`, or as the value of an argument called `patch`."""
+    for _, tree in sources("workflows"):
+        yield from re.findall(r"\bpatch(?:ed\(|=|: str \| None=)'([^']+)'", ast.unparse(tree))
 
 
 def _subclass_names(base):
@@ -135,7 +136,11 @@ def _names_bound_by(node):
     if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
         return [node.name]
     targets = [node.target] if isinstance(node, ast.AnnAssign) else getattr(node, "targets", [])
-    return [name.id for target in targets for name in ast.walk(target) if isinstance(name, ast.Name)]
+    names = [each for target in targets for each in getattr(target, "elts", [target])]
+    is_type_variable = isinstance(node, ast.Assign) and ast.unparse(node.value).startswith(
+        ("TypeVar(", "ParamSpec(")
+    )
+    return [] if is_type_variable else [name.id for name in names if isinstance(name, ast.Name)]
 
 
 def _parameters(arguments):
