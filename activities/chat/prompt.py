@@ -16,7 +16,7 @@ from models.chat.citations import Source
 from models.chat.runs import Round, Run, ToolResult
 from models.providers.completions import Completion, ToolSpec, Turn
 
-_SYSTEM = Path(__file__).with_name("system.md").read_text(encoding="utf-8")
+SYSTEM = Path(__file__).with_name("system.md").read_text(encoding="utf-8").strip()
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ async def _system(desk: Desk, tx: Tx, run: Run) -> str:
     briefings = [
         await feature.briefing(desk, tx, run) for feature in desk.catalog.features if feature.briefing
     ]
-    return "\n\n".join([_SYSTEM.strip(), *filter(None, briefings)])
+    return "\n\n".join([SYSTEM, *filter(None, briefings)])
 
 
 def _asker(name: str, zone: str | None) -> str:

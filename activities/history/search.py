@@ -30,8 +30,8 @@ _EXCERPT = 600
 class HistoryQuery(Frozen):
     query: str = Field("", max_length=1000, description="A few words; empty for the latest messages")
     person: str | None = Field(None, max_length=200, description='A name, or "me"')
-    since: date | None = None
-    until: date | None = None
+    since: date | None = Field(None, description="First day")
+    until: date | None = Field(None, description="Last day")
 
 
 @tool

@@ -22,8 +22,8 @@ _MOST_PER_RUN = 20
 
 
 class Record(Frozen):
-    kind: Literal["decision", "todo", "done", "related"]
-    text: NoteText
+    kind: Literal["decision", "todo", "done", "related"] = Field(description="related links another thread")
+    text: NoteText = Field(description="One sentence")
     code: str = Field("", description="Of the to-do that is done, or of the related thread")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Protocol
 from uuid import UUID
 
 from activities.desk import Desk
@@ -9,12 +10,34 @@ from activities.repositories.access import RepositoryAccess, access_repository
 from activities.source.diff_sources import sources_of
 from activities.tools.tool import ToolOutput
 from infra.db import runs
-from infra.source.refs import PULL, split_ref
+from infra.source.refs import PULL, list_refs, split_ref
 from infra.source.snapshot import Snapshot
 from models.access import Actor
 from models.chat.runs import Pin
 from models.github.types import Scope
 from models.source import Reading
+
+
+class Pinned(Protocol):
+    """One commit, as a source tool reads it."""
+
+    @property
+    def commit(self) -> str: ...
+
+    @property
+    def snapshot(self) -> Snapshot: ...
+
+    def cite(self, reading: Reading) -> ToolOutput: ...
+
+
+class SourceReader(Protocol):
+    """A repository, as a source tool reads it: a mirror, or the checkout that `repodesk eval` runs in."""
+
+    async def at(self, ref: str | None = None) -> Pinned: ...
+
+    async def commit(self, ref: str | None = None) -> str: ...
+
+    async def list_refs(self, containing: str) -> Reading: ...
 
 
 @dataclass(frozen=True)
@@ -49,6 +72,9 @@ class Reader:
         if not (named := "".join(split_ref(ref or ""))):
             return head
         return await self._pin(named, lambda: mirrors.resolve(key, remote, named, head))
+
+    async def list_refs(self, containing: str) -> Reading:
+        return await list_refs(self.desk.mirrors.mirror(self.reach.mirror_key), self.reach.remote, containing)
 
     async def _pin(self, ref: str, find: Callable[[], Awaitable[str]]) -> str:
         if self.run_id is None:

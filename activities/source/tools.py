@@ -2,14 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Annotated, TypeVar
 from uuid import UUID
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from activities.desk import Desk
-from activities.source.find import find_passages
-from activities.source.pins import Reader, open_reader
+from activities.source.find import find_everywhere, find_in
+from activities.source.pins import SourceReader, open_reader
 from activities.tools.tool import Signature, Tool, ToolOutput
 from infra.source import history, navigation, refs, repository_map
 from models.access import Actor
@@ -36,13 +36,11 @@ class Search(Folder):
     regex: bool | None = Field(None, description="query is an RE2 pattern")
 
 
-class Question(Frozen):
-    model_config = InRepository.model_config
-
+class Question(Folder):
+    repo: Annotated[str, BeforeValidator(lambda name: name or "")] = Field(
+        default_factory=str, description="owner/name; omit to search all"
+    )
     query: str = Field(description="a question, or words that the code may use")
-    repo: str | None = Field(None, description="owner/name; omit to search all")
-    ref: str | None = Field(None, description="branch, tag, commit or #PR")
-    path: str | None = Field(None, description="folder, file or glob")
 
 
 class Named(Folder):
@@ -88,6 +86,7 @@ class _RepositoryTool(Tool):
 class SourceTool:
     spec: ToolSpec
     read: Callable[[Desk, Actor, UUID | None, str], Awaitable[ToolOutput]]
+    read_with: Callable[[SourceReader, str], Awaitable[ToolOutput]] | None = None  # checks no access
 
     @property
     def for_runs(self) -> Tool:
@@ -96,89 +95,79 @@ class SourceTool:
         )
 
 
-def source_tool(function: Callable[[Reader, A], Awaitable[ToolOutput]]) -> SourceTool:
+def source_tool(function: Callable[[SourceReader, A], Awaitable[ToolOutput]]) -> SourceTool:
     signature = Signature.of(function)
 
     async def read(desk: Desk, actor: Actor, run_id: UUID | None, arguments: str) -> ToolOutput:
         asked = signature.parse(arguments)
+        if isinstance(asked, Question) and not asked.repo.strip():
+            return await find_everywhere(desk, actor, run_id, asked.query, asked.path or "", asked.ref)
         reader = await open_reader(desk, actor, asked.repo, run_id)
         return await desk.mirrors.with_repair(reader.reach.mirror_key, lambda: function(reader, asked))
 
-    return SourceTool(signature.spec, read)
-
-
-def _find_code() -> SourceTool:
-    """The one tool that can read several repositories."""
-
-    def find_code(reader: Reader, asked: Question) -> None:
-        """Finds the passages that best answer a question in plain words. Start here. Source tools read the
-        default branch unless given a ref."""
-
-    signature = Signature.of(find_code)
-
-    async def read(desk: Desk, actor: Actor, run_id: UUID | None, arguments: str) -> ToolOutput:
-        asked = signature.parse(arguments)
-        return await find_passages(
-            desk, actor, run_id, asked.query, asked.repo or "", asked.path or "", asked.ref
-        )
-
-    return SourceTool(signature.spec, read)
-
-
-find_code = _find_code()
+    return SourceTool(
+        signature.spec, read, lambda reader, arguments: function(reader, signature.parse(arguments))
+    )
 
 
 @source_tool
-async def list_files(reader: Reader, asked: Folder) -> ToolOutput:
+async def find_code(reader: SourceReader, asked: Question) -> ToolOutput:
+    """Finds the passages that best answer a question in plain words. Start here. Source tools read the
+    default branch unless given a ref."""
+    return await find_in(await reader.at(asked.ref), asked.query, asked.path or "")
+
+
+@source_tool
+async def list_files(reader: SourceReader, asked: Folder) -> ToolOutput:
     """Lists a folder, or the files that match a pattern such as *.sql."""
     pinned = await reader.at(asked.ref)
     return pinned.cite(await pinned.snapshot.list_files(asked.path or ""))
 
 
 @source_tool
-async def search_code(reader: Reader, asked: Search) -> ToolOutput:
+async def search_code(reader: SourceReader, asked: Search) -> ToolOutput:
     """Finds the lines that hold an exact text or a regular expression, in any letter case."""
     pinned = await reader.at(asked.ref)
     return pinned.cite(await pinned.snapshot.search(asked.query, asked.path or "", asked.regex))
 
 
 @source_tool
-async def read_file(reader: Reader, asked: Lines) -> ToolOutput:
+async def read_file(reader: SourceReader, asked: Lines) -> ToolOutput:
     """Reads a file, or a range of its lines, with line numbers."""
     pinned = await reader.at(asked.ref)
     return pinned.cite(await pinned.snapshot.read(asked.path, asked.start_line, asked.end_line))
 
 
 @source_tool
-async def map_repository(reader: Reader, asked: Folder) -> ToolOutput:
+async def map_repository(reader: SourceReader, asked: Folder) -> ToolOutput:
     """Shows the layout and most used definitions, for an overview."""
     pinned = await reader.at(asked.ref)
     return pinned.cite(await repository_map.repository_map(pinned.snapshot, asked.path or ""))
 
 
 @source_tool
-async def outline_file(reader: Reader, asked: File) -> ToolOutput:
+async def outline_file(reader: SourceReader, asked: File) -> ToolOutput:
     """Lists a file's classes and functions with their line ranges."""
     pinned = await reader.at(asked.ref)
     return pinned.cite(await navigation.outline(pinned.snapshot, asked.path, asked.start_line))
 
 
 @source_tool
-async def find_definition(reader: Reader, asked: Named) -> ToolOutput:
+async def find_definition(reader: SourceReader, asked: Named) -> ToolOutput:
     """Finds where a symbol is defined."""
     pinned = await reader.at(asked.ref)
     return pinned.cite(await navigation.definition(pinned.snapshot, asked.symbol, asked.path or ""))
 
 
 @source_tool
-async def find_references(reader: Reader, asked: Named) -> ToolOutput:
+async def find_references(reader: SourceReader, asked: Named) -> ToolOutput:
     """Finds the code that uses a symbol's name, leaving out comments and strings."""
     pinned = await reader.at(asked.ref)
     return pinned.cite(await navigation.references(pinned.snapshot, asked.symbol, asked.path or ""))
 
 
 @source_tool
-async def git_history(reader: Reader, asked: Commits) -> ToolOutput:
+async def git_history(reader: SourceReader, asked: Commits) -> ToolOutput:
     """Lists commits, newest first."""
     pinned = await reader.at(asked.ref)
     filters = (asked.path or "", asked.message or "", asked.code or "")
@@ -186,14 +175,14 @@ async def git_history(reader: Reader, asked: Commits) -> ToolOutput:
 
 
 @source_tool
-async def git_blame(reader: Reader, asked: Lines) -> ToolOutput:
+async def git_blame(reader: SourceReader, asked: Lines) -> ToolOutput:
     """Shows who last changed each line of a file, when, and in which commit."""
     pinned = await reader.at(asked.ref)
     return pinned.cite(await history.blame(pinned.snapshot, asked.path, asked.start_line, asked.end_line))
 
 
 @source_tool
-async def compare_refs(reader: Reader, asked: Comparison) -> ToolOutput:
+async def compare_refs(reader: SourceReader, asked: Comparison) -> ToolOutput:
     """Shows the commits and diff that head adds to base."""
     pinned = await reader.at(asked.head)
     base: str | None = await reader.commit(asked.base)
@@ -203,10 +192,9 @@ async def compare_refs(reader: Reader, asked: Comparison) -> ToolOutput:
 
 
 @source_tool
-async def list_refs(reader: Reader, asked: RefNames) -> ToolOutput:
+async def list_refs(reader: SourceReader, asked: RefNames) -> ToolOutput:
     """Lists branches and tags. Given a commit, says which release first had it."""
-    mirror = reader.desk.mirrors.mirror(reader.reach.mirror_key)
-    return ToolOutput((await refs.list_refs(mirror, reader.reach.remote, asked.containing or "")).text)
+    return ToolOutput((await reader.list_refs(asked.containing or "")).text)
 
 
 SOURCE_TOOLS = (

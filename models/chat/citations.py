@@ -57,7 +57,16 @@ _CANDIDATE = re.compile(
 
 def link_citations(answer: str, sources: Iterable[Source]) -> str:
     """Links each `path:line` that was read to its commit. Any other loses its link, if it had one."""
-    read = _Read(sources)
+    return _rewritten(answer, _Read(sources))
+
+
+def check_citations(answer: str, sources: Iterable[Source]) -> list[str | None]:
+    """For each `path:line` in the answer, the full path that it links to, or None if it does not."""
+    _rewritten(answer, read := _Read(sources))
+    return read.checked
+
+
+def _rewritten(answer: str, read: "_Read") -> str:
     fence = ""
     lines = []
     for line in answer.split("\n"):
@@ -73,6 +82,7 @@ class _Read:
         self._by_path: defaultdict[str, list[Source]] = defaultdict(list)
         self._commits: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)  # by their first 7 digits
         self._repositories: set[str] = set()
+        self.checked: list[str | None] = []
         for source in sorted(sources, key=lambda source: source.start):
             self._repositories.add(source.repository_url)
             self._commits[source.commit[:7]].add((source.repository_url, source.commit))
@@ -132,7 +142,9 @@ class _Read:
             if source.start <= unread:
                 unread = max(unread, source.end + 1)
         if not file or not start <= end < unread:
+            self.checked += [None] if re.search(r"\.[a-zA-Z]|/", path) else []  # 12:30 is no citation
             return None
+        self.checked.append(shown[0].path)
         return f"{file}#L{start}" if start == end else f"{file}#L{start}-L{end}"
 
     def _named(self, path: str) -> list[Source]:

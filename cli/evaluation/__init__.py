@@ -1,0 +1,1 @@
+"""`repodesk eval`: compares models on cases from the history of the checkout in the current folder."""

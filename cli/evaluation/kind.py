@@ -1,0 +1,8 @@
+"""What an evaluation tries the models on."""
+
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    ANSWERS = "answers"
+    REVIEWS = "reviews"
