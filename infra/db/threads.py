@@ -64,7 +64,7 @@ _zone = func.coalesce(
     .scalar_subquery(),
     select(GroupZone.zone)
     .join(Group)
-    .where(Group.chat_id == Message.chat_id)
+    .where(col(Group.chat_id) == Message.chat_id)
     .correlate(Message)
     .scalar_subquery(),
     select(func.nullif(Workspace.timezone, literal_column("'UTC'")))  # as it is until an operator chooses one

@@ -15,6 +15,8 @@ from models.failures import Problem
 from models.source import Reading
 from models.text.decoding import decode
 
+Arguments = tuple[str | bytes, ...]
+
 GIT_SECONDS = 45
 SHOWN_COMMITS = 25
 SHOWN_FILES = 100
@@ -81,11 +83,21 @@ async def compare(head: Snapshot, base: str | None, path: str = "") -> Reading:
     if since == tree.commit:
         return Reading(text=f"{header} Swap the two to see what the other one adds.")
     paths = _pathspec(tree, tree.clean(path))
-    listing = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", since, tree.commit, "--", *paths)
+    listing: Arguments = (
+        "diff-tree",
+        "-r",
+        "-z",
+        "--name-only",
+        "--no-renames",
+        since,
+        tree.commit,
+        "--",
+        *paths,
+    )
     names = await _git(tree, *listing, limit=NAMES_BYTES)
     changed = names.stdout.count(b"\0")
     is_large = changed > COMPARED_FILES
-    compared = (
+    compared: Arguments = (
         since,
         tree.commit,
         "--",

@@ -109,7 +109,8 @@ def weigh(path: str, document: Document, query: Query, question: Question) -> tu
     is_wanted = query.terms.__contains__
     in_file: Counter[str] = Counter()
     in_names: Counter[str] = Counter()
-    scored, length, defined = [], 0, {}
+    defined: dict[str, float] = {}
+    scored, length = [], 0
     for passage, names, body in zip(*document, strict=True):
         terms = body.split()
         length += len(terms)

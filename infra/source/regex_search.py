@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-import re2
+import re2  # type: ignore[import-untyped]
 
 from models.failures import Problem
 

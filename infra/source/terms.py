@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-import Stemmer
+import Stemmer  # type: ignore[import-not-found]
 
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, Lao, kana, Han and Hangul
 WORD = re.compile(rf"[^\W{_UNSPACED}]+|[{_UNSPACED}]+")

@@ -19,7 +19,7 @@ def open_pull(repodesk, branch):
     return repodesk.repo.commit({CART: changed}, "Raise the tax", branch), repodesk.repo.open_pull(branch)
 
 
-@pytest.mark.parametrize("tool", ["compare_refs"])
+@pytest.mark.parametrize("tool", ["compare_refs", "read_pull_request_diff"])
 async def test_a_line_seen_in_a_pull_request_and_on_main_links_only_where_the_answer_says(repodesk, tool):
     (head, pull), main = open_pull(repodesk, tool), repodesk.repo.head
     which = {"head": f"#{pull.number}"} if tool == "compare_refs" else {"number": pull.number}
