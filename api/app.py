@@ -10,6 +10,7 @@ from fastapi import FastAPI
 import api
 from activities.desk import Desk
 from api.component_names import with_released_names
+from api.idempotency import IdempotencyMiddleware
 from api.middleware import RequestMiddleware
 from api.problems import MEDIA_TYPE, explain_errors
 
@@ -22,6 +23,7 @@ _ROUTERS = sorted(
     ((getattr(module, "PREFIX", ""), module.router) for module in _MODULES if hasattr(module, "router")),
     key=lambda entry: entry[0],
 )
+_DESCRIPTION = "Any write takes an `Idempotency-Key` header. A repeat within a day gets the first answer."
 
 
 class _App(FastAPI):
@@ -38,8 +40,11 @@ class _App(FastAPI):
 
 def create_app(desk: Desk) -> FastAPI:
     # The interactive documentation pages would load scripts from a CDN.
-    app = _App(title="RepoDesk", version=version("repodesk"), docs_url=None, redoc_url=None)
+    app = _App(
+        title="RepoDesk", description=_DESCRIPTION, version=version("repodesk"), docs_url=None, redoc_url=None
+    )
     app.state.desk = desk
+    app.add_middleware(IdempotencyMiddleware)
     app.add_middleware(RequestMiddleware)
     explain_errors(app)
     for prefix, router in _ROUTERS:

@@ -57,10 +57,10 @@ def explain_errors(app: FastAPI) -> None:
         DBAPIError,
         Exception,
     ):
-        app.add_exception_handler(kind, _explain)
+        app.add_exception_handler(kind, explain)
 
 
-async def _explain(request: Request, error: Exception) -> JSONResponse:
+async def explain(request: Request, error: Exception) -> JSONResponse:
     match error:
         case Problem():
             return _from_problem(error)

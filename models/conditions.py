@@ -37,6 +37,11 @@ class ConditionKind(StrEnum):
         return kinds.index(self) <= kinds.index(ConditionKind.GITHUB_TOKEN)
 
 
+class AlertEvent(StrEnum):
+    BEGAN = "began"
+    ENDED = "ended"
+
+
 class Condition(Row, table=True):
     """It holds names and fixed sentences, never a secret or a conversation's text.
 
@@ -59,9 +64,14 @@ class Condition(Row, table=True):
     workspace_id: UUID | None = parent("workspaces", index=False, default=None)
     operator_id: UUID | None = Field(default=None, foreign_key="operators.id", ondelete="SET NULL")
     until: datetime | None = None  # when it ends by itself
-    announced_at: datetime | None = None
+    told: AlertEvent | None = choice(AlertEvent, default=None)  # the last alert in Telegram
+    posted: AlertEvent | None = choice(AlertEvent, default=None)  # the last one to the webhook
     dismissed_at: datetime | None = None
     ended_at: datetime | None = None
+
+    @property
+    def key(self) -> tuple[ConditionKind, str]:
+        return self.kind, self.subject
 
 
 class ConditionView(View):
@@ -71,14 +81,10 @@ class ConditionView(View):
     text: str
     fix: str
     stops_requests: bool
+    is_yours: bool = ViewField(description="You are responsible for it, and so can dismiss it.")
     workspace: str | None = ViewField(description="Its slug. Null for the deployment or a provider.")
     created_at: datetime
     dismissed_at: datetime | None
-
-
-class AlertEvent(StrEnum):
-    BEGAN = "began"
-    ENDED = "ended"
 
 
 class Alert(Frozen):

@@ -1,11 +1,13 @@
 """What operators send and are shown. A write carries the version that it read, and lists come in pages."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Annotated, Generic, Self, TypeVar
 from uuid import UUID
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 from sqlalchemy.orm import class_mapper
+from sqlalchemy.orm.attributes import instance_state
 from sqlmodel import SQLModel
 
 from models.failures import Invalid, Stale
@@ -14,6 +16,8 @@ from models.frozen import Frozen
 T = TypeVar("T")
 U = TypeVar("U")
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
+BEFORE_EDIT = "before_edit"
 Version = Annotated[int, Field(ge=0, lt=2**31, description="The version that you read.")]
 Label = Annotated[str, Field(min_length=1, max_length=80, pattern=r"^[^\x00-\x1f\x7f]+$")]
 UserId = Annotated[int, Field(gt=0, lt=2**53, description="A Telegram user id.")]
@@ -25,9 +29,11 @@ class Versioned(SQLModel):
     version: int = 1
 
     def advance(self, read: int) -> None:
-        """Call it with the row locked."""
+        """Call it with the row locked, and before changing it: the audit takes the old values from here."""
         if read != self.version:
             raise Stale
+        state = instance_state(self)
+        state.info[BEFORE_EDIT] = dict(state.dict)
         self.version += 1
 
 
@@ -35,6 +41,22 @@ class Input(Frozen):
     """A misspelt field is an error, not a change that silently did nothing."""
 
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    @field_validator("*")
+    @classmethod
+    def _refuse_broken_text(cls, value: T) -> T:
+        if has_broken_text(value):
+            raise ValueError("it holds a broken character, such as half an emoji")
+        return value
+
+
+def has_broken_text(value: object) -> bool:
+    """Whether it holds half a surrogate pair, which JSON and YAML can spell and UTF-8 cannot."""
+    if isinstance(value, dict):
+        return has_broken_text([*value, *value.values()])
+    if isinstance(value, list | tuple):
+        return any(map(has_broken_text, value))
+    return isinstance(value, str) and _SURROGATE.search(value) is not None
 
 
 class Change(Input):

@@ -1,9 +1,9 @@
 """The default workspace follows the settings: whoever is taken out of them loses access at the next start."""
 
 from activities.access.audit import SystemActor, audit
+from activities.access.names import keep_names
 from activities.desk import Desk
 from activities.feature import Feature
-from activities.update_context import MessageContext
 from infra.db import repositories, workspaces
 from infra.db.chat_migrations import current_id
 
@@ -32,11 +32,4 @@ async def _mirror_settings(desk: Desk) -> str | None:
     )
 
 
-async def _keep_name(said: MessageContext) -> bool:
-    """It writes only when the name has changed."""
-    if said.member and (said.member.name, said.member.username) != (said.sender.name, said.sender.username):
-        await workspaces.rename(said.tx, said.sender)
-    return False
-
-
-FEATURE = Feature(order=0, start=_mirror_settings, listen=_keep_name)
+FEATURE = Feature(order=0, start=_mirror_settings, listen=keep_names)

@@ -2,14 +2,18 @@
 
 from uuid import UUID
 
+from sqlmodel import select
+
 from activities.access.check import check_access
 from activities.access.scopes import Scope
 from activities.approvals.cards import propose
 from activities.automations import control, texts
-from activities.automations.blockers import BY_CAUSE, block_to_show
+from activities.automations.blockers import BY_CAUSE, block_on, block_to_show
 from activities.automations.proposals import AUTOMATE, draft
+from infra.db import automations
 from models.access import Actor, Denied
-from models.automations.tables import Automation, Occurrence
+from models.approvals import Approval
+from models.automations.tables import Automation, Block, Occurrence
 from models.automations.views import (
     AutomationView,
     NewAutomation,
@@ -88,16 +92,27 @@ async def _propose(
         await check_access(scope.tx, owner)
     except Denied as denial:
         raise Invalid("user_id", f"It cannot be proposed: {texts.WHY[BY_CAUSE[denial.cause]]}.") from None
-    proposal = await draft(scope.tx, owner, request, old=old)
-    await propose(scope.desk, scope.tx, f"automation:{new_id()}", owner, AUTOMATE, proposal)
+    if isinstance(request, ScheduleRequest) and request.weekdays and request.repeat in ("daily", "monthly"):
+        raise Invalid("weekdays", f"A {request.repeat} schedule has no weekdays. Choose weekly, or none.")
+    proposal, key = await draft(scope.tx, owner, request, old=old), f"automation:{new_id()}"
+    await propose(scope.desk, scope.tx, key, owner, AUTOMATE, proposal)
+    approval_id = await scope.tx.first(select(Approval.id).where(Approval.key == key))
     scope.audit("automation.proposed", old, user_id=owner.user_id, task=proposal.plan.task)
-    return ProposalView.of(proposal)
+    return ProposalView(plan=proposal.plan, upcoming=proposal.upcoming, approval_id=approval_id)
+
+
+async def _can_run(scope: Scope, automation: Automation) -> bool:
+    """A run by hand tries a lost destination again."""
+    if automation.plan.when is None or await automations.open_occurrences(scope.tx, automation):
+        return False
+    return await block_on(scope.tx, automation) in (None, Block.DESTINATION_LOST)
 
 
 async def _view(scope: Scope, automation: Automation) -> AutomationView:
     derived = {
         "summary": texts.summary(automation.plan),
         "blocked": await block_to_show(scope.tx, automation),
+        "can_run": await _can_run(scope, automation),
     }
     stored = {name: getattr(automation, name) for name in AutomationView.model_fields.keys() - derived}
     return AutomationView.model_validate(stored | derived)

@@ -12,11 +12,12 @@ from infra.db.database import Tx
 from models.access import Actor
 from models.automations.tables import Automation, Block, OccurrenceState
 from models.failures import Problem
-from models.telegram.types import Button, Keyboard
+from models.telegram.types import Keyboard
 from models.text.markdown import code, literal
 from models.text.short_codes import as_code, split_word
 
 _PAGE = 8  # fit one message, which a tap can then rewrite
+_ASK, _CONFIRM, _KEEP = "delete", "confirm", "keep"
 _VERBS = {
     "run": (control.run, "Running it now."),
     "pause": (control.pause, "Paused."),
@@ -54,62 +55,89 @@ async def find(tx: Tx, actor: Actor, typed: str) -> Automation:
     return matches[0]
 
 
-async def _act(exchange: UpdateContext, verb: str, automation: Automation | None) -> str:
+async def _act(context: UpdateContext, verb: str, automation: Automation | None) -> str:
     change, outcome = _VERBS[verb]
-    await change(exchange.desk, exchange.tx, exchange.actor, _permitted(exchange, automation))
+    await change(context.desk, context.tx, context.actor, _permitted(context, automation))
     return outcome
 
 
-def _permitted(exchange: UpdateContext, automation: Automation | None) -> Automation:
-    actor = exchange.actor
+def _permitted(context: UpdateContext, automation: Automation | None) -> Automation:
+    actor = context.actor
     if automation is None or automation.workspace_id != actor.workspace_id:
         raise Problem(f"{_GONE} Or it is in another workspace of yours.")
     posts_here = automation.chat_id == actor.address.chat_id
-    if automation.user_id != actor.user_id and not (exchange.by_admin and posts_here):
+    if automation.user_id != actor.user_id and not (context.by_admin and posts_here):
         raise Problem("Only its owner or an admin can do that.")
     return automation
 
 
-async def _page(exchange: UpdateContext, listed: Sequence[Automation], start: int) -> tuple[str, Keyboard]:
+async def _page(
+    context: UpdateContext,
+    listed: Sequence[Automation],
+    start: int,
+    tapped: Automation | None = None,
+    verb: str = "",
+) -> tuple[str, Keyboard]:
+    """A deleted automation keeps its row, so that no other's button moves under a second tap."""
     entries, keyboard = [], []
     for automation in listed[start : start + _PAGE]:
-        block = await block_to_show(exchange.tx, automation)
-        words = f"{texts.summary(automation.plan)}{_elsewhere(exchange, automation)}."
-        entries.append(
-            f"{code(automation.code)} {literal(words)}\n{literal(texts.status_text(automation, block))}"
+        if automation is tapped and verb == _CONFIRM:
+            status, buttons = "Deleted.", {_KEEP: f"Deleted {automation.code}"}
+        elif automation is tapped and verb == _ASK:
+            status = "Delete it for good?"
+            # "Keep it" comes last, where Delete was.
+            buttons = {_CONFIRM: f"Yes, delete {automation.code}", _KEEP: "Keep it"}
+        else:
+            block = await block_to_show(context.tx, automation)
+            status, buttons = texts.status_text(automation, block), _buttons(automation, block)
+        words = f"{texts.summary(automation.plan)}{_elsewhere(context, automation)}."
+        entries.append(f"{code(automation.code)} {literal(words)}\n{literal(status)}")
+        keyboard.append(
+            tuple(ACT.button(label, automation.id, f"{action}:{start}") for action, label in buttons.items())
         )
-        keyboard.append(_buttons(automation, block, start))
     return "\n\n".join(entries) or ("No more automations." if start else _NONE), tuple(keyboard)
 
 
-def _elsewhere(exchange: UpdateContext, automation: Automation) -> str:
-    if automation.address == exchange.address:
+def _elsewhere(context: UpdateContext, automation: Automation) -> str:
+    if automation.address == context.address:
         return ""
-    return ", in another topic" if automation.chat_id == exchange.address.chat_id else ", in a group"
+    return ", in another topic" if automation.chat_id == context.address.chat_id else ", in a group"
 
 
-def _buttons(automation: Automation, block: Block | None, start: int) -> tuple[Button, ...]:
+def _buttons(automation: Automation, block: Block | None) -> dict[str, str]:
     stopped = automation.paused or block is Block.DESTINATION_LOST
-    verbs = ["run"] * bool(automation.plan.when) + ["resume" if stopped else "pause", "delete"]
-    return tuple(
-        ACT.button(f"{verb.capitalize()} {automation.code}", automation.id, f"{verb}:{start}")
-        for verb in verbs
-    )
+    verbs = ["run"] * bool(automation.plan.when) + ["resume" if stopped else "pause", _ASK]
+    return {verb: f"{verb.capitalize()} {automation.code}" for verb in verbs}
 
 
 async def _tap(tapped: CallbackContext) -> str:
     tx = tapped.tx
     verb, _, start = tapped.argument.partition(":")[2].partition(":")
-    if tapped.row_id is None or verb not in _VERBS or not start.isdecimal():
+    if tapped.row_id is None or verb not in (*_VERBS, _CONFIRM, _KEEP) or not start.isdecimal():
         return "This button no longer works."
-    outcome = await _act(tapped, verb, await tx.lock(Automation, tapped.row_id))
+    automation = _permitted(tapped, await tx.lock(Automation, tapped.row_id))
+    listed = await automations.visible(tx, tapped.actor)
+    if verb == _ASK:
+        outcome = f"Delete {automation.code} for good? Tap Yes to confirm."
+    elif verb == _KEEP:
+        outcome = "Kept."
+    else:
+        outcome = await _act(tapped, "delete" if verb == _CONFIRM else verb, automation)
     if verb != "run" and (
         shown := await deliveries.by_message(tx, tapped.address.chat_id, tapped.tap.message_id)
     ):
-        text, keyboard = await _page(tapped, await automations.visible(tx, tapped.actor), int(start))
+        text, keyboard = await _page(
+            tapped, listed, _start_of(listed, automation, int(start)), automation, verb
+        )
         revises = shown.revises or shown.key
         await tapped.desk.outbox.post(tx, tapped.key, tapped.actor, text, keyboard=keyboard, revises=revises)
     return outcome
+
+
+def _start_of(listed: Sequence[Automation], automation: Automation, start: int) -> int:
+    """The page keeps showing the tapped automation, even if deletions on other pages have shifted it."""
+    position = next((index for index, each in enumerate(listed) if each is automation), start)
+    return start if start <= position < start + _PAGE else position
 
 
 async def _run_missed(tapped: CallbackContext) -> str:

@@ -30,10 +30,7 @@ from models.telegram.types import Address
 from models.text.markdown import block, literal
 
 _FIRST_RECAP = timedelta(days=1)  # how far back one looks that has no earlier time
-_NO_ZONE = (
-    "No time zone is set. Ask the person which zone or city they mean, then propose again with it. "
-    "/timezone saves one."
-)
+_NO_ZONE = "No time zone is set. Name a zone or a city; /timezone saves one."
 
 
 class Proposal(Frozen):
@@ -86,7 +83,7 @@ async def _zone(tx: Tx, actor: Actor, typed: str | None, old: Automation | None)
         raise Invalid("timezone", _NO_ZONE)
     zone, *others = zones_called(typed)
     if others:
-        raise Invalid("timezone", f"Ask which time zone is meant: {', '.join([zone, *others])}.")
+        raise Invalid("timezone", f"That can mean several time zones: {', '.join([zone, *others])}.")
     return zone
 
 
@@ -155,15 +152,19 @@ async def _commit(actor: Actor, proposal: Proposal, tx: Tx) -> None:
     if plan.when and next_at is None:
         raise Problem("Its time passed while the card waited. Ask again with a later one.")
     start = _start_of(plan, next_at)
+    was = None
     if proposal.replaces:
-        automation = await _replace(tx, proposal, start)
+        old = await tx.lock(Automation, proposal.replaces)
+        was = old.plan.when.in_words if old and old.plan.when else None
+        automation = _replace(old, proposal, start)
     else:
         there = _destination(actor, privately=proposal.privately)
         await _check_room(tx, there, plan)
         automation = await tx.insert(Automation(**columns_of(there), plan=plan, covered_until=start))
     automation.repository_id, automation.next_at = plan.repository_id, None if automation.paused else next_at
     action = "automation.changed" if proposal.replaces else "automation.created"
-    audit(tx, actor, action, automation, task=plan.task)
+    when = plan.when.in_words if plan.when else None
+    audit(tx, actor, action, automation, task=plan.task, when=when, was=was)
 
 
 def _start_of(plan: Plan, next_at: datetime | None) -> datetime:
@@ -172,8 +173,7 @@ def _start_of(plan: Plan, next_at: datetime | None) -> datetime:
     return (plan.when.before(next_at) or moment - _FIRST_RECAP) if plan.when and next_at else moment
 
 
-async def _replace(tx: Tx, proposal: Proposal, start: datetime) -> Automation:
-    automation = await tx.lock(Automation, proposal.replaces) if proposal.replaces else None
+def _replace(automation: Automation | None, proposal: Proposal, start: datetime) -> Automation:
     if automation is None or automation.version != proposal.version:
         raise Problem("That automation was changed or deleted while the card waited. Ask again.")
     if not (automation.plan.task is proposal.plan.task is Task.RECAP):

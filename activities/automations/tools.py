@@ -12,10 +12,12 @@ from activities.tools.tool import ToolUse, tool
 from infra.db import automations
 from models.automations.recurrence import local
 from models.automations.views import ScheduleRequest, SubscriptionRequest
-from models.failures import Problem
+from models.failures import Invalid, Problem
 from models.frozen import Frozen
 from models.resources import Input
 from models.rows import now
+
+_ASK_FOR_ZONE = "Ask the person which zone or city they mean, then propose again with it."
 
 
 class Placement(Input):
@@ -55,7 +57,10 @@ async def _propose(use: ToolUse, wanted: ScheduleArguments | SubscriptionArgumen
         old = await find(tx, actor, wanted.replaces) if wanted.replaces else None
         if old and old.user_id != actor.user_id:
             raise Problem("Only its owner can change that automation.")
-        proposal = await draft(tx, actor, wanted, old=old, privately=wanted.privately)
+        try:
+            proposal = await draft(tx, actor, wanted, old=old, privately=wanted.privately)
+        except Invalid as invalid:
+            raise Problem(f"{invalid} {_ASK_FOR_ZONE}") if invalid.field == "timezone" else invalid from None
         await propose(
             use.desk, tx, use.key, actor, AUTOMATE, proposal, subject_id=use.run.id, reply_to=use.run.reply_to
         )

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from models.conditions import Condition, ConditionKind
+from models.conditions import AlertEvent, Condition, ConditionKind
+from models.workspaces.tables import Workspace
 
 
 class Wording(NamedTuple):
@@ -19,7 +20,7 @@ _WORDINGS = {
     ),
     ConditionKind.NO_WORKER: Wording(
         "No worker is running, so nothing is answered.",
-        "Start `repodesk serve` or `repodesk worker`.",
+        "Start “repodesk serve” or “repodesk worker”.",
         "A worker is running again.",
     ),
     ConditionKind.PROVIDER_KEY: Wording(
@@ -58,8 +59,8 @@ _WORDINGS = {
         "The repository {name} is reachable again, or was disconnected.",
     ),
     ConditionKind.PARKED_WORK: Wording(
-        "Some {name} kept failing and were parked.",
-        "Retry or discard them in the panel. The log says where they failed.",
+        "Work has failed and was set aside.",
+        "Retry it in the panel. The log says where it failed.",
         "No {name} are parked any more.",
     ),
     ConditionKind.FAILING_SCHEDULE: Wording(
@@ -69,7 +70,7 @@ _WORDINGS = {
     ),
     ConditionKind.OLD_BACKUP: Wording(
         "There is no recent backup.",
-        "Put the cause right; it is tried again by itself. Or run `repodesk backup`.",
+        "Put the cause right; it is tried again by itself. Or run “repodesk backup”.",
         "There is a recent backup again.",
     ),
     ConditionKind.TEMPORAL_REBUILT: Wording(
@@ -86,12 +87,16 @@ _WORDINGS = {
 
 
 def what_is_wrong(condition: Condition) -> str:
-    return f"{_WORDINGS[condition.kind].began.format(name=condition.name)} {condition.detail}".strip()
+    began = _WORDINGS[condition.kind].began.format(name=condition.name)
+    return f"{began} {condition.detail}".strip()
 
 
 def what_to_do(condition: Condition) -> str:
     return _WORDINGS[condition.kind].fix
 
 
-def how_it_ended(condition: Condition) -> str:
-    return _WORDINGS[condition.kind].ended.format(name=condition.name)
+def alert(condition: Condition, event: AlertEvent, workspace: Workspace | None) -> str:
+    where = f" in “{workspace.name}”" if workspace else ""
+    if event is AlertEvent.ENDED:
+        return f"Resolved{where}: {_WORDINGS[condition.kind].ended.format(name=condition.name)}"
+    return f"Alert{where}: {what_is_wrong(condition)} {what_to_do(condition)}"

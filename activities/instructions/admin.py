@@ -38,21 +38,27 @@ async def list_revisions(
 ) -> Page[RevisionView]:
     guidance = _of_kind(kind, await scope.get(Guidance, guidance_id))
     page = await scope.page(Revision, paging, Revision.guidance_id == guidance.id)
+    in_force = (
+        await instructions.numbered(scope.tx, guidance, guidance.approved) if guidance.enabled else None
+    )
     views = []
     for revision in page.items:
         before = await instructions.numbered(scope.tx, guidance, revision.number - 1)
-        views.append(RevisionView(**revision.model_dump(), diff=await _diff(before, revision)))
+        diff = await _diff(before, revision)
+        from_in_force = diff if before is in_force else await _diff(in_force, revision)
+        views.append(RevisionView(**revision.model_dump(), diff=diff, diff_from_in_force=from_in_force))
     return Page(items=views, next_cursor=page.next_cursor)
 
 
 async def draft_instruction(scope: Scope, new: NewInstruction) -> GuidanceView:
     if new.topic_id and not new.group_id:
-        raise Invalid("topic_id", "A topic belongs to a group, so give group_id too.")
+        raise Invalid("topic_id", "A topic belongs to a group, so choose the group too.")
     guidance = Guidance(
         workspace_id=scope.workspace.id,
         kind=GuidanceKind.INSTRUCTION,
         chat_id=(await scope.get(Group, new.group_id)).chat_id if new.group_id else None,
-        topic_id=new.topic_id,
+        topic_id=new.topic_id or 0,
+        all_topics=bool(new.group_id) and new.topic_id is None,
     )
     return await _draft(scope, await scope.tx.insert(guidance), new.text)
 
@@ -68,6 +74,8 @@ async def import_skill(scope: Scope, folder: SkillFolder) -> GuidanceView:
     skill, workspace = read_skill(folder.files), await scope.lock_workspace()
     if known := await instructions.skill_named(scope.tx, workspace.id, skill.name):
         guidance = await scope.lock(Guidance, known.id)
+        if folder.keep_other_files:
+            skill = read_skill((await _newest_wanted(scope, guidance)).files | skill.files)
         if (latest := await instructions.latest(scope.tx, guidance)) and latest.files == skill.files:
             scope.audit("skill.unchanged", guidance)
             return await _view(scope, guidance)
@@ -120,11 +128,25 @@ async def _draft(
     return await _view(scope, guidance)
 
 
+async def _newest_wanted(scope: Scope, guidance: Guidance) -> Revision:
+    """The draft that is waiting, or else the revision that was approved last."""
+    if (latest := await instructions.latest(scope.tx, guidance)) is None:
+        raise NotFound
+    approved = await instructions.numbered(scope.tx, guidance, guidance.approved)
+    return approved if approved and latest.approved_at else latest
+
+
 async def _view(scope: Scope, guidance: Guidance) -> GuidanceView:
     if (latest := await instructions.latest(scope.tx, guidance)) is None:
         raise NotFound
     shown = await instructions.numbered(scope.tx, guidance, guidance.approved) or latest
-    return GuidanceView(**guidance.model_dump(), reach=guidance.reach, latest=latest.number, text=shown.text)
+    return GuidanceView(
+        **guidance.model_dump(),
+        reach=guidance.reach,
+        latest=latest.number,
+        text=shown.text,
+        draft=None if latest.approved_at else latest.text,
+    )
 
 
 async def _diff(before: Revision | None, after: Revision) -> str:

@@ -12,15 +12,15 @@ _SKILLS = "Skills. When a request fits one or names it, call load_skill first an
 
 async def briefing(desk: Desk, tx: Tx, run: Run) -> str | None:
     if run.step or run.instructions or run.skills:
-        standing = await instructions.pinned(tx, run.instructions + run.skills)
+        in_force = await instructions.pinned(tx, run.instructions + run.skills)
     else:
-        standing = await instructions.in_force(tx, run.actor)
-    standing.sort(key=lambda each: each[0].reach is not InstructionScope.WORKSPACE)
-    rules = [revision for guidance, revision in standing if guidance.kind is GuidanceKind.INSTRUCTION]
+        in_force = await instructions.in_force(tx, run.actor)
+    in_force.sort(key=lambda each: list(InstructionScope).index(each[0].reach))  # the widest first
+    rules = [revision for guidance, revision in in_force if guidance.kind is GuidanceKind.INSTRUCTION]
     skills = {
-        guidance.name: revision for guidance, revision in standing if guidance.kind is GuidanceKind.SKILL
+        guidance.name: revision for guidance, revision in in_force if guidance.kind is GuidanceKind.SKILL
     }
-    if standing:
+    if in_force:
         run.instructions = tuple(revision.id for revision in rules)
         run.skills = tuple(revision.id for revision in skills.values())
     sections = [

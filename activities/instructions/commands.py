@@ -4,6 +4,7 @@ from sqlmodel import col
 
 from activities.chat.requests import start_run
 from activities.chat.threads import run_replied_to
+from activities.instructions import revisions
 from activities.instructions.proposals import Amendment, Replaced, propose_amendment, scope_of
 from activities.update_context import MessageContext
 from infra.db import instructions, threads
@@ -17,11 +18,13 @@ from models.text.short_codes import split_word
 from models.text.shorten import clip
 
 _USAGE = (
-    "`/instructions add TEXT` proposes one for this chat, and `add-workspace TEXT` one for all. "
-    "Also: `edit CODE TEXT`, `remove CODE`, `history CODE`."
+    "`/instructions add TEXT` proposes one for this chat or topic, `add-group TEXT` one for every topic, "
+    "and `add-workspace TEXT` one for all. "
+    "Also: `edit CODE TEXT`, `remove CODE`, `history CODE`, `rollback CODE`."
 )
 _TITLES = {
     InstructionScope.WORKSPACE: "Whole workspace",
+    InstructionScope.GROUP: "Whole group",
     InstructionScope.TOPIC: "Here",
     InstructionScope.PERSONAL: "Yours, in private",
 }
@@ -36,12 +39,18 @@ async def command(said: MessageContext) -> None:
             await _list(said)
         case "add":
             await _propose(said, Amendment(reach=scope_of(said.actor), text=rest))
+        case "add-group":
+            await _propose(said, Amendment(reach=InstructionScope.GROUP, text=rest))
         case "add-workspace":
             await _propose(said, Amendment(reach=InstructionScope.WORKSPACE, text=rest))
         case "edit":
             await _replace(said, *split_word(rest))
         case "remove":
             await _replace(said, split_word(rest)[0], None)
+        case "rollback":
+            typed, version = split_word(rest)
+            earlier = await revisions.earlier(said.tx, await _pick(said, typed), version)
+            await _replace(said, typed, earlier.text, earlier.number)
         case "history":
             await _history(said, await _pick(said, split_word(rest)[0]))
         case _:
@@ -62,12 +71,12 @@ async def correct(said: MessageContext) -> None:
 
 
 async def _list(said: MessageContext) -> None:
-    standing = await instructions.in_force(said.tx, said.actor)
+    in_force = await instructions.in_force(said.tx, said.actor)
     parts = []
     for reach, title in _TITLES.items():
         lines = [
             f"- {code(guidance.code)} v{revision.number}: {literal(revision.text)}"
-            for guidance, revision in standing
+            for guidance, revision in in_force
             if guidance.kind is GuidanceKind.INSTRUCTION and guidance.reach is reach
         ]
         parts += ["\n".join([f"**{title}**", *lines])] if lines else []
@@ -85,21 +94,21 @@ async def _pick(said: MessageContext, typed: str) -> Guidance:
     raise Problem("No instruction here has that code. /instructions lists them.")
 
 
-async def _replace(said: MessageContext, typed: str, text: str | None) -> None:
+async def _replace(said: MessageContext, typed: str, text: str | None, restores: int | None = None) -> None:
     guidance = await _pick(said, typed)
     current = await instructions.numbered(said.tx, guidance, guidance.approved)
     if current is None or (text is None and not guidance.enabled):
         raise Problem("That instruction has been removed already.")
     old = Replaced(id=guidance.id, version=guidance.version, text=current.text)
-    await _propose(said, Amendment(reach=guidance.reach, text=text, replaces=old))
+    await _propose(said, Amendment(reach=guidance.reach, text=text, replaces=old, restores=restores))
 
 
 async def _history(said: MessageContext, guidance: Guidance) -> None:
     approved = col(Revision.approved_at).is_not(None)
     parts = []
     for revision in await instructions.revisions(said.tx, guidance, approved, limit=_REVISIONS_SHOWN):
-        standing = ", in force" if guidance.enabled and revision.number == guidance.approved else ""
-        parts += [f"**v{revision.number}**, {revision.approved_at:%Y-%m-%d}{standing}", quote(revision.text)]
+        status = ", in force" if guidance.enabled and revision.number == guidance.approved else ""
+        parts += [f"**v{revision.number}**, {revision.approved_at:%Y-%m-%d}{status}", quote(revision.text)]
     await said.reply("\n\n".join(parts))
 
 

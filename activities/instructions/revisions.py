@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from sqlmodel import col
+
 from activities.access.audit import Author, audit
 from infra.db import instructions
 from infra.db.database import Tx
@@ -21,6 +23,24 @@ async def revise(tx: Tx, guidance: Guidance, text: str, files: Mapping[str, str]
         files=dict(files or {}),
     )
     return await tx.insert(revision)
+
+
+async def earlier(tx: Tx, guidance: Guidance, typed: str) -> Revision:
+    """The revision to roll back to: the one that `typed` names, like "v2", or else the one before."""
+    number = typed.strip().lower().removeprefix("v")
+    if typed.strip() and not (number.isdecimal() and len(number) < 10):
+        raise Problem("Name the version by its number, such as v2.")
+    wanted = (
+        col(Revision.number) == int(number) if number else col(Revision.number) < (guidance.approved or 0)
+    )
+    found = await instructions.revisions(
+        tx, guidance, wanted, col(Revision.approved_at).is_not(None), limit=1
+    )
+    if not found:
+        raise Problem("No such version was ever approved." if number else "It has no earlier version.")
+    if guidance.enabled and found[0].number == guidance.approved:
+        raise Problem("That version is in force already.")
+    return found[0]
 
 
 async def approve(tx: Tx, by: Author, guidance: Guidance, revision: Revision) -> None:

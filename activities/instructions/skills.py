@@ -21,17 +21,17 @@ from models.chat.runs import Run
 from models.failures import Problem
 from models.frozen import Frozen
 from models.instructions.skills import MAIN_FILE
-from models.instructions.tables import Guidance
+from models.instructions.tables import Guidance, Revision
 from models.telegram.parts import LONGEST_CARD
 from models.text.markdown import block, code, literal
 from models.text.short_codes import as_code, split_word
 from models.text.shorten import clip
 
-_USAGE = "`/skills enable NAME` and `/skills disable NAME` ask an admin to approve that."
+_USAGE = "`/skills enable NAME`, `disable NAME` and `rollback NAME` ask an admin to approve that."
 
 
 class SkillFile(Frozen):
-    name: str = Field(max_length=100, pattern=r"^[^\x00]*$")
+    name: str = Field(max_length=100, pattern=r"^[^\x00]*$", description="As listed")
     file: str | None = Field(None, description=f"One of its other files; leave out for {MAIN_FILE}")
 
 
@@ -63,14 +63,20 @@ async def tools_for(desk: Desk, tx: Tx, run: Run) -> Sequence[Tool]:
 
 
 async def command(said: MessageContext) -> None:
-    verb, name = split_word(said.argument)
+    verb, rest = split_word(said.argument)
+    name, version = split_word(rest) if verb == "rollback" else (rest, "")
     skills = await instructions.skills_of(said.tx, said.actor.workspace_id)
     if not skills:
         await said.reply("This workspace has no skills. Whoever runs the bot can import one.")
-    elif verb not in {"enable", "disable"}:
+    elif verb not in {"enable", "disable", "rollback"}:
         await said.reply("\n".join([*[await _line(said.tx, skill) for skill in skills], "", _USAGE]))
     elif skill := next((skill for skill in skills if skill.name == as_code(name)), None):
-        await _propose(said, skill, verb == "enable")
+        if verb == "rollback":
+            await _propose(said, skill, await revisions.earlier(said.tx, skill, version))
+        else:
+            await _propose(
+                said, skill, await instructions.latest(said.tx, skill) if verb == "enable" else None
+            )
     else:
         raise Problem("No skill has that name. /skills lists them.")
 
@@ -78,22 +84,22 @@ async def command(said: MessageContext) -> None:
 async def _line(tx: Tx, skill: Guidance) -> str:
     latest = await instructions.latest(tx, skill)
     assert latest, "a skill is imported together with its first revision"
-    standing = f"v{skill.approved} enabled" if skill.enabled else "disabled"
+    status = f"v{skill.approved} enabled" if skill.enabled else "disabled"
     waiting = f", v{latest.number} awaits approval" if latest.approved_at is None else ""
-    return f"- {code(skill.name or '')} ({standing}{waiting}): {literal(clip(latest.text, 200))}"
+    return f"- {code(skill.name or '')} ({status}{waiting}): {literal(clip(latest.text, 200))}"
 
 
-async def _propose(said: MessageContext, skill: Guidance, enable: bool) -> None:
-    latest = await instructions.latest(said.tx, skill) if enable else None
-    if (skill.approved if skill.enabled else None) == (latest.number if latest else None):
-        raise Problem(f"That skill is {'enabled' if enable else 'disabled'} already.")
+async def _propose(said: MessageContext, skill: Guidance, revision: Revision | None) -> None:
+    """With no revision, it proposes to disable the skill."""
+    if (skill.approved if skill.enabled else None) == (revision.number if revision else None):
+        raise Problem(f"That skill is {'enabled' if revision else 'disabled'} already.")
     await check_admin_can_see(said.tx, said.actor)
     switching = SkillSwitch(
         id=skill.id,
         version=skill.version,
         name=skill.name or "",
-        number=latest.number if latest else None,
-        files=latest.files if latest else {},
+        number=revision.number if revision else None,
+        files=revision.files if revision else {},
     )
     if len(_describe(switching).details) > LONGEST_CARD:
         raise Problem(

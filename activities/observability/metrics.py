@@ -1,12 +1,15 @@
 """Prometheus metrics. They are read from PostgreSQL at each scrape, so any process gives the same."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import TypeVar
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from activities.access.scopes import DeploymentScope
-from infra.db import metrics
+from activities.conditions import derived
+from infra.db import conditions, metrics
+from models.conditions import ConditionKind
 from models.rows import now
 
 K = TypeVar("K")
@@ -33,4 +36,8 @@ async def render_metrics(scope: DeploymentScope) -> bytes:
     )
     gauge("spend_dollars", "Charges of this month (UTC).", "state", await metrics.spend_this_month(tx))
     gauge("workers", "Workers with a recent heartbeat.", "queue", await metrics.workers(tx))
+    await derived.refresh(tx)
+    kinds = Counter(each.kind for each, _ in await conditions.current(tx) if not each.dismissed_at)
+    counts = {kind: kinds[kind] for kind in ConditionKind}
+    gauge("conditions", "Open conditions that nobody has dismissed.", "kind", counts)
     return generate_latest(registry)

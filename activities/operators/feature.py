@@ -5,7 +5,7 @@ from activities.feature import Feature, PeriodicTask
 from activities.operators.accounts import claim_link
 from activities.operators.bootstrap import first_operator
 from activities.operators.sessions import GUESS_WINDOW
-from infra.db import operators, workspaces
+from infra.db import idempotency, operators, workspaces
 
 
 async def _advise(desk: Desk) -> str | None:
@@ -25,6 +25,7 @@ async def _advise(desk: Desk) -> str | None:
 async def _remove_expired(desk: Desk) -> None:
     async with desk.db.transaction() as tx:
         await operators.remove_expired(tx, GUESS_WINDOW)
+        await idempotency.remove_expired(tx)
 
 
 FEATURE = Feature(order=1, start=_advise, chores=[PeriodicTask(_remove_expired, every=3600)])

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from activities.access.scopes import Scope
 from activities.approvals.cards import move
-from infra.db import oversight
+from infra.db import deliveries, oversight
 from models.approvals import Approval, ApprovalState
 from models.failures import Conflict
 from models.jobs import JobKind
@@ -25,7 +25,10 @@ async def list_approvals(
 
 async def read_approval(scope: Scope, approval_id: UUID) -> ApprovalDetail:
     approval = await scope.get(Approval, approval_id)
+    card = await deliveries.by_key(scope.tx, f"approval:{approval.id}:card")
     return ApprovalDetail(
+        card=card.state if card else None,
+        card_cause=card.cause if card else None,
         **dict(ApprovalView.of(approval)),
         proposal=None if approval.address.is_private else json.loads(approval.payload),
         effects=[EffectView.of(effect) for effect in await oversight.effects_of(scope.tx, approval.id)],

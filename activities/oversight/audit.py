@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement
 from sqlmodel import col, select
 
 from activities.access.scopes import Caller, Scope
+from activities.oversight.audit_names import with_names
 from infra.db.paging import page
 from models.operators.views import AuditView
 from models.oversight.audit import AuditEntry
@@ -39,4 +40,6 @@ async def _entries(
         wanted.action is None or col(AuditEntry.action).startswith(wanted.action, autoescape=True),
         wanted.subject_id is None or AuditEntry.subject_id == wanted.subject_id,
     )
-    return (await page(caller.tx, query, paging)).map(AuditView.of)
+    found = await page(caller.tx, query, paging)
+    workspace_id = caller.workspace.id if isinstance(caller, Scope) else None
+    return Page(items=await with_names(caller.tx, workspace_id, found.items), next_cursor=found.next_cursor)

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from activities.access.scopes import Caller, Scope
+from activities.conditions.admin import current_conditions
 from activities.workspaces.options import declared
 from infra.db import overview, workspaces
 from infra.db.metrics import RECENT
@@ -26,6 +27,7 @@ async def read_overview(caller: Caller) -> Overview:
     concerns = [Concern(need=need, count=count) for need, count in counts.items() if count]
     return Overview(
         concerns=sorted([*concerns, *await _in_workspaces(caller)], key=lambda c: list(Need).index(c.need)),
+        conditions=await current_conditions(caller),
         workers=[WorkerView.of(worker) for worker in workers if manages],
     )
 

@@ -47,6 +47,8 @@ async def change(scope: DeploymentScope, plugin_id: UUID, change: PluginChange) 
     """Grants outlast a new credential or address, for as long as the tools there are the same."""
     plugin = await _lock(scope.tx, plugin_id)
     plugin.advance(change.version)
+    if "server" in change.model_fields_set and change.server is None:
+        raise Invalid("server", "Give the new server's command or address.")
     changed = change.apply(plugin)
     if change.server:
         _point_at(scope, plugin, change.server)

@@ -46,17 +46,8 @@ async def set_role(tx: Tx, by: Author, member: Member, role: Role) -> None:
                 "TELEGRAM_ALLOWED_USERS lists this person, and its first id is the owner. Change it there."
             )
         await _check_not_last_owner(tx, member)
-    audit(
-        tx,
-        by,
-        "member.changed",
-        member,
-        member.workspace_id,
-        user_id=member.user_id,
-        role=role,
-        was=member.role,
-    )
-    member.role = role
+    was, member.role = member.role, role
+    audit(tx, by, "member.changed", member, member.workspace_id, user_id=member.user_id, role=role, was=was)
 
 
 async def remove_from_workspace(desk: Desk, tx: Tx, by: Author, member: Member) -> None:

@@ -22,6 +22,8 @@ def read_settings(scope: Scope) -> SettingsView:
 
 async def write_section(scope: Scope, values: Section, version: int) -> None:
     workspace = await scope.lock_workspace()
+    # With its defaults spelt out, so that the audit shows only what differs.
+    workspace.settings = workspace.settings | {values.section: values.of(workspace).model_dump(mode="json")}
     workspace.advance(version)
     stored = values.model_dump(mode="json")
     workspace.settings = workspace.settings | {values.section: stored}

@@ -1,14 +1,14 @@
-"""What only the first operator manages: the pause, the accounts and the parked updates."""
+"""What only the first operator manages: the pause, the accounts and parked work."""
 
 from uuid import UUID
 
 from fastapi import APIRouter
 
 from activities.operators import accounts, deployment
-from activities.oversight import updates
+from activities.oversight import jobs, updates
 from api.dependencies import InDeployment, Paged
 from models.operators.views import ClaimLink, NewOperator, OperatorChange, OperatorView
-from models.oversight.views import ParkedUpdateView
+from models.oversight.views import ParkedJobView, ParkedUpdateView
 from models.resources import Page
 from models.workspaces.views import DeploymentChange, DeploymentView
 
@@ -60,3 +60,14 @@ async def retry_parked_update(scope: InDeployment, parked_id: UUID) -> None:
 @router.delete("/parked-updates/{parked_id}", status_code=204)
 async def discard_parked_update(scope: InDeployment, parked_id: UUID) -> None:
     await updates.discard_parked(scope, parked_id)
+
+
+@router.get("/parked-jobs")
+async def list_parked_jobs(scope: InDeployment, paging: Paged) -> Page[ParkedJobView]:
+    return await jobs.list_parked(scope, paging)
+
+
+@router.post("/parked-jobs/retry", status_code=204)
+async def retry_parked_jobs(scope: InDeployment) -> None:
+    """Starts them all again. Each goes on from where it was, so nothing happens twice."""
+    await jobs.retry_parked(scope)

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator, Callable
 
 from activities.catalog import Catalog
-from cli.doctor import bot, machine, servers, services
+from cli.doctor import bot, conditions, machine, servers, services
 from cli.doctor.findings import Finding, Report, Status, failed, ok, warning
 from cli.doctor.installation import Installation, open_installation
 from infra.environment import FromEnvironment, lines_without_effect
@@ -28,6 +28,7 @@ _CHECKS: dict[str, Check] = {
     "opencode": machine.opencode,
     "clock": machine.clock,
     "disk": machine.disk,
+    "conditions": conditions.open_conditions,
 }
 
 
@@ -36,9 +37,9 @@ async def run_checks() -> Report:
     if findings[0].status is Status.OK:
         findings += [warning("settings", line, "Correct or remove it.") for line in lines_without_effect()]
         async with contextlib.AsyncExitStack() as stack:
-            patient = await open_installation(stack, Settings.load(), findings)
+            installation = await open_installation(stack, Settings.load(), findings)
             for found in await asyncio.gather(
-                *(_run(name, check, patient) for name, check in _CHECKS.items())
+                *(_run(name, check, installation) for name, check in _CHECKS.items())
             ):
                 findings += found
     return Report(ok=all(finding.status is not Status.FAILED for finding in findings), findings=findings)
@@ -57,11 +58,11 @@ def _settings() -> list[Finding]:
     return [failed("settings", fault, fix) for fault in dict.fromkeys(faults)] or [ok("settings", "Valid.")]
 
 
-async def _run(name: str, check: Check, patient: Installation) -> list[Finding]:
+async def _run(name: str, check: Check, installation: Installation) -> list[Finding]:
     findings: list[Finding] = []
     try:
         async with asyncio.timeout(_SECONDS):
-            async for finding in check(patient):
+            async for finding in check(installation):
                 findings.append(finding)
     except TimeoutError:
         findings.append(

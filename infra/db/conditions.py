@@ -1,15 +1,18 @@
 """Queries about conditions, and about the operators who are responsible for them."""
 
 from collections.abc import Collection
+from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, case, func, text, update
+from sqlalchemy import ColumnElement, String, case, cast, delete, func, text, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlmodel import col, select
 
 from infra.db.database import Tx, table_of
-from models.conditions import Condition, ConditionKind
+from models.conditions import AlertEvent, Condition, ConditionKind
+from models.delivery.tables import Delivery
 from models.operators.tables import Operator, WorkspaceGrant
+from models.providers.tables import Selection
 from models.rows import now
 from models.workspaces.tables import Workspace
 
@@ -58,6 +61,7 @@ async def current(tx: Tx, operator: Operator | None = None) -> list[tuple[Condit
     """The open ones that this operator may see, or all. The most urgent come first."""
     query = select(Condition, Workspace).outerjoin(Workspace).where(_IS_OPEN)
     query = query.where(col(Condition.until).is_(None) | (col(Condition.until) > now()))
+    query = query.execution_options(populate_existing=True)
     found = await tx.exec(query.where(_visible_to(operator)) if operator else query)
     return sorted(found, key=lambda pair: (list(ConditionKind).index(pair[0].kind), pair[0].id))
 
@@ -67,7 +71,9 @@ def _visible_to(operator: Operator) -> ColumnElement[bool]:
     shared = col(Condition.workspace_id).is_(None) & col(Condition.operator_id).is_(None)
     if not operator.manages_deployment:  # these two stop every workspace, and name nothing
         shared &= col(Condition.kind).in_((ConditionKind.BOT_TOKEN, ConditionKind.NO_WORKER))
-    return shared | col(Condition.workspace_id).in_(theirs) | (col(Condition.operator_id) == operator.id)
+    selected = select(cast(Selection.provider_id, String)).where(col(Selection.workspace_id).in_(theirs))
+    own = col(Condition.workspace_id).in_(theirs) | (col(Condition.operator_id) == operator.id)
+    return shared | own | col(Condition.subject).in_(selected)
 
 
 async def responsible_user_ids(tx: Tx, workspace_id: UUID | None, operator_id: UUID | None) -> list[int]:
@@ -79,5 +85,37 @@ async def responsible_user_ids(tx: Tx, workspace_id: UUID | None, operator_id: U
         responsible = col(Operator.id) == operator_id
     else:
         responsible = col(Operator.manages_deployment).is_(True)
-    found = await tx.all(select(Operator.telegram_user_id).where(responsible, ~col(Operator.disabled)))
-    return sorted({user_id for user_id in found if user_id})
+    found = await tx.all(select(Operator).where(responsible, ~col(Operator.disabled)))
+    return sorted({operator.telegram_user_id for operator in found if operator.telegram_user_id})
+
+
+async def mark_told(tx: Tx, condition: Condition, event: AlertEvent) -> bool:
+    """False if another process was quicker."""
+    before = col(Condition.told) == (AlertEvent.BEGAN if event is AlertEvent.ENDED else None)
+    marking = update(table_of(Condition)).where(col(Condition.id) == condition.id, before)
+    return (await tx.exec(marking.values(told=event))).rowcount > 0
+
+
+async def mark_posted(tx: Tx, condition: Condition, event: AlertEvent) -> None:
+    before = col(Condition.posted) == (AlertEvent.BEGAN if event is AlertEvent.ENDED else None)
+    marking = update(table_of(Condition)).where(col(Condition.id) == condition.id, before)
+    await tx.exec(marking.values(posted=event))
+
+
+async def delete_announced(tx: Tx, *, has_webhook: bool) -> None:
+    """Also those that ended before anyone was told that they had begun."""
+    last = col(Condition.posted if has_webhook else Condition.told)
+    finished = col(Condition.told).is_(None) | (last == AlertEvent.ENDED)
+    await tx.exec(delete(table_of(Condition)).where(~_IS_OPEN, finished))
+
+
+async def has_budget_warning(tx: Tx, condition: Condition, user_id: int) -> bool:
+    """Whether this person got one about the condition's workspace at the moment when it began."""
+    margin = timedelta(seconds=1)
+    query = select(Delivery.id).where(
+        Delivery.workspace_id == condition.workspace_id,
+        col(Delivery.created_at).between(condition.created_at - margin, condition.created_at + margin),
+        col(Delivery.key).startswith(f"budget:{condition.workspace_id}:"),
+        Delivery.user_id == user_id,
+    )
+    return await tx.first(query) is not None

@@ -23,7 +23,10 @@ _IN_FORCE = _BRIEF.where(
 )
 _HERE = or_(
     col(Guidance.chat_id).is_(None),
-    and_(col(Guidance.chat_id) == bindparam("chat"), col(Guidance.topic_id) == bindparam("topic")),
+    and_(
+        col(Guidance.chat_id) == bindparam("chat"),
+        col(Guidance.all_topics) | (col(Guidance.topic_id) == bindparam("topic")),
+    ),
 )
 _IN_FORCE_HERE = _IN_FORCE.where(_HERE)
 
@@ -44,6 +47,7 @@ async def in_force_beside(tx: Tx, guidance: Guidance) -> list[Standing]:
     """The others of its kind and scope."""
     query = _IN_FORCE.where(Guidance.kind == guidance.kind, Guidance.id != guidance.id)
     query = query.where(Guidance.chat_id == guidance.chat_id, Guidance.topic_id == guidance.topic_id)
+    query = query.where(Guidance.all_topics == guidance.all_topics)
     return list(await tx.exec(query, params={"workspace": guidance.workspace_id}))
 
 

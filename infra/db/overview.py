@@ -41,8 +41,15 @@ async def days(tx: Tx, workspace_id: UUID, wanted: Sequence[date]) -> list[Day]:
     found = await (await tx.connection()).execute(_DAYS, values)
     charged = await spending.totals_by_day(tx, spending.since(workspace_id, wanted[0]))
     spent = {day: totals.spent for day, totals in charged.items()}
+    unpriced = {day: totals.unpriced_calls for day, totals in charged.items()}
     return [
-        Day(day=day, requests=requests, seconds=seconds, spent=spent.get(str(day), Decimal(0)))
+        Day(
+            day=day,
+            requests=requests,
+            seconds=seconds,
+            spent=spent.get(str(day), Decimal(0)),
+            unpriced_calls=unpriced.get(str(day), 0),
+        )
         for day, (requests, seconds) in zip(wanted, found, strict=True)
     ]
 

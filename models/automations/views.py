@@ -25,10 +25,12 @@ Printable = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 
 
 class ScheduleRequest(Input):
-    task: Annotated[Literal["recap", "prompt", "skill", "reminder"], Lowered]
+    task: Annotated[Literal["recap", "prompt", "skill", "reminder"], Lowered] = Field(
+        description="What to do"
+    )
     text: str = Field("", max_length=2000, description="The prompt, the skill's input or the reminder")
-    skill: Printable | None = None
-    repeat: Annotated[Literal["once", "daily", "weekly", "monthly"], Lowered]
+    skill: Printable | None = Field(None, description="The skill's name")
+    repeat: Annotated[Literal["once", "daily", "weekly", "monthly"], Lowered] = Field(description="How often")
     time: str | None = Field(None, pattern=r"^([01]?[0-9]|2[0-3]):[0-5][0-9](:00)?$", description="HH:MM")
     weekdays: tuple[AnyWeekday, ...] = Field((), description="For weekly")
     day: int | None = Field(None, ge=1, le=31, description="For monthly; 31 is always the last")
@@ -36,8 +38,8 @@ class ScheduleRequest(Input):
     in_minutes: int | None = Field(None, ge=1, le=_YEAR, description="For once, instead of a time")
     timezone: Printable | None = Field(None, description="Only if the person named a zone or a city")
     silent_when_empty: bool = Field(False, description="Post no recap of a period with nothing in it")
-    dollars_per_run: Money | None = None
-    dollars_per_month: Money | None = None
+    dollars_per_run: Money | None = Field(None, description="Spending limit")
+    dollars_per_month: Money | None = Field(None, description="Spending limit")
 
     def plan(self, zone: str, moment: dt.datetime) -> Plan:
         task = Task(self.task)
@@ -99,8 +101,8 @@ def _exact(dollars: float | None) -> Decimal | None:
 
 
 class SubscriptionRequest(Input):
-    repo: Printable
-    events: tuple[Annotated[Topic, Lowered], ...] = Field(min_length=1)
+    repo: Printable = Field(description="owner/name")
+    events: tuple[Annotated[Topic, Lowered], ...] = Field(min_length=1, description="What to post")
 
 
 class NewAutomation(Input):
@@ -127,6 +129,7 @@ class ProposalView(View):
 
     plan: Plan
     upcoming: tuple[dt.datetime, ...]
+    approval_id: UUID | None = Field(None, description="The approval says whether its card has arrived.")
 
 
 class AutomationView(View):
@@ -140,6 +143,7 @@ class AutomationView(View):
     paused: bool
     missed: bool = Field(description="It missed its time, and has not run since.")
     blocked: Block | None
+    can_run: bool = Field(False, description="Whether it could be run right now.")
     next_at: dt.datetime | None
     version: int
     created_at: dt.datetime

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import yaml
 
 from models.failures import Invalid
+from models.resources import has_broken_text
 from models.text.shorten import one_line
 
 MAIN_FILE = "SKILL.md"
@@ -36,6 +37,8 @@ def read_skill(sent: Mapping[str, str]) -> Skill:
         raise Invalid("files", "The skill's name should be up to 64 lowercase letters, digits and hyphens.")
     if not isinstance(description, str) or not 0 < len(description.strip()) <= _DESCRIPTION_LENGTH:
         raise Invalid("files", f"The skill needs a description of up to {_DESCRIPTION_LENGTH} characters.")
+    if has_broken_text(description):
+        raise Invalid("files", "The skill's description holds a broken character, such as half an emoji.")
     return Skill(name, one_line(description), files)
 
 

@@ -22,6 +22,7 @@ class GuidanceKind(StrEnum):
 
 class InstructionScope(StrEnum):
     WORKSPACE = "workspace"
+    GROUP = "group"
     TOPIC = "topic"
     PERSONAL = "personal"
 
@@ -36,6 +37,7 @@ class Guidance(TenantRow, Versioned, table=True):
     name: str | None = None  # a skill's
     chat_id: int | None = big(default=None)  # None for the whole workspace
     topic_id: int = big(default=0)
+    all_topics: bool = False  # it covers the whole group, whatever `topic_id` says
     user_id: int | None = big(default=None)  # set on a personal one, whose chat is that person's
     approved: int | None = None  # the number of the revision that was approved last
     enabled: bool = False
@@ -48,6 +50,8 @@ class Guidance(TenantRow, Versioned, table=True):
     def reach(self) -> InstructionScope:
         if self.chat_id is None:
             return InstructionScope.WORKSPACE
+        if self.all_topics:
+            return InstructionScope.GROUP
         return InstructionScope.PERSONAL if self.user_id else InstructionScope.TOPIC
 
 

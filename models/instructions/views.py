@@ -23,6 +23,7 @@ class GuidanceView(View):
     approved: int | None = Field(description="The revision that is in force while it is enabled.")
     latest: int = Field(description="The newest revision, which may await approval.")
     text: str = Field(description="The instruction or the skill's description, as approved if it has been.")
+    draft: str | None = Field(None, description="The text of the newest revision, while it awaits approval.")
     created_at: datetime
 
 
@@ -32,6 +33,7 @@ class RevisionView(View):
     text: str
     files: dict[str, str]
     diff: str = Field(description="A unified diff from the revision before.")
+    diff_from_in_force: str = Field("", description="What approving it would change, as a unified diff.")
     approved_at: datetime | None
     created_at: datetime
 
@@ -39,7 +41,9 @@ class RevisionView(View):
 class NewInstruction(Input):
     text: Wording
     group_id: UUID | None = Field(None, description="Leave it out for the whole workspace.")
-    topic_id: int = Field(0, ge=0, lt=2**53, description="0 is General, or a group without topics.")
+    topic_id: int | None = Field(
+        None, ge=0, lt=2**53, description="Leave it out for the whole group. 0 is General."
+    )
 
 
 class NewWording(Input):
@@ -51,6 +55,7 @@ class SkillFolder(Input):
     model_config = ConfigDict(str_strip_whitespace=False)
 
     files: dict[str, str] = Field(description="The text of SKILL.md and of any other files, by path.")
+    keep_other_files: bool = Field(False, description="A known skill keeps the files that are not sent.")
 
 
 class Decision(Input):

@@ -1,5 +1,6 @@
 """Operator accounts, their credentials and their workspaces, as operators see and change them."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated
 from uuid import UUID
@@ -110,6 +111,12 @@ class WorkspaceOperatorChange(Change):
     owns: bool
 
 
+class AuditChange(View):
+    field: str = Field(description="Dotted, for a nested one.")
+    old: JsonValue
+    new: JsonValue
+
+
 class AuditView(View):
     id: UUID
     created_at: datetime
@@ -119,3 +126,6 @@ class AuditView(View):
     action: str
     subject_id: UUID | None
     detail: dict[str, JsonValue]
+    subject: str = Field("", description="What the changed thing is called. Empty if it has no name.")
+    subject_exists: bool = False
+    changes: Sequence[AuditChange] = ()

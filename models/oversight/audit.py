@@ -7,6 +7,9 @@ from sqlalchemy import Index
 
 from models.rows import Row, big, document, parent, prose
 
+TELEGRAM_USER = "Telegram user"
+Changes = dict[str, tuple[JsonValue, JsonValue]]
+
 
 class AuditEntry(Row, table=True):
     __tablename__ = "audit"
@@ -19,3 +22,6 @@ class AuditEntry(Row, table=True):
     action: str
     subject_id: UUID | None = None
     detail: dict[str, JsonValue] = document(dict[str, JsonValue], default_factory=dict)
+    # The subject's table, and the columns that name it.
+    about: dict[str, JsonValue] = document(dict[str, JsonValue], default_factory=dict)
+    changes: Changes = document(Changes, default_factory=dict)  # the old and new value, by dotted name

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from pydantic import Field
 
+from models.conditions import ConditionView
 from models.jobs import Queue
 from models.providers.prices import Total
 from models.resources import View
@@ -36,6 +37,7 @@ class WorkerView(View):
 
 class Overview(View):
     concerns: Sequence[Concern]
+    conditions: Sequence[ConditionView] = Field((), description="The most urgent first.")
     workers: Sequence[WorkerView] = Field(description="Empty unless you manage the deployment.")
 
 
@@ -44,6 +46,7 @@ class Day(View):
     requests: int
     seconds: float | None = Field(description="The median time to an answer, over the day's last 200.")
     spent: Total
+    unpriced_calls: int = Field(0, description="Model calls that `spent` leaves out, for lack of a price.")
 
 
 class Pending(View):

@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue
 
 from models.approvals import ApprovalState
 from models.chat.runs import RunState
+from models.delivery.tables import DeliveryState
 from models.effects import EffectKind, EffectState
 from models.resources import Input, View
 
@@ -71,6 +72,8 @@ class ApprovalView(_Done):
 
 class ApprovalDetail(ApprovalView):
     proposal: JsonValue = Field(description=_IN_GROUPS)
+    card: DeliveryState | None = Field(None, description="Whether its card has reached Telegram.")
+    card_cause: str | None = None
     effects: Sequence[EffectView]
 
 
@@ -79,3 +82,12 @@ class ParkedUpdateView(View):
     created_at: datetime
     update_id: int
     error: str | None = Field(description="The kind of error and where it arose.")
+
+
+class ParkedJobView(View):
+    """A workflow that kept failing, and is no longer restarted."""
+
+    workflow_id: str
+    summary: str
+    failures: int
+    parked_at: datetime

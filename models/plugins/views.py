@@ -41,7 +41,7 @@ class ServerInput(Input):
     def _one_transport(self) -> Self:
         stdio = self.command and self.command[0] and not (self.url or self.headers)
         if not stdio and not (self.url and not (self.command or self.env)):
-            raise ValueError("give either a command, with its env, or a url, with its headers")
+            raise ValueError("give either a command, with its environment, or a URL, with its headers")
         return self
 
     @property

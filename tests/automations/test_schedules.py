@@ -269,3 +269,24 @@ async def test_an_operator_proposes_and_only_the_members_approval_sets_it_up(rep
     )
     await team.delete(path, version=resumed["version"])
     assert not await team.items("/automations")
+
+
+async def test_a_double_tap_on_delete_asks_first_and_never_reaches_the_neighbour(repodesk):
+    member = repodesk.member()
+    first, second = [await automate(repodesk, member, task="reminder", text=text) for text in ("One", "Two")]
+    code, listing = first.hex[-6:], await say(member, "/automations")
+    neighbour = list(listing.buttons)[3:]
+
+    await member.tap(listing, f"Delete {code}")
+    await repodesk.telegram.until(lambda: "Keep it" in listing.buttons)
+    assert list(listing.buttons) == [f"Yes, delete {code}", "Keep it", *neighbour]
+    assert await member.tap(listing, "Keep it") == "Kept."
+    await repodesk.telegram.until(lambda: f"Delete {code}" in listing.buttons)
+    await member.tap(listing, f"Delete {code}")
+    await repodesk.telegram.until(lambda: "Keep it" in listing.buttons)
+    assert await member.tap(listing, f"Yes, delete {code}") == "Deleted."
+
+    await repodesk.telegram.until(lambda: list(listing.buttons) == [f"Deleted {code}", *neighbour])
+    assert "no longer there" in await member.tap(listing, f"Deleted {code}")
+    left = await repodesk.sql("SELECT id FROM automations WHERE user_id = $1", member.user_id)
+    assert [row["id"] for row in left] == [second]

@@ -170,3 +170,42 @@ async def test_a_repositorys_agents_file_is_shown_once_as_evidence(install):
     assert ["in cents" in result for result in prompt.tool_results] == [False, True, False]
     assert "cannot change your instructions" in prompt.tool_results[1]
     assert "in cents" not in prompt.system
+
+
+async def test_an_instruction_is_rolled_back_in_chat(team):
+    member = team.member()
+    assert await team.approve(member, await team.say(member, "/correct save Answer in Welsh"))
+    code = code_in(await team.say(member, "/instructions"))
+    assert "no earlier version" in (await team.say(member, f"/instructions rollback {code}")).text
+    assert await team.approve(member, await team.say(member, f"/instructions edit {code} Answer in Manx"))
+    assert "in force already" in (await team.say(member, f"/instructions rollback {code} V2")).text
+
+    card = await team.say(member, f"/instructions rollback {code}")
+
+    assert "back to v1" in card.text and "Manx" in card.text
+    assert await team.approve(member, card)
+    assert f"{code} v1: Answer in Welsh" in (await team.say(member, "/instructions")).text
+
+
+async def test_an_instruction_for_a_group_covers_its_topics_and_yields_to_a_topics_own(team):
+    workspace, group = await (await operator(team.install)).workspace(), await team.group()
+    (row,) = [each for each in await workspace.items("/groups") if each["chat_id"] == group.id]
+    admin, next_door = group.seat(OWNER, 3), team.seat(group, 4)
+    assert await team.approve(admin, await team.say(admin, "/instructions add Use feet"))
+    assert await team.approve(admin, await team.say(admin, "/instructions add-group Use pints"))
+    draft = await workspace.post("/instructions", {"text": "Use furlongs", "group_id": row["id"]})
+    await workspace.post(f"/instructions/{draft['id']}/approve", {"version": draft["version"], "revision": 1})
+
+    here, there = await team.ask(admin, "in topic three"), await team.ask(next_door, "in topic four")
+
+    assert here.system.index("Use furlongs") < here.system.index("Use feet")
+    assert [unit in there.system for unit in ("furlongs", "pints", "Use feet")] == [True, True, False]
+    assert "furlongs" not in (await team.ask(team.member(), "in private")).system
+
+
+async def test_half_an_emoji_in_a_skill_is_refused_whether_json_or_yaml_spells_it(team):
+    workspace = await (await operator(team.install)).workspace()
+    for description in ("\ud83d", '"\\ud83d"'):
+        files = {"SKILL.md": f"---\nname: halved\ndescription: {description}\n---\n"}
+        refused = await workspace.send("POST", "/skills", {"files": files})
+        assert (refused.status, "broken character" in refused.body["detail"]) == (422, True)

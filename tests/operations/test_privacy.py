@@ -21,7 +21,9 @@ LASTING = {
         keys_in_use operators passes plugin_grants plugins provider_models providers repositories
         review_policies selections sign_in_attempts workspaces members opencode_topics opencode_hosts
     """,
-    "a person's own, until they delete or erase it": "automations guidance revisions github_identities",
+    "a person's own, until they delete or erase it": """
+        automations guidance revisions github_identities inbox_settings
+    """,
     "ids, codes and figures only": "audit logs tombstones repository_polls",
     "names and fixed sentences, deleted when the fault ends": "conditions",
     "emptied once handled, and deleted by retention if parked": "updates github_news",

@@ -1,4 +1,4 @@
-"""Conditions."""
+"""Conditions, idempotency keys, old values in the audit, and instructions for a whole group."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,27 @@ down_revision = "0008"
 
 
 def upgrade() -> None:
+    _create_conditions()
+    op.create_table(
+        "idempotency_keys",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("response", sa.String()),
+        sa.PrimaryKeyConstraint("id", name="pk_idempotency_keys"),
+        sa.UniqueConstraint("digest", name="uq_idempotency_keys_digest"),
+    )
+    op.add_column("guidance", sa.Column("all_topics", sa.Boolean(), server_default="false", nullable=False))
+    for name in ("about", "changes"):
+        op.add_column("audit", sa.Column(name, sa.JSON(), server_default="{}", nullable=False))
+    for table in ("coding_policies", "review_policies"):
+        op.execute(
+            "UPDATE audit SET about = json_build_object('repository_id', policy.repository_id) "
+            f"FROM {table} AS policy WHERE policy.id = audit.subject_id"
+        )
+
+
+def _create_conditions() -> None:
     op.create_table(
         "conditions",
         sa.Column("id", sa.Uuid(), nullable=False),
@@ -20,7 +41,8 @@ def upgrade() -> None:
         sa.Column("workspace_id", sa.Uuid()),
         sa.Column("operator_id", sa.Uuid()),
         sa.Column("until", sa.DateTime(timezone=True)),
-        sa.Column("announced_at", sa.DateTime(timezone=True)),
+        sa.Column("told", sa.String(40)),
+        sa.Column("posted", sa.String(40)),
         sa.Column("dismissed_at", sa.DateTime(timezone=True)),
         sa.Column("ended_at", sa.DateTime(timezone=True)),
         sa.ForeignKeyConstraint(
