@@ -1,11 +1,13 @@
 """Reads what a page's blocks show, side by side."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from starlette.datastructures import FormData
 
 from api.panel import forms
+from api.panel.actions import offer_choices
 from api.panel.context import PageContext
 from api.panel.formatting import pick
 from api.panel.layout import Block, Custom, Facts, Page, Table
@@ -21,17 +23,20 @@ class LoadedBlock:
 
 
 async def load(visit: PageContext, page: Page) -> list[LoadedBlock]:
-    loading = (_load(visit, block, number) for number, block in enumerate(page.blocks))
-    shown = [each for each in await asyncio.gather(*loading) if each]
-    await visit.learn_names(name for each in shown if isinstance(each.block, Facts) for name in _filled(each))
+    loading = asyncio.gather(*(_load(visit, block, number) for number, block in enumerate(page.blocks)))
+    loaded, _ = await asyncio.gather(loading, visit.withhold(page.actions))
+    shown = [each for each in loaded if each]
+    for each in shown:
+        if isinstance(each.block, Facts):
+            rows = each.found.get("rows") or [each.found.get("record", {})]
+            await visit.learn_names(_to_be_named(each.block), rows)
     return shown
 
 
-def _filled(shown: LoadedBlock) -> list[str]:
-    assert isinstance(shown.block, Facts)
-    fields = shown.block.fields.split()
-    fields = [name for name in fields if name != "user_id" or "name" not in fields]  # beside a name, the id
-    return fields if shown.found.get("rows") or shown.found.get("record") else []
+def _to_be_named(block: Facts) -> list[str]:
+    """Beside a person's name, their id is shown as it is."""
+    fields = block.fields.split()
+    return [name for name in fields if name != "user_id" or "name" not in fields]
 
 
 async def _load(visit: PageContext, block: Block, number: int) -> LoadedBlock | None:
@@ -61,11 +66,13 @@ async def _record(visit: PageContext, block: Facts) -> Record:
 async def _table(visit: PageContext, block: Table, number: int) -> Record:
     if block.within:
         record = await visit.get(block.path)
-        return {"rows": pick(record, block.within) or [], "outer": record}
+        return {"rows": await _extended(visit, block, pick(record, block.within) or []), "outer": record}
     offered = forms.controls_of(visit.schema, visit.schema.query("GET", block.path))
     filters = [control for control in offered if control.name in block.filters.split()]
+    await offer_choices(visit, filters)
     chosen = {name: value for name, value in forms.take(filters, FormData(visit.query)).items() if value}
     query = {name: value.format_map(visit.place) for name, value in block.query.items()} | chosen
+    query |= block.follows(visit) if block.follows else {}
     if cursor := visit.query.get(f"after{number}"):
         query["cursor"] = cursor
     try:
@@ -76,8 +83,12 @@ async def _table(visit: PageContext, block: Table, number: int) -> Record:
         page = {"items": [], "next_cursor": None}
     older = visit.request.url.include_query_params(**{f"after{number}": page["next_cursor"]})
     return {
-        "rows": page["items"],
+        "rows": await _extended(visit, block, page["items"]),
         "filters": filters,
         "is_filtered": bool(chosen),
         "older": page["next_cursor"] and f"{older.path}?{older.query}",
     }
+
+
+async def _extended(visit: PageContext, block: Table, rows: Sequence[Record]) -> Sequence[Record]:
+    return await block.extend(visit, rows) if block.extend else rows

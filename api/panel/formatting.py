@@ -36,13 +36,27 @@ _LABELS = {
     "pull.url": "Pull request",
     "pull_id": "Pull request",
     "posted.url": "On GitHub",
-    "figures.prices.value.input": "$ / M in",
-    "figures.prices.value.output": "$ / M out",
+    "server.url": "URL",
+    "figures.prices.value.input": "Input / M tokens",
+    "figures.prices.value.output": "Output / M tokens",
+    "per_dollar": "Exchange rate",
+    "parameters.properties": "Parameters",
+    "allows_merging": "Merging from chat",
+    "repo": "Repository",
+    "draft": "Waiting draft",
+    "reach": "Applies to",
+    "trouble": "Problem",
+    "fault": "Problem",
+    "subject": "Which",
+    "actor": "Who",
+    "cached_percent": "Cached",
+    "workflow_id": "Workflow id",
     "figures.prices.source": "Price from",
     "figures.context_window.value": "Context",
 }
 _TONES = {
-    "good": "answered succeeded done approved reported verified delivered published merged finished fixed",
+    "good": "answered succeeded done approved reported verified delivered published merged finished fixed "
+    "granted sent",
     "bad": "failed rejected error critical stopped lost",
     "doubt": "unknown uncertain warning missed blocked expired estimated paused",
     "busy": "running queued reserved pending implementing checking publishing",
@@ -61,11 +75,43 @@ def label(name: str) -> str:
     )
 
 
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def pick(record: Record, name: str) -> Any:
     found: Any = record
     for part in name.split("."):
         found = found.get(part) if isinstance(found, dict) else None
     return found
+
+
+def cell(record: Record, name: str) -> Any:
+    """Like `pick`, but a sum of money is put in words where its figure alone would mislead."""
+    if name.startswith("figures.prices.value.") and "figures" in record:
+        return _price(pick(record, "figures.prices.value"), name.rpartition(".")[2])
+    if name == "spent" and record.get("unpriced_calls"):
+        return spend(record["spent"], record["unpriced_calls"])
+    return pick(record, name)
+
+
+def _price(prices: Record | None, which: str) -> str:
+    if prices is None:
+        return "unknown"
+    if prices["currency"] == "USD":
+        return money(prices[which])
+    in_dollars = money(round(Decimal(prices[which]) / Decimal(prices["per_dollar"]), 9))
+    return f"{prices[which]} {prices['currency']} ({in_dollars})"
+
+
+def spend(amount: str | float, unpriced_calls: int) -> str:
+    if not unpriced_calls:
+        return money(amount)
+    return f"at least {money(amount)}" if Decimal(str(amount)) else "price unknown"
+
+
+def is_id(value: object) -> bool:
+    return bool(re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", str(value)))
 
 
 def is_moment(text: str) -> bool:

@@ -9,7 +9,8 @@ from typing import Any
 
 from starlette.datastructures import FormData
 
-from api.panel.formatting import pick
+from api.panel.errors import WRONG_FORM, reword
+from api.panel.formatting import label, pick
 from api.panel.rest import Record, Refusal
 from api.panel.schema import Schema
 
@@ -43,6 +44,8 @@ class Control:
     children: Sequence["Control"] = ()
     typed: Sequence[str] = ()
     error: str = ""
+    note: str = ""  # in place of the API's description
+    kept: str = ""  # a secret that was typed into a refused form, encrypted
 
     @property
     def text(self) -> str:
@@ -56,12 +59,13 @@ class Control:
     @property
     def hint(self) -> str:
         """The API's description, in a form's terms."""
+        if self.kept:
+            return "What you typed before is kept. Leave this empty to use it."
+        if self.note:
+            return self.note
         text = re.sub(r"\b(Null|Left out)\b", "Empty", self.shape.get("description", "")).replace("`", "")
+        text = re.sub(r"\b[a-z]+(_[a-z]+)+\b", lambda name: f"“{label(name[0])}”", text)
         text = text and text.rstrip(".") + "."
-        if self.key == "model" and self.options:
-            return f"Choose one of the {len(self.options)} that were discovered, or type any other id."
-        if self.kind is Kind.SECRET and self.shape.get("nullable"):
-            return "Optional. If one is stored, empty keeps it."
         if self.kind is Kind.PAIRS and self.is_withheld:
             text = "Enter these again: secrets are not kept in a refused form."
         return " ".join(
@@ -205,8 +209,5 @@ def blame(controls: Sequence[Control], errors: Mapping[str, str], variant: str =
 
 
 def _plainly(error: str, control: Control) -> str:
-    if error == "Field required":
-        return "This is needed."
-    if error.startswith("String should match pattern"):
-        return f"This is not in the right form. {control.hint}".strip()
-    return f"{error[:1].upper()}{error[1:].rstrip('.')}."
+    text = reword(error)
+    return f"{text} {control.hint}".strip() if text == WRONG_FORM else text

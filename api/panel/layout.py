@@ -26,6 +26,11 @@ def exists(record: Record) -> bool:
     return bool(record)
 
 
+def has_any(path: str) -> Callable[["PageContext"], Awaitable[object]]:
+    """For `Action.offered`, where the form has to choose from this list."""
+    return lambda visit: visit.has_any(path)
+
+
 def in_state(*states: str) -> Callable[[Record], bool]:
     return lambda record: record["state"] in states
 
@@ -52,6 +57,18 @@ class Action:
     shows: str = ""  # the fields of the result, which is then shown once
     leaves: str = ""  # where to go next, if the page goes with the thing
     instead: Callable[[Rest, Place, Record], Awaitable[Record]] | None = None  # for more than one call
+    required: str = ""  # fields that the API lets a script leave out, and a person must not leave empty
+    unlisted: str = ""  # ids that are typed, where they would be chosen from a list
+    hints: Mapping[str, str] = field(default_factory=dict)  # in place of the API's descriptions
+    offered: Callable[["PageContext"], Awaitable[object]] | None = None  # what `when` cannot see in the row
+    # Looks at what came of a call that the API accepted. It raises `Refusal` if that failed, and returns a
+    # sentence, to show in place of "Done", if it is only half done.
+    confirm: Callable[[Rest, Place, Record], Awaitable[str | None]] | None = None
+    done: str = ""  # what to say afterwards, where "Done" and the title would claim too much
+
+    @property
+    def is_in_workspace(self) -> bool:
+        return self.path.startswith(WORKSPACE)
 
     def __post_init__(self) -> None:
         assert self.warning or self.method != "DELETE", self.title
@@ -94,6 +111,8 @@ class Table(Facts):
     query: Mapping[str, str] = field(default_factory=dict)  # a value may name a parameter of the page
     within: str = ""
     limit: int = 50
+    follows: Callable[["PageContext"], Mapping[str, str]] | None = None  # more of its query, from the page's
+    extend: Callable[["PageContext", Sequence[Record]], Awaitable[Sequence[Record]]] | None = None  # its rows
 
 
 @dataclass(frozen=True)
@@ -113,7 +132,7 @@ class Page:
     blocks: Sequence[Block]
     _: KW_ONLY
     about: str = ""
-    menu: str = ""  # the part of the menu that lists it
+    menu: str = ""  # the menu entry that has it as a tab
     live: bool = False  # it refreshes itself
     restricted: bool = False  # listed only for the operator who manages the deployment
 

@@ -6,6 +6,7 @@ from starlette.datastructures import FormData
 
 from activities.operators.sessions import access_claim
 from api.panel.context import HOME, within_panel
+from api.panel.errors import summary
 from api.panel.forms import Control, Kind, blame, take
 from api.panel.render import render
 from api.panel.rest import Refusal, Rest
@@ -13,7 +14,7 @@ from models.failures import NotFound
 from models.operators.views import NAME_RULE, SHORTEST_PASSWORD
 
 _RULES = {"name": f"Use {NAME_RULE}", "password": f"Use {SHORTEST_PASSWORD} to 1,024 characters"}
-_GONE = "It was used, or it has expired. For a new one, run `repodesk operator recover` on the server."
+_GONE = "It was used, or it has expired. For a new one, run “repodesk operator recover” on the server."
 
 
 def _control(name: str, kind: Kind, complete: str, hint: str = "") -> Control:
@@ -31,7 +32,7 @@ async def sign_in(request: Request, rest: Rest, typed: FormData | None) -> Respo
     try:
         await rest.send("POST", "/session", {"name": "", "password": ""} | take(controls, typed))
     except Refusal as refusal:
-        return render("entry.html", refusal.status, **page, trouble=refusal.detail)
+        return render("entry.html", refusal.status, **page, trouble=summary(refusal))
     return RedirectResponse(within_panel(request.query_params.get("next")), 303)
 
 
@@ -73,7 +74,7 @@ async def claim(request: Request, rest: Rest, typed: FormData | None, token: str
             for name, text in refusal.errors.items()
         }
         return render(
-            "entry.html", refusal.status, **page, trouble=not blame(controls, said) and refusal.detail
+            "entry.html", refusal.status, **page, trouble=not blame(controls, said) and summary(refusal)
         )
     response = render("entry.html", title="Your account is ready", is_ready=True)
     response.headers["Refresh"] = f"0; url={HOME}"

@@ -1,12 +1,15 @@
 """Renders a page: escaped, and under a content security policy that allows only the panel's scripts."""
 
+import json
+import secrets
+from functools import partial
 from pathlib import Path
 
 import segno
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader
 
-from api.panel import formatting
+from api.panel import causes, formatting
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -28,14 +31,19 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals["MONEY"] = formatting.MONEY
-_TEMPLATES.tests |= {"moment": formatting.is_moment, "amount": formatting.is_amount}
+_TEMPLATES.globals |= {"MONEY": formatting.MONEY, "new_key": secrets.token_urlsafe}
+_TEMPLATES.tests |= {"moment": formatting.is_moment, "amount": formatting.is_amount, "id": formatting.is_id}
 _TEMPLATES.filters |= {
     "ago": formatting.ago,
+    "as_json": partial(json.dumps, ensure_ascii=False, indent=2),
+    "cause": causes.explain,
+    "cell": formatting.cell,
     "label": formatting.label,
     "money": formatting.money,
     "pick": formatting.pick,
     "qr_code": _qr_code,
+    "sentence": formatting.sentence,
+    "spend": formatting.spend,
     "span": formatting.span,
     "tone": formatting.tone,
 }

@@ -1,7 +1,7 @@
 """The panel's only way to read or change anything: the REST API, called in process as the visitor."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -78,9 +78,11 @@ class Rest:
 
     async def all_items(self, path: str, **query: str | int) -> list[Record]:
         """Every page, for what is summed, counted or searched."""
+        return [item async for page in self.pages(path, **query) for item in page]
+
+    async def pages(self, path: str, **query: str | int) -> AsyncIterator[Sequence[Record]]:
         page = await self.find(path, limit=_PAGE, **query)
-        found = list(page.get("items", ()))
+        yield page.get("items", ())
         while cursor := page.get("next_cursor"):
             page = await self.get(path, limit=_PAGE, cursor=cursor, **query)
-            found += page["items"]
-        return found
+            yield page["items"]

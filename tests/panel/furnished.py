@@ -19,11 +19,15 @@ from tests.install import GROUP, OWNER, REPO, eventually
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PRIVATE = "between the two of us"
-_SKILL = "---\nname: release-notes\ndescription: Write release notes\n---\nList what changed.\n"
+SKILL = "---\nname: release-notes\ndescription: Write release notes\n---\nList what changed.\n"
 
 
-async def furnish(install):
+async def _serve(install):
     await install.start(TELEGRAM_ALLOWED_USERS=f"{OWNER},1001,1002,1003")
+
+
+async def furnish(install, start=_serve):
+    await start(install)
     team = await (await operator(install)).workspace()
     await _configure(install, team)
     await _talk(install, team)
@@ -39,7 +43,9 @@ async def _configure(install, team):
     path = f"/providers/{provider['id']}"
     await api.put(f"{path}/models/{install.model.model}/override", {"version": 0, "prices": PRICES})
     await api.post(f"{path}/discover")
-    await api.post("/providers", {"name": MARKUP, "base_url": install.model.base_url, "api_key": "spare"})
+    await api.post(
+        "/providers", {"name": MARKUP, "base_url": install.model.base_url, "api_key": install.model.api_key}
+    )
     await api.post("/deployment/operators", {"name": "colleague"})
     await team.post("/members", {"user_id": 4242, "name": MARKUP})
     await team.post("/invitations", {})
@@ -47,7 +53,7 @@ async def _configure(install, team):
         "/coding-policies", {"repository_id": repository["id"], "rules": {"checks": ["make test"]}}
     )
     await team.post("/review-policies", {"repository_id": repository["id"]})
-    await team.post("/skills", {"files": {"SKILL.md": _SKILL}})
+    await team.post("/skills", {"files": {"SKILL.md": SKILL}})
     path = f"/instructions/{(await team.post('/instructions', {'text': 'Be brief.'}))['id']}"
     approved = await team.post(
         f"{path}/approve", {"version": (await team.get(path))["version"], "revision": 1}

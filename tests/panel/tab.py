@@ -38,6 +38,13 @@ class Tab:
         await pressable.or_(self.page.get_by_role("link", name=name, exact=True)).first.click()
         await self.page.wait_for_load_state()
 
+    async def go(self, entry, tab=None):
+        """Through the menu, and then the tabs."""
+        await self.page.get_by_role("navigation").get_by_role("link", name=entry, exact=True).click()
+        if tab:
+            await self.page.locator(".tabs").get_by_role("link", name=tab, exact=True).click()
+        await self.page.wait_for_load_state()
+
     async def submit(self, fields, *, refused=None):
         """With the keyboard. Chromium reports the status of a refused form as an error, which is expected."""
         for label, value in fields.items():
@@ -45,7 +52,25 @@ class Tab:
         async with self.page.expect_navigation() as navigation:
             await field.press("Enter")
         assert (await navigation.value).status == (refused or 200), await self.page.inner_text("main")
-        self.errors = [error for error in self.errors if f"status of {refused}" not in error]
+        self.expect_refusal(refused)
+
+    def expect_refusal(self, status):
+        self.errors = [error for error in self.errors if f"status of {status}" not in error]
+
+    async def submit_twice(self, fields):
+        """As a double click does: the browser drops the first request's answer, and shows the second's."""
+        for label, value in fields.items():
+            await (field := self.page.get_by_label(label, exact=True)).fill(value)
+
+        async def send_another_first(route):
+            if route.request.method == "POST":
+                await route.fetch(max_redirects=0)
+            await route.continue_()
+
+        await self.page.route("**/*", send_another_first, times=1)
+        async with self.page.expect_navigation() as navigation:
+            await field.press("Enter")
+        assert (await navigation.value).status == 200, await self.page.inner_text("main")
 
     async def sees(self, text):
         await expect(self.page.locator("main")).to_contain_text(text)

@@ -24,7 +24,7 @@ async def test_the_demo_prints_a_link_that_opens_the_panel_on_what_was_asked_in_
 
     await page.goto(re.search(r"Panel: +(\S+)", demo.output)[1])
     await tab.sees("Needs a person")
-    await tab.click("Approvals")
+    await tab.go("Work", "Approvals")
 
     await expect(page.locator("tbody")).to_contain_text("pending")
     assert (await demo.stop()).code == 0

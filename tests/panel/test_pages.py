@@ -13,8 +13,9 @@ from api.panel.schema import Schema
 from api.panel.site import Site
 from tests.admin.client import PASSWORD, Api, claimed_operator
 from tests.admin.routes import application, schema
-from tests.install import open_install
+from tests.install import GROUP, open_install
 from tests.panel.furnished import MARKUP, PRIVATE, furnish
+from tests.panel.html_forms import API_TEXT, crawl, kind_of, text_of
 from tests.panel.tab import claimed
 
 HOME = "/admin/workspaces/default"
@@ -45,21 +46,9 @@ async def inside(tab, session):
     return tab
 
 
-def kind_of(url):
-    return re.sub(r"[0-9a-f-]{36}", "ID", url.partition("?")[0])
-
-
 @pytest.fixture(scope="module")
 async def crawled(session):
-    """One of each kind of page and form that links lead to, and its HTML."""
-    waiting, found = [HOME, f"{HOME}/setup"], {}
-    while waiting:
-        if kind_of(url := waiting.pop(0)) not in found:
-            reply = await session.send("GET", url)
-            assert reply.status == 200, (url, reply.body)
-            found[kind_of(url)] = url, reply.body
-            waiting += map(html.unescape, re.findall(r'<a [^>]*href="(/admin/[^"]+)"', reply.body))
-    return dict(found.values())
+    return await crawl(session, HOME, f"{HOME}/setup")
 
 
 def test_every_page_and_action_names_a_route_and_fields_that_exist(site):
@@ -88,7 +77,7 @@ async def test_every_page_is_sound_on_a_desktop_and_a_phone(site, crawled, insid
         pattern = compile_path(f"/admin{page.path}")[0]
         url = next((url for url in crawled if pattern.match(url.partition("?")[0])), None)
         assert url, f"no link leads to {page.path}"
-        await inside.page.goto(team.install.url + url.partition("?")[0])
+        await inside.page.goto(team.install.url + url)
         findings += await inside.inspect("-".join(re.findall(r"\w+", page.path.replace("_id", ""))))
     for key in ("add-a-coding-policy", "propose-a-schedule", "remove-this-member"):
         await inside.page.goto(team.install.url + next(url for url in crawled if key in url))
@@ -111,6 +100,16 @@ async def test_peoples_text_stays_text_and_private_text_and_secrets_are_on_no_pa
     policy = (await session.send("GET", HOME)).headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy
     assert "unsafe" not in policy
+
+
+async def test_no_page_shows_an_error_code_or_an_id_in_place_of_a_name(crawled):
+    pages = {url: text_of(body) for url, body in crawled.items() if "/logs" not in url}
+
+    assert {url: found[0] for url, text in pages.items() if (found := API_TEXT.search(text))} == {}
+    assert [url for url, text in pages.items() if str(GROUP) in text] == []
+    ids = r"(?<![\w-])[0-9a-f]{8}(-[0-9a-f]{4}){3}-"  # a workflow's id has a prefix, and no name
+    assert [url for url, text in pages.items() if re.search(ids, text)] == []
+    assert len(re.findall("<a ", crawled[HOME].partition("<nav")[2].partition("<form")[0])) <= 9
 
 
 async def test_what_needs_a_person_leads_to_where_it_is_settled(inside, team):
@@ -158,7 +157,7 @@ async def test_saving_any_edit_as_it_stands_is_accepted_and_changes_nothing(site
     for url in edits:
         await inside.page.goto(team.install.url + url)
         await inside.click("Save")
-        await expect(inside.page.locator(".notice"), url).to_contain_text("Done")
+        await expect(inside.page.locator(".notice"), url).to_contain_text(re.compile("Done|card was sent"))
 
     after = await team.items("/coding-policies"), await team.items("/members")
     assert len(edits) >= 7
@@ -171,7 +170,7 @@ async def test_on_a_phone_a_removal_waits_for_its_confirmation_and_locked_rows_o
     await page.set_viewport_size({"width": 390, "height": 844})
     await page.goto(team.install.url + HOME)
     await inside.click("Menu")
-    await inside.click("Members")
+    await inside.go("Team")
     await expect(page.get_by_role("row").filter(has_text="locked").get_by_role("link")).to_have_count(0)
 
     await page.get_by_role("row").filter(has_text="Leaver").get_by_role("link", name="Remove").click()
@@ -186,13 +185,13 @@ async def test_on_a_phone_a_removal_waits_for_its_confirmation_and_locked_rows_o
 async def test_a_plugins_tool_is_granted_a_revision_approved_and_older_rows_loaded(inside, team):
     page = inside.page
     await page.goto(f"{team.install.url}{HOME}/plugins")
-    for name in ("notes", "Grant", "Grant this tool", "Instructions", "Be brief."):
+    for name in ("notes", "Grant", "Grant this tool", "Assistant", "Instructions", "Be brief."):
         await inside.click(name)
     await expect(page.locator(".diff .good").first).to_contain_text("+")
     await inside.click("Approve")
     for user_id in range(9000, 9050):
         await team.post("/members", {"user_id": user_id})
-    await inside.click("Members")
+    await inside.go("Team")
     await inside.click("Show older")
 
     await expect(page.locator("#table0 tbody tr")).to_have_count(len(await team.items("/members")))
@@ -213,8 +212,12 @@ async def test_the_export_holds_every_charge_and_no_formula(team, crawled, sessi
 async def test_a_timeline_sums_every_charge_and_an_effect_finds_its_own_among_hundreds(team, session):
     sql = team.install.sql
     (first,) = await sql(
-        "SELECT * FROM charges WHERE subject_id IN (SELECT id FROM runs) AND state = 'unknown'"
+        "SELECT * FROM charges WHERE subject_id IN (SELECT id FROM runs) AND state IN ('unknown', 'verified')"
     )
+    reopen = "UPDATE {} SET state = $2 WHERE id = $1"
+    (effect_state,) = await sql("SELECT state FROM effects WHERE id = $1", first["effect_id"])
+    await sql(reopen.format("charges"), first["id"], "unknown")  # another test may have settled it
+    await sql(reopen.format("effects"), first["effect_id"], "unknown")
     await sql(
         """INSERT INTO charges SELECT (jsonb_populate_record(c, jsonb_build_object(
             'id', 'ffffffff-ffff-7fff-8fff-' || lpad(n::text, 12, '0'),
@@ -227,6 +230,8 @@ async def test_a_timeline_sums_every_charge_and_an_effect_finds_its_own_among_hu
         effect = await session.send("GET", f"{HOME}/effects/{first['effect_id']}")
     finally:
         await sql("DELETE FROM charges WHERE id::text LIKE 'ffffffff-%'")
+        await sql(reopen.format("charges"), first["id"], first["state"])
+        await sql(reopen.format("effects"), first["effect_id"], effect_state["state"])
 
     assert "Cost: $250." in run.body
     assert f"charge_id={first['id']}" in effect.body

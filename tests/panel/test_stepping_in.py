@@ -26,7 +26,7 @@ async def open_panel(install, tab):
 
 
 async def open_newest(tab, menu, depth=1):
-    await tab.click(menu)
+    await tab.go("Team" if menu == "Groups" else "Work", menu)
     for _ in range(depth):
         async with tab.page.expect_navigation():
             await tab.page.locator("#table0 tbody a").first.click()
@@ -130,14 +130,14 @@ async def test_a_missed_schedule_is_found_from_the_overview_then_run_and_edited(
 async def test_the_github_app_is_created_and_a_groups_time_zone_is_set_and_cleared(install, tab):
     await install.start()
     await open_panel(install, tab)
-    for name in ("Bot and GitHub", "Create a GitHub App"):
+    for name in ("Deployment", "Create a GitHub App"):
         await tab.click(name)
     await tab.submit({"Name": "Shop Desk"})
     await tab.page.locator(".result a").click()
     await tab.click("Continue on GitHub")
     await tab.sees("Enable Device Flow")
     assert await tab.inspect("app-created") == []
-    for name in ("Back to the panel", "Bot and GitHub"):
+    for name in ("Back to the panel", "Deployment"):
         await tab.click(name)
     await tab.sees("shop-desk")
 

@@ -2,6 +2,7 @@
 
 from api.panel.layout import Page
 from api.panel.pages import (
+    audit,
     automations,
     coding,
     deployment,
@@ -32,8 +33,9 @@ def all_pages(schema: Schema) -> list[Page]:
         *instructions.PAGES,
         *providers.IN_WORKSPACE,
         *spending.PAGES,
-        *settings.pages(schema),
         *providers.PAGES,
+        *settings.pages(schema),
+        *audit.PAGES,
         *deployment.PAGES,
         *setup.PAGES,
     ]

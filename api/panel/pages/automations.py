@@ -1,11 +1,56 @@
 """A workspace's schedules and subscriptions, and each time that they were due."""
 
-from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, switch
-from api.panel.rest import Record
+import asyncio
+from dataclasses import replace
+from functools import partial
+
+from api.panel import causes
+from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, has_any, switch
+from api.panel.rest import Place, Record, Refusal, Rest, fill
 
 _EVERY = f"{WORKSPACE}/automations"
 _ONE = f"{_EVERY}/{{automation_id}}"
 _ASKS = "Its owner gets a card in Telegram, and nothing changes until they approve."
+_CARD_POLLS, _POLL_SECONDS = 40, 0.25
+# The API's own descriptions are written for the model.
+_HINTS = {
+    "text": "The prompt, the skill's input or the reminder. A recap needs none.",
+    "skill": "Its name, if the task is a skill.",
+    "weekdays": "If it repeats weekly.",
+    "day": "Of the month, if it repeats monthly. 31 is always the last.",
+    "date": "If it runs once, such as 2027-01-31. Empty is the next time that it is that late.",
+    "in_minutes": "If it runs once, instead of a time.",
+    "timezone": "A zone or a city. Empty is the group's, the owner's or the workspace's.",
+    "repo": "As owner/name.",
+    "topic_id": "The topic's number, in a group that has topics. 0 is General.",
+}
+
+
+async def _card_arrived(rest: Rest, place: Place, proposal: Record) -> str | None:
+    path = fill(f"{WORKSPACE}/approvals/{{id}}", {**place, "id": proposal["approval_id"]})
+    for _ in range(_CARD_POLLS):
+        if (approval := await rest.get(path))["card"] != "pending":
+            break
+        await asyncio.sleep(_POLL_SECONDS)
+    if approval["card"] in ("failed", "cancelled"):
+        if approval["state"] == "pending":
+            await rest.send("POST", f"{path}/reject")
+        why = causes.explain(approval["card_cause"] or "delivery_withdrawn")
+        raise Refusal(409, f"The card could not be sent, so nothing was set up or changed: {why}.")
+    if approval["card"] != "sent":
+        return (
+            "Telegram has not confirmed the card yet. Nothing changes until its owner gets and approves it."
+        )
+    return None
+
+
+_propose = partial(
+    Action,
+    about=_ASKS,
+    hints=_HINTS,
+    confirm=_card_arrived,
+    done="The card was sent. Nothing changes until its owner approves it.",
+)
 
 
 def _as_request(automation: Record) -> Record:
@@ -25,7 +70,7 @@ def _as_request(automation: Record) -> Record:
 
 def _without_leftovers(body: Record) -> Record:
     """The form comes filled with the old weekdays and date, which would overrule a new repeat or delay."""
-    plan = dict(body["plan"])
+    plan = dict(body.get("plan", {}))
     if plan.get("repeat") != "weekly":
         plan.pop("weekdays", None)
     if plan.get("in_minutes"):
@@ -34,12 +79,11 @@ def _without_leftovers(body: Record) -> Record:
 
 
 def _edit(kind: str, *, is_timed: bool) -> Action:
-    return Action(
+    return _propose(
         "PUT",
         _ONE,
         f"Propose a change to this {kind}",
         label="Edit",
-        about=_ASKS,
         variant=f"{kind.title()}Request",
         initial=_as_request,
         amend=_without_leftovers,
@@ -47,6 +91,8 @@ def _edit(kind: str, *, is_timed: bool) -> Action:
     )
 
 
+_PAUSE, _RESUME = switch(_ONE, "paused", "Pause this automation", "Resume this automation")
+_HAS_MEMBERS = has_any(f"{WORKSPACE}/members")
 _RUNNING = [
     _edit("schedule", is_timed=True),
     _edit("subscription", is_timed=False),
@@ -55,9 +101,11 @@ _RUNNING = [
         f"{_ONE}/run",
         "Run this automation now",
         label="Run now",
-        when=lambda it: bool(it["plan"]["when"]),
+        when=lambda it: it["can_run"],
+        done="It has been started. Its outcome appears under Occurrences.",
     ),
-    *switch(_ONE, "paused", "Pause this automation", "Resume this automation"),
+    replace(_PAUSE, when=lambda it: not it["paused"] and bool(it["next_at"] or not it["plan"]["when"])),
+    _RESUME,
     Action(
         "DELETE",
         _ONE,
@@ -80,14 +128,20 @@ PAGES = [
                 link=_ONE,
                 empty="None yet. Tell the bot “post a recap every Friday at 17:00”, or propose one here.",
                 actions=[
-                    Action("POST", _EVERY, "Propose a schedule", about=_ASKS, variant="ScheduleRequest"),
-                    Action(
-                        "POST", _EVERY, "Propose a subscription", about=_ASKS, variant="SubscriptionRequest"
+                    _propose(
+                        "POST", _EVERY, "Propose a schedule", variant="ScheduleRequest", offered=_HAS_MEMBERS
+                    ),
+                    _propose(
+                        "POST",
+                        _EVERY,
+                        "Propose a subscription",
+                        variant="SubscriptionRequest",
+                        offered=has_any(f"{WORKSPACE}/repositories"),
                     ),
                 ],
             )
         ],
-        menu="Workspace",
+        menu="Assistant",
     ),
     Page(
         _ONE,

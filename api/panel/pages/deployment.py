@@ -1,10 +1,14 @@
 """What belongs to no workspace: the bot, the GitHub App, operators and one's own account."""
 
-from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, exists, switch
-from api.panel.pages.settings import AUDIT
+from dataclasses import replace
+
+from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, exists, has_any, switch
+from api.panel.pages import audit
 
 _OPERATOR = "/deployment/operators/{operator_id}"
 _PARKED = "/deployment/parked-updates/{parked_id}"
+_PARKED_JOBS = "/deployment/parked-jobs"
+RETRYING = "It is being tried again, and comes back here if it fails."
 _CLAIM = "Send them this link. It works once, and sets their password."
 
 ENTER_BOT = Action(
@@ -22,7 +26,16 @@ CREATE_APP = Action(
     shows="url expires_at",
     when=lambda app: not app,
 )
-
+_PAUSE, RESUME = switch(
+    "/deployment", "paused", "Pause everything", "Resume everything", "No workspace takes requests."
+)
+_DISABLE, _ENABLE = switch(
+    _OPERATOR,
+    "disabled",
+    "Disable this operator",
+    "Enable this operator",
+    "Their sessions, tokens and links are revoked.",
+)
 
 _WORKSPACES = Table(
     "",
@@ -58,9 +71,7 @@ _DEPLOYMENT = [
         "/deployment",
         "release paused from_environment",
         about="What the environment sets is locked here. Change it there, then restart.",
-        actions=switch(
-            "/deployment", "paused", "Pause everything", "Resume everything", "No workspace takes requests."
-        ),
+        actions=[_PAUSE, RESUME],
     ),
     *_CONNECTIONS,
     Table(
@@ -69,8 +80,24 @@ _DEPLOYMENT = [
         "created_at update_id error",
         empty="None. An update from Telegram that RepoDesk fails to handle waits here.",
         row_actions=[
-            Action("POST", f"{_PARKED}/retry", "Retry this update", label="Retry"),
+            Action("POST", f"{_PARKED}/retry", "Retry this update", label="Retry", done=RETRYING),
             Action("DELETE", _PARKED, "Discard this update", label="Discard", warning="It is never handled."),
+        ],
+    ),
+    Table(
+        "Parked workflows",
+        _PARKED_JOBS,
+        "summary failures parked_at workflow_id",
+        empty="None. Work whose workflow keeps failing waits here.",
+        actions=[
+            Action(
+                "POST",
+                f"{_PARKED_JOBS}/retry",
+                "Retry every parked workflow",
+                label="Retry all",
+                offered=has_any(_PARKED_JOBS),
+                done=RETRYING,
+            )
         ],
     ),
 ]
@@ -88,20 +115,15 @@ _OPERATORS = Table(
             "New claim link",
             shows="url expires_at",
             about=_CLAIM,
-            when=lambda operator: not operator["claimed"],
+            when=lambda operator: not (operator["claimed"] or operator["disabled"]),
         ),
-        *switch(
-            _OPERATOR,
-            "disabled",
-            "Disable this operator",
-            "Enable this operator",
-            "Their sessions, tokens and links are revoked.",
-        ),
+        replace(_DISABLE, when=lambda operator: not (operator["disabled"] or operator["manages_deployment"])),
+        _ENABLE,
     ],
 )
 
 
-def _passes(kind: str, empty: str, *actions: Action) -> Table:
+def _credentials(kind: str, empty: str, *actions: Action) -> Table:
     revoke = Action(
         "DELETE",
         f"/operator/{kind}s/{{{kind}_id}}",
@@ -128,16 +150,22 @@ _ACCOUNT = [
         "/operator",
         "name manages_deployment telegram_user_id",
         actions=[
-            Action("PUT", "/operator/password", "Change your password", about="It ends your other sessions.")
+            Action(
+                "PUT",
+                "/operator/password",
+                "Change your password",
+                about="It ends your other sessions.",
+                when=lambda operator: operator["claimed"],
+            )
         ],
     ),
-    _passes(
+    _credentials(
         "token",
         "A token lets a script use the REST API as you.",
         Action("POST", "/operator/tokens", "Create a token", shows="token expires_at"),
     ),
-    _passes("session", ""),
-    Table("Your changes outside workspaces", "/operator/audit", AUDIT, limit=10, empty="None yet."),
+    _credentials("session", ""),
+    audit.table("Your changes outside workspaces", "/operator/audit", limit=10, empty="None yet."),
 ]
 
 PAGES = [
@@ -146,7 +174,6 @@ PAGES = [
         "Workspaces",
         [_WORKSPACES],
         about="A team's own members and budget.",
-        menu="Deployment",
     ),
     Page("/deployment", "Bot and GitHub", _DEPLOYMENT, menu="Deployment", restricted=True),
     Page("/deployment/operators", "Operators", [_OPERATORS], menu="Deployment", restricted=True),
@@ -158,5 +185,5 @@ PAGES = [
         menu="Deployment",
         restricted=True,
     ),
-    Page("/operator", "Account and tokens", _ACCOUNT, menu="Deployment"),
+    Page("/operator", "Account and tokens", _ACCOUNT),
 ]

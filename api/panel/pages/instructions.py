@@ -1,4 +1,6 @@
-"""The pages for instructions, skills, memory and plugin tools."""
+"""The pages for instructions, skills and memory."""
+
+from dataclasses import replace
 
 from api.panel.context import PageContext
 from api.panel.layout import WORKSPACE, Action, Custom, Facts, Page, Table
@@ -15,6 +17,7 @@ def _pages(kind: str, fields: str, empty: str, add: Action, revise: Action) -> l
     approve = Action(
         "POST", f"{one}/approve", f"Approve {kind}", label="Approve", carry={"revision": "number"}
     )
+    roll_back = replace(approve, title=f"Roll the {kind} back", label="Roll back to this")
     disable = Action(
         "POST", f"{one}/disable", f"Disable {kind}", label="Disable", when=lambda it: it["enabled"]
     )
@@ -24,17 +27,20 @@ def _pages(kind: str, fields: str, empty: str, add: Action, revise: Action) -> l
 
     async def revisions(visit: PageContext) -> Record:
         whole, shown = await visit.get(one), []
-        for revision in await visit.items(f"{one}/revisions"):
+        for revision in await visit.all_items(f"{one}/revisions"):
             in_force = whole["enabled"] and whole["approved"] == revision["number"]
-            buttons = [] if in_force else visit.buttons([approve], {**revision, "version": whole["version"]})
-            shown.append((revision, in_force, buttons))
-        return {"revisions": shown}
+            is_earlier = revision["approved_at"] and revision["number"] < whole["approved"]
+            actions = [] if in_force else [roll_back if is_earlier else approve]
+            shown.append(
+                (revision, in_force, visit.buttons(actions, {**revision, "version": whole["version"]}))
+            )
+        return {"revisions": shown, "is_enabled": whole["enabled"]}
 
     listing = Table("", every, f"{fields} enabled approved latest", link=one, empty=empty, actions=[add])
-    facts = Facts("As approved", one, f"{fields} enabled approved latest", actions=[revise, disable, delete])
+    facts = Facts("Details", one, f"{fields} enabled approved latest", actions=[revise, disable, delete])
     return [
-        Page(every, f"{kind.title()}s", [listing], menu="Workspace"),
-        Page(one, kind.title(), [facts, Custom("revisions.html", revisions, [approve])]),
+        Page(every, f"{kind.title()}s", [listing], menu="Assistant"),
+        Page(one, kind.title(), [facts, Custom("revisions.html", revisions, [approve, roll_back])]),
     ]
 
 
@@ -42,7 +48,9 @@ _IMPORT = Action(
     "POST",
     _SKILLS,
     "Import a skill",
-    about=f"A name that is known already gets a new revision. {_AWAITS}",
+    about=f"A name that is known already gets a new revision, which keeps its other files. {_AWAITS}",
+    fixed={"keep_other_files": True},
+    hints={"files": "The whole file, with its name and description between two lines of ---."},
     leaves=f"{_SKILLS}/{{guidance_id}}",
 )
 _FORGET = Action(
@@ -72,6 +80,7 @@ PAGES = [
             _INSTRUCTIONS,
             "Draft an instruction",
             about=_AWAITS,
+            hints={"topic_id": "Empty covers every topic of the group. Else a topic's number; 0 is General."},
             leaves=f"{_INSTRUCTIONS}/{{guidance_id}}",
         ),
         Action(
@@ -80,6 +89,8 @@ PAGES = [
             "Reword",
             about=_AWAITS,
             source=f"{_INSTRUCTIONS}/{{guidance_id}}",
+            initial=lambda it: {"text": it["draft"] or it["text"]},
+            hints={"text": "It starts from the draft that is waiting, if there is one."},
         ),
     ),
     *_pages(
@@ -98,7 +109,7 @@ PAGES = [
                 empty="What the assistant remembers from groups appears here. Private memories never do.",
             )
         ],
-        menu="Workspace",
+        menu="Assistant",
     ),
     Page(
         _MEMORY,

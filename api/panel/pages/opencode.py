@@ -1,6 +1,6 @@
 """OpenCode's sessions, their turns, and who may use it."""
 
-from api.panel.layout import WORKSPACE, Action, Facts, Page, Table
+from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, has_any
 from api.panel.pages.timeline import cancel, timeline
 
 _ROOT = f"{WORKSPACE}/opencode"
@@ -22,7 +22,11 @@ _GRANTS = Table(
     empty="Nobody has been granted it here.",
     actions=[
         Action(
-            "POST", f"{_ROOT}/grants", "Grant OpenCode", warning="They can run any command on the machines."
+            "POST",
+            f"{_ROOT}/grants",
+            "Grant OpenCode",
+            warning="They can run any command on the machines.",
+            offered=has_any(f"{WORKSPACE}/members"),
         )
     ],
     row_actions=[

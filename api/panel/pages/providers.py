@@ -1,14 +1,17 @@
-"""Model providers and plugins: what the deployment connects to, and who may use it."""
+"""Model providers: their addresses and keys, their models' prices, and who may use them."""
 
-from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, always, unlocked
-from api.panel.pages.spending import PRICES
-from api.panel.rest import Record
+from collections.abc import Sequence
+
+from api.panel.context import PageContext
+from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, unlocked
+from api.panel.pages import plugins
+from api.panel.pages.spending import OVERRIDE, PRICES
+from api.panel.rest import Place, Record, Refusal, Rest, fill
 
 _PROVIDER = "/providers/{provider_id}"
 _MODEL = f"{_PROVIDER}/models/{{model}}"
 _CREDENTIAL = "/credentials/{provider_id}"
-_PLUGIN = "/plugins/{plugin_id}"
-_GRANTS = f"{WORKSPACE}/plugin-grants"
+CHECKED = {"verify": True}  # the API tries the address and the key before it saves them
 
 
 def _owned(provider: Record) -> bool:
@@ -19,13 +22,41 @@ def _changeable(provider: Record) -> bool:
     return _owned(provider) and unlocked(provider)
 
 
+async def _answered(_: Rest, __: Place, trial: Record) -> None:
+    if not trial["ok"]:
+        raise Refusal(422, trial["detail"], {"model": trial["detail"]})
+
+
+async def _with_unlisted(visit: PageContext, models: Sequence[Record]) -> list[Record]:
+    """Adds the id that was searched for, or else those that the workspace uses, to be priced."""
+    provider = await visit.get(_PROVIDER)
+    if searched := visit.query.get("search", "").strip():
+        wanted = [] if models else [searched]
+    else:
+        selections = await visit.items(f"{WORKSPACE}/models") if visit.workspace else []
+        wanted = sorted({each["model"] for each in selections if each["provider_id"] == provider["id"]})
+    is_first_page = not any(name.startswith("after") for name in visit.query)
+    missing = [model for model in wanted if is_first_page and model not in (each["model"] for each in models)]
+    unlisted = [await visit.rest.get(fill(_MODEL, {**visit.place, "model": model})) for model in missing]
+    return [{**model, "owned": provider["owned"]} for model in (*unlisted, *models)]
+
+
+EDIT_PROVIDER = Action(
+    "PATCH",
+    _PROVIDER,
+    "Edit the provider",
+    label="Edit",
+    when=_changeable,
+    fixed=CHECKED,
+    required="name base_url api",
+)
 _PROVIDERS = Table(
     "Providers",
     "/providers",
-    "name base_url api discovered_at from_settings",
+    "name base_url fault discovered_at from_settings",
     link=_PROVIDER,
-    empty="Add any OpenAI-compatible API: OpenAI, OpenRouter, a gateway, or a model on your own machine.",
-    actions=[Action("POST", "/providers", "Add a provider", leaves=_PROVIDER)],
+    empty="Add OpenAI, Anthropic, OpenRouter, a gateway, or a model on your own machine.",
+    actions=[Action("POST", "/providers", "Add a provider", fixed=CHECKED, leaves=_PROVIDER)],
 )
 _CREDENTIALS = Table(
     "Credentials",
@@ -34,7 +65,7 @@ _CREDENTIALS = Table(
     about="Keys are stored encrypted, and can be replaced but never read.",
     empty="Each provider's key is listed here.",
     row_actions=[
-        Action("PUT", _CREDENTIAL, "Replace the key", label="Replace"),
+        Action("PUT", _CREDENTIAL, "Replace the key", label="Replace", fixed=CHECKED),
         Action(
             "DELETE",
             _CREDENTIAL,
@@ -49,18 +80,18 @@ _ONE_PROVIDER = [
     Facts(
         "Connection",
         _PROVIDER,
-        "name base_url api has_key billing_group off_peak discovered_at from_settings",
+        "name fault base_url api has_key billing_group off_peak discovered_at from_settings",
         actions=[
             Action("POST", f"{_PROVIDER}/discover", "Discover models", when=_owned),
-            Action("POST", f"{_PROVIDER}/test", "Make a test call", shows="ok detail", when=_owned),
-            Action("PATCH", _PROVIDER, "Edit the provider", label="Edit", when=_changeable),
+            Action("POST", f"{_PROVIDER}/test", "Make a test call", shows="detail", confirm=_answered),
+            EDIT_PROVIDER,
             Action(
                 "DELETE",
                 _PROVIDER,
                 "Remove this provider",
                 label="Remove",
                 warning="Its key and its models go with it.",
-                when=_changeable,
+                when=lambda provider: _changeable(provider) and not provider["in_use"],
                 leaves="/providers",
             ),
         ],
@@ -68,20 +99,12 @@ _ONE_PROVIDER = [
     Table(
         "Models",
         f"{_PROVIDER}/models",
-        f"model {PRICES} figures.prices.source",
+        f"model listed {PRICES} figures.prices.source",
         filters="search",
+        about="To price a model that the provider does not list, search for its id.",
         empty="Discover them. A model that is not listed can still be selected by its id.",
-        row_actions=[
-            Action(
-                "PUT",
-                f"{_MODEL}/override",
-                "Override prices and limits",
-                label="Override",
-                about="Prices are for a million tokens. What you leave empty comes from the provider.",
-                source=_MODEL,
-                initial=lambda model: model.get("override") or {},
-            )
-        ],
+        extend=_with_unlisted,
+        row_actions=[OVERRIDE],
     ),
     Table(
         "Shared with",
@@ -100,75 +123,9 @@ _ONE_PROVIDER = [
         ],
     ),
 ]
-_GRANTED = Table(
-    "Granted to this workspace",
-    _GRANTS,
-    "tool plugin read_only in_force created_at",
-    empty="The assistant gets a plugin's tool only once it is granted, on that plugin's page.",
-    row_actions=[
-        Action(
-            "DELETE",
-            f"{_GRANTS}/{{grant_id}}",
-            "Revoke this tool",
-            label="Revoke",
-            warning="The assistant can no longer call it.",
-        )
-    ],
-)
-_INSTALLED = Table(
-    "Installed",
-    "/plugins",
-    "name location revision changed",
-    link=_PLUGIN,
-    empty="A plugin is an MCP server: a command on this machine, or an address.",
-    actions=[
-        Action("POST", "/plugins", "Install a plugin", about="Give a command or a link.", leaves=_PLUGIN)
-    ],
-)
-_ONE_PLUGIN = [
-    Facts(
-        "Server",
-        _PLUGIN,
-        "name location timeout_seconds revision changed",
-        actions=[
-            Action("POST", f"{_PLUGIN}/discover", "Discover tools"),
-            Action("PATCH", _PLUGIN, "Change the time limit", only="timeout_seconds"),
-            Action("PATCH", _PLUGIN, "Replace the server", only="server"),
-            Action(
-                "DELETE",
-                _PLUGIN,
-                "Uninstall this plugin",
-                label="Uninstall",
-                warning="Every workspace loses its tools.",
-                leaves=f"{WORKSPACE}/plugins",
-            ),
-        ],
-    ),
-    Table(
-        "Tools",
-        _PLUGIN,
-        "name description parameters.properties",
-        within="tools",
-        about="Read each description before you grant it: the model will.",
-        empty="Discover them first.",
-        row_actions=[
-            Action(
-                "POST",
-                _GRANTS,
-                "Grant this tool",
-                label="Grant",
-                carry={"plugin_id": "outer.id", "revision": "outer.revision", "tool": "name"},
-                when=always,
-            )
-        ],
-    ),
-]
 
-IN_WORKSPACE = [
-    Page(f"{WORKSPACE}/plugins", "Plugins", [_GRANTED, _INSTALLED], menu="Workspace"),
-    Page(_PLUGIN, "Plugin", _ONE_PLUGIN),
-]
+IN_WORKSPACE = plugins.PAGES
 PAGES = [
-    Page("/providers", "Providers", [_PROVIDERS, _CREDENTIALS], menu="Deployment"),
+    Page("/providers", "Providers", [_PROVIDERS, _CREDENTIALS], menu="Models"),
     Page(_PROVIDER, "Provider", _ONE_PROVIDER),
 ]

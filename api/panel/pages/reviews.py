@@ -1,6 +1,7 @@
 """Pull request reviews, their findings, and each repository's policy for them."""
 
 from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, in_state
+from api.panel.pages.coding import lacks_a_policy
 from api.panel.pages.timeline import cancel, timeline
 
 REVIEW = f"{WORKSPACE}/reviews/{{review_id}}"
@@ -12,7 +13,7 @@ POLICIES = Table(
     _POLICIES,
     "repository_id rules",
     empty="Without one, a pull request is reviewed only when someone asks.",
-    actions=[Action("POST", _POLICIES, "Add a review policy")],
+    actions=[Action("POST", _POLICIES, "Add a review policy", offered=lacks_a_policy(_POLICIES))],
     row_actions=[
         Action("PUT", _POLICY, "Change the review policy", label="Change"),
         Action(

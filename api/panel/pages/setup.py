@@ -1,15 +1,16 @@
 """The guided set-up. It keeps no progress of its own: each step is done when what it makes exists."""
 
 import asyncio
-import contextlib
 from collections.abc import Sequence
 
-from api.panel.actions import open_form
-from api.panel.context import PageContext
+from api.panel.actions import Form, open_form
+from api.panel.context import Button, PageContext
 from api.panel.layout import WORKSPACE, Action, Custom, Page
-from api.panel.pages.deployment import CREATE_APP, ENTER_BOT
-from api.panel.pages.team import ADD_REPOSITORY, ENTER_TOKEN, OWNER_LINK
-from api.panel.rest import Place, Record, Refusal, Rest, fill
+from api.panel.pages.deployment import CREATE_APP, ENTER_BOT, RESUME
+from api.panel.pages.providers import CHECKED, EDIT_PROVIDER
+from api.panel.pages.spending import OVERRIDE, advice_on_selection, try_and_select
+from api.panel.pages.team import ADD_REPOSITORY, ENTER_TOKEN, OWNER_LINK, REMOVE_REPOSITORY
+from api.panel.rest import Place, Record, Rest
 
 _SETUP = f"{WORKSPACE}/setup"
 _CHAT_MODEL = f"{WORKSPACE}/models/chat"
@@ -22,29 +23,13 @@ _STEPS = {
 }
 
 
-async def _add_and_discover(rest: Rest, _: Place, body: Record) -> Record:
-    provider = await rest.send("POST", "/providers", body)
-    with contextlib.suppress(Refusal):  # some list no models, and the test call says what else is wrong
-        await rest.send("POST", fill("/providers/{id}/discover", {"id": provider["id"]}))
-    return provider
-
-
-async def _test_and_select(rest: Rest, place: Place, body: Record) -> Record:
-    path = fill("/providers/{id}", {"id": body.get("provider_id", "")})
-    if (await rest.get(path))["owned"]:
-        trial = await rest.send("POST", f"{path}/test", {"model": body.get("model", "")})
-        if not trial["ok"]:
-            raise Refusal(422, trial["detail"], {"model": trial["detail"]})
-    return await rest.send("PUT", fill(_CHAT_MODEL, place), body)
-
-
 _ADD_PROVIDER = Action(
     "POST",
     "/providers",
     "Connect a provider",
-    about="Any OpenAI-compatible API, such as https://api.openai.com/v1. Its models are discovered.",
-    only="name base_url api_key",
-    instead=_add_and_discover,
+    about="Choose a preset, or give a name and an address. RepoDesk tries the key, and lists the models.",
+    only="preset name base_url api_key",
+    fixed=CHECKED,
 )
 _CHOOSE_MODEL = Action(
     "PUT",
@@ -52,9 +37,22 @@ _CHOOSE_MODEL = Action(
     "Test and use this model",
     about="RepoDesk makes one call of a few tokens, and selects the model only if it answers.",
     only="provider_id model",
-    instead=_test_and_select,
+    required="provider_id model",
+    instead=try_and_select,
+    confirm=advice_on_selection,
 )
-_ACTIVATE = Action("POST", f"{WORKSPACE}/activation", "Activate", about="Everything is in place.")
+_PAUSED = (
+    "Everything is paused, so no workspace takes requests. Whoever manages the deployment can resume it."
+)
+
+
+async def _is_active(_: Rest, __: Place, activation: Record) -> str | None:
+    return None if activation["active"] else f"The workspace is ready, but not active. {_PAUSED}"
+
+
+_ACTIVATE = Action(
+    "POST", f"{WORKSPACE}/activation", "Activate", about="Everything is in place.", confirm=_is_active
+)
 
 
 async def landing(visit: PageContext) -> str:
@@ -69,11 +67,12 @@ async def _load(visit: PageContext) -> Record:
     )
     repositories = await visit.items(f"{WORKSPACE}/repositories")
     lacks = {check["name"]: check["lacks"] for check in activation["checks"] if check["lacks"]}
+    lacks |= {"deployment": _PAUSED} if activation["deployment_paused"] else {}
     activated = activation["active"] and await visit.items(f"{WORKSPACE}/audit", action="workspace.activated")
     made: Record = {
         "bot": bot if "bot" not in lacks else None,
         "model": model,
-        "github": repositories and repositories[0],
+        "github": next((each for each in repositories if not each["trouble"]), None),
         "owner": "owner" not in lacks,
         "activate": activated,
     }
@@ -85,6 +84,8 @@ async def _load(visit: PageContext) -> Record:
     row = {"purpose": "chat", "version": activation["version"] if step == "activate" else 0}
     actions = [] if locked else await _actions(visit, step, made, lacks)
     forms = [await open_form(visit, each, visit.carried(each, row)) for each in actions]
+    if step == "model" and not model:
+        await _suggest_a_model(visit, forms)
     lacking = (
         lacks.values()
         if step == "activate"
@@ -92,20 +93,49 @@ async def _load(visit: PageContext) -> Record:
         if bot["has_token"] and "bot" in lacks
         else []
     )
-    return {"steps": _STEPS, "step": step, "made": made, "forms": forms, "lacking": lacking, "locked": locked}
+    corrections = [] if locked else await _corrections(visit, step, model, repositories, lacks)
+    shown = {"forms": forms, "lacking": lacking, "locked": locked, "corrections": corrections}
+    return {"steps": _STEPS, "step": step, "made": made, **shown}
+
+
+async def _suggest_a_model(visit: PageContext, forms: Sequence[Form]) -> None:
+    providers = await visit.items("/providers")
+    for control in (control for form in forms for control in form.controls if control.name == "model"):
+        if len(providers) == 1 and providers[0]["suggested_model"]:
+            control.typed = [providers[0]["suggested_model"]]
+
+
+async def _corrections(
+    visit: PageContext, step: str, model: Record, repositories: Sequence[Record], lacks: Record
+) -> list[tuple[str, list[Button]]]:
+    """What the step has made so far, each with the buttons that correct it."""
+    found: list[tuple[str, Action, Record]] = []
+    providers = await visit.all_items("/providers")
+    if step == "model" and providers:
+        found += [(f"{each['name']}, at {each['base_url']}", EDIT_PROVIDER, each) for each in providers]
+        found.append(("Another provider", _ADD_PROVIDER, {}))
+    if step == "github":
+        found += [(each["full_name"], REMOVE_REPOSITORY, each) for each in repositories]
+        if token := await visit.find(f"{WORKSPACE}/github/token"):
+            found.append((f"The token of {token['login']}", ENTER_TOKEN, token))
+    if step in ("model", "activate") and "prices" in lacks:
+        owned = any(each["owned"] and each["id"] == model["provider_id"] for each in providers)
+        found.append((f"{model['model']} has no known price", OVERRIDE, {**model, "owned": owned}))
+    if step == "activate" and "deployment" in lacks and visit.manages:
+        found.append(("The deployment", RESUME, await visit.get("/deployment")))
+    return [(name, visit.buttons([action], row)) for name, action, row in found]
 
 
 async def _actions(visit: PageContext, step: str, made: Record, lacks: Record) -> Sequence[Action]:
-    manages = visit.session["operator"]["manages_deployment"]
     match step:
         case "bot":
-            return [ENTER_BOT] if manages else []
+            return [ENTER_BOT] if visit.manages else []
         case "model":
             return [_CHOOSE_MODEL] if await visit.items("/providers") else [_ADD_PROVIDER]
         case "github" if await visit.find(f"{WORKSPACE}/github/token") or await visit.find("/github/app"):
             return [ADD_REPOSITORY]
         case "github":
-            return [ENTER_TOKEN, CREATE_APP] if manages else [ENTER_TOKEN]
+            return [ENTER_TOKEN, CREATE_APP] if visit.manages else [ENTER_TOKEN]
         case "owner":
             return [OWNER_LINK] if made["bot"] else []
     return [] if lacks or made["activate"] else [_ACTIVATE]

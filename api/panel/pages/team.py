@@ -1,7 +1,13 @@
 """A workspace's people, groups and repositories."""
 
-from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, always, exists
+from collections.abc import Sequence
+
+from api.panel import causes
+from api.panel.context import PageContext
+from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, always, exists, has_any, unlocked
 from api.panel.pages import coding, reviews
+from api.panel.pages.deployment import RETRYING
+from api.panel.rest import Place, Record, Refusal, Rest
 
 _MEMBER = f"{WORKSPACE}/members/{{member_id}}"
 _KNOCK = f"{WORKSPACE}/turned-away/{{knock_id}}"
@@ -10,7 +16,34 @@ _GROUP = f"{WORKSPACE}/groups/{{group_id}}"
 _REPOSITORIES = f"{WORKSPACE}/repositories"
 _REPOSITORY = f"{_REPOSITORIES}/{{repository_id}}"
 _TOKEN = f"{WORKSPACE}/github/token"
+_PARKED = f"{WORKSPACE}/github/parked-events"
 _LINK = "url command expires_at"
+
+
+async def _has_bot(visit: PageContext) -> bool:
+    return bool((await visit.get("/bot"))["has_token"])
+
+
+async def _reaches_github(visit: PageContext) -> bool:
+    """Only whoever manages the deployment can see whether there is an App."""
+    return bool(not visit.manages or await visit.find(_TOKEN) or await visit.find("/github/app"))
+
+
+async def _mark_the_only_owner(visit: PageContext, members: Sequence[Record]) -> Sequence[Record]:
+    if sum(member["role"] == "owner" for member in members) != 1:
+        return members
+    is_only = sum(member["role"] == "owner" for member in await visit.all_items(_MEMBERS.path)) == 1
+    return [{**member, "is_only_owner": is_only and member["role"] == "owner"} for member in members]
+
+
+def _can_go(member: Record) -> bool:
+    return unlocked(member) and not member.get("is_only_owner")
+
+
+async def _was_reached(_: Rest, __: Place, repository: Record) -> None:
+    if trouble := repository["trouble"]:
+        raise Refusal(409, f"{repository['full_name']} could not be synced: {causes.explain(trouble)}.")
+
 
 OWNER_LINK = Action(
     "POST",
@@ -19,6 +52,7 @@ OWNER_LINK = Action(
     only="kind",
     fixed={"kind": "owner"},
     shows=_LINK,
+    offered=_has_bot,
     about="Scan it with your phone, or open the link, then press Start in Telegram. "
     "That ends your browser sessions, so you will be asked to sign in again.",
 )
@@ -28,7 +62,16 @@ ENTER_TOKEN = Action(
     "Enter a GitHub token",
     about="It should read Contents, and write Issues and Pull requests. Every member shares it.",
 )
-ADD_REPOSITORY = Action("POST", _REPOSITORIES, "Add a repository", about="As owner/name, or its address.")
+ADD_REPOSITORY = Action(
+    "POST", _REPOSITORIES, "Add a repository", about="As owner/name, or its address.", offered=_reaches_github
+)
+REMOVE_REPOSITORY = Action(
+    "DELETE",
+    _REPOSITORY,
+    "Remove this repository",
+    label="Remove",
+    warning="Its policies and subscriptions go with it. Nothing changes on GitHub.",
+)
 
 _MEMBERS = Table(
     "",
@@ -42,21 +85,24 @@ _MEMBERS = Table(
             "Invite someone",
             only="role",
             shows=_LINK,
+            offered=_has_bot,
             about="The link admits one person.",
         ),
-        Action("POST", f"{WORKSPACE}/members", "Add by user id"),
+        Action("POST", f"{WORKSPACE}/members", "Add by user id", unlisted="user_id"),
         OWNER_LINK,
     ],
     row_actions=[
-        Action("PATCH", _MEMBER, "Change role"),
+        Action("PATCH", _MEMBER, "Change role", when=_can_go),
         Action(
             "DELETE",
             _MEMBER,
             "Remove this member",
             label="Remove",
             warning="Their running requests stop, and their waiting proposals are rejected.",
+            when=_can_go,
         ),
     ],
+    extend=_mark_the_only_owner,
 )
 _TURNED_AWAY = Table(
     "Turned away",
@@ -97,6 +143,7 @@ _GROUPS = Table(
             only="kind",
             fixed={"kind": "group"},
             shows=_LINK,
+            offered=_has_bot,
             about="Open it as an admin of both this workspace and the group, and choose the group.",
         )
     ],
@@ -105,14 +152,16 @@ _GROUPS = Table(
     ],
 )
 _ONE_GROUP = [
-    Facts("Group", _GROUP, "title chat_id from_settings created_at"),
+    Facts("Group", _GROUP, "chat_id from_settings created_at"),
     Table(
         "Repositories",
         f"{_GROUP}/repositories",
         "full_name info.private",
         about="Everyone in the group sees the answers about these.",
         empty="None is attached.",
-        actions=[Action("POST", f"{_GROUP}/repositories", "Attach a repository")],
+        actions=[
+            Action("POST", f"{_GROUP}/repositories", "Attach a repository", offered=has_any(_REPOSITORIES))
+        ],
         row_actions=[
             Action(
                 "DELETE",
@@ -143,21 +192,37 @@ _CONNECTED = [
     Table(
         "Connected",
         _REPOSITORIES,
-        "full_name info.default_branch info.private is_shared trouble from_settings",
+        "full_name info.default_branch is_shared allows_merging trouble from_settings",
         empty="None yet. Enter a token below or install the GitHub App, then add one.",
         actions=[
             ADD_REPOSITORY,
-            Action("POST", f"{_REPOSITORIES}/discover", "See what can be added", shows="names"),
+            Action(
+                "POST",
+                f"{_REPOSITORIES}/discover",
+                "See what can be added",
+                shows="names",
+                offered=_reaches_github,
+            ),
         ],
         row_actions=[
-            Action("POST", f"{_REPOSITORY}/sync", "Sync with GitHub", label="Sync", when=always),
             Action(
-                "DELETE",
-                _REPOSITORY,
-                "Remove this repository",
-                label="Remove",
-                warning="Its policies and subscriptions go with it. Nothing changes on GitHub.",
+                "POST",
+                f"{_REPOSITORY}/sync",
+                "Sync with GitHub",
+                label="Sync",
+                when=always,
+                confirm=_was_reached,
             ),
+            Action(
+                "POST",
+                f"{_REPOSITORY}/check-permissions",
+                "Check permissions",
+                label="Permissions",
+                shows="advice",
+                when=always,
+            ),
+            Action("PATCH", _REPOSITORY, "Set approving and merging", label="Merging", when=always),
+            REMOVE_REPOSITORY,
         ],
     ),
     coding.POLICIES,
@@ -184,11 +249,20 @@ _CONNECTED = [
         "user_id login created_at",
         empty="With the GitHub App, members connect their own accounts by sending /github connect.",
     ),
+    Table(
+        "Parked events",
+        _PARKED,
+        "created_at repository_id listener error",
+        empty="None. An event from GitHub that RepoDesk fails to handle waits here.",
+        row_actions=[
+            Action("POST", f"{_PARKED}/{{event_id}}/retry", "Retry this event", label="Retry", done=RETRYING)
+        ],
+    ),
 ]
 
 PAGES = [
-    Page(f"{WORKSPACE}/members", "Members", [_MEMBERS, _TURNED_AWAY, _OPEN_INVITATIONS], menu="Workspace"),
-    Page(f"{WORKSPACE}/groups", "Groups", [_GROUPS], about="Where the bot speaks.", menu="Workspace"),
+    Page(f"{WORKSPACE}/members", "Members", [_MEMBERS, _TURNED_AWAY, _OPEN_INVITATIONS], menu="Team"),
+    Page(f"{WORKSPACE}/groups", "Groups", [_GROUPS], about="Where the bot speaks.", menu="Team"),
     Page(_GROUP, "Group", _ONE_GROUP),
-    Page(_REPOSITORIES, "Repositories", _CONNECTED, menu="Workspace"),
+    Page(_REPOSITORIES, "Repositories", _CONNECTED, menu="Repositories"),
 ]

@@ -26,6 +26,7 @@ class TimelineEntry:
     seconds: float | None = None
     charge: Record | None = None
     url: str = ""
+    cause: str | None = None
 
 
 def cancel(path: str, what: str) -> Action:
@@ -80,7 +81,8 @@ def _effect(visit: PageContext, effect: Record, charge: Record | None) -> Timeli
         at=effect["created_at"],
         title=label(effect["kind"]),
         state=effect["state"],
-        detail=effect["cause"] or (charge["terms"]["model"] if charge else ""),
+        detail=charge["terms"]["model"] if charge else "",
+        cause=effect["cause"],
         seconds=effect["settled_at"] and between(effect["created_at"], effect["settled_at"]),
         charge=charge,
         url=visit.url(f"{WORKSPACE}/effects/{{effect_id}}", effect),

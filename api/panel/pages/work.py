@@ -106,7 +106,7 @@ LEDGER = [
             Facts(
                 "Proposal",
                 _APPROVAL,
-                "action state user_id chat_id proposal expires_at decided_by decided_at",
+                "action state card user_id chat_id proposal expires_at decided_by decided_at",
                 about=_PRIVATE,
                 actions=[_REJECT],
             ),
@@ -134,7 +134,7 @@ LEDGER = [
         "Effect",
         [
             Custom("effect.html", _evidence, _RESOLVE),
-            Facts("Evidence", _EFFECT, "kind state cause attempt created_at settled_at key subject_id"),
+            Facts("Evidence", _EFFECT, "kind state cause attempt created_at settled_at"),
         ],
     ),
 ]
