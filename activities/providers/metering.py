@@ -44,7 +44,6 @@ T = TypeVar("T")
 B = TypeVar("B", bound=Billed)
 _LONGEST_CALL_SECONDS = 1800
 _LOOK_AGAIN_SECONDS = 0.25
-_CAUTIOUS_BYTES_PER_TOKEN = 3
 
 
 def cut_after(seconds: float) -> Callable[[], Awaitable[NoReturn]]:
@@ -230,7 +229,7 @@ class _Meter(Generic[B]):
             window = await self._desk.models.ollama.window(permit.endpoint, permit.terms.model)
         if window is None:
             return permit
-        room = window - self._size.tokens(_CAUTIOUS_BYTES_PER_TOKEN)
+        room = window - self._size.cautious_tokens
         if room < LEAST_OUTPUT_TOKENS or window < self._request.least_window:
             self._release_if_another_may_serve(permit, ModelCause.CONTEXT_TOO_LONG)
             raise Refused(ModelCause.CONTEXT_TOO_LONG)

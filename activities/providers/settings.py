@@ -70,6 +70,8 @@ async def mirror_settings(desk: Desk) -> str | None:
                 context_window=own.openai_context_window, max_output_tokens=own.openai_max_output_tokens
             )
         await _mirror_selection(tx, workspace_id, Purpose.CHAT_FALLBACK, second, own.fallback_model)
+    if first and first.api is ModelApi.MESSAGES:  # so that the first question does not wait for the import
+        desk.background.spawn(desk.models.http.anthropic())
     if own.fallback_model and second is None:
         return "FALLBACK_MODEL has no effect: set FALLBACK_BASE_URL, or select a fallback in the panel."
     return None

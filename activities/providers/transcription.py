@@ -40,5 +40,6 @@ async def transcribe(
         purpose=Purpose.TRANSCRIPTION,
         max_output_tokens=max(LEAST_OUTPUT_TOKENS, length * _SPOKEN_TOKENS_A_SECOND),
         admit=admit,
+        patience=desk.settings.run_timeout_seconds,
     )
     return await metered(desk, request, InputSize.of_audio(length), Transcript, send)

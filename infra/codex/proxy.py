@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from aiohttp import web
 
 from infra.sandbox.jobs import MIB
-from models.providers.budgets import InputSize
+from models.providers.budgets import InputSize, count_digits
 
 _LARGEST_REQUEST = 32 * MIB
 _IMAGE_TOKENS = 1600
@@ -114,14 +114,20 @@ def _confine(raw: bytes, model: str, headers: Mapping[str, str]) -> ModelRequest
         raise ValueError("Tools that the provider runs, and content by address or id, are not allowed.")
     fixed = {"model": model, "stream": True, "store": False}
     fields = json.dumps(body | fixed, ensure_ascii=False).encode(errors="replace")
-    return ModelRequest(model, _size(len(fields), nodes), headers, fields)
+    return ModelRequest(model, _size(fields, nodes), headers, fields)
 
 
-def _size(length: int, nodes: list[dict[str, object]]) -> InputSize:
+def _size(fields: bytes, nodes: list[dict[str, object]]) -> InputSize:
     """Images and encrypted reasoning take far more bytes than their tokens would as text."""
     images = [len(str(node["image_url"])) for node in nodes if "image_url" in node]
     sealed = sum(len(str(node.get("encrypted_content") or "")) for node in nodes)
-    return InputSize(max(length - sum(images) - sealed // 2, 0), _IMAGE_TOKENS * len(images))
+    results = json.dumps(
+        [node["output"] for node in nodes if isinstance(node.get("output"), str)], ensure_ascii=False
+    )
+    text_bytes = max(len(fields) - sum(images) - sealed // 2, 0)
+    return InputSize(
+        text_bytes, _IMAGE_TOKENS * len(images), digits=count_digits(results.encode(errors="replace"))
+    )
 
 
 def _objects(value: object) -> Iterator[dict[str, object]]:

@@ -120,6 +120,8 @@ def address(base_url: str, path: str, api: ModelApi = ModelApi.CHAT) -> str:
     root = root.rstrip("/")
     if api is ModelApi.MESSAGES:  # its base URL is usually written without the version
         root = root.removesuffix("/v1") + "/v1"
+    if path == "responses" and "/openai/deployments/" in root:  # Azure serves it only for the whole resource
+        return f"{root.partition('/openai/deployments/')[0]}/openai/v1/responses"
     return f"{root}/{path}{mark}{query}"
 
 

@@ -54,13 +54,15 @@ class InputSize:
     text_bytes: int
     other_tokens: int = 0
     audio_seconds: Decimal = Decimal(0)
+    digits: int = 0  # among the bytes
 
     @classmethod
     def of(cls, prompt: Prompt) -> Self:
         texts = [turn.text + (turn.reasoning or "") for turn in prompt.turns]
         texts += [call.name + call.arguments for turn in prompt.turns for call in turn.tool_calls]
-        text_bytes = sum(len(text.encode(errors="replace")) for text in texts) + len(to_json(prompt.tools))
-        return cls(text_bytes, sum(_TURN_TOKENS + _IMAGE_TOKENS * len(turn.images) for turn in prompt.turns))
+        text = "".join(texts).encode(errors="replace") + to_json(prompt.tools)
+        other_tokens = sum(_TURN_TOKENS + _IMAGE_TOKENS * len(turn.images) for turn in prompt.turns)
+        return cls(len(text), other_tokens, digits=count_digits(text))
 
     @classmethod
     def of_audio(cls, seconds: int) -> Self:
@@ -69,8 +71,17 @@ class InputSize:
     def tokens(self, bytes_per_token: int = 4) -> int:
         return -(-self.text_bytes // bytes_per_token) + self.other_tokens
 
+    @property
+    def cautious_tokens(self) -> int:
+        """For a server that cuts what is too long. Most local models take a token for each digit."""
+        return self.tokens(3) + self.digits
+
     def estimate(self, output_bytes: int) -> Usage:
         return Usage(input_tokens=self.tokens(), cached_tokens=0, output_tokens=-(-output_bytes // 4))
+
+
+def count_digits(text: bytes) -> int:
+    return len(text) - len(text.translate(None, b"0123456789"))
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from demo.standin import Answer
 from infra.llm.chat import chat_request
 from infra.llm.dialect import Dialect
 from infra.llm.discovery import discover
+from infra.llm.http import address
 from infra.llm.reply import ReasoningState, Reply
 from models.failures import NotSent, Refused
 from models.providers.completions import ModelApi, ModelCause, Progress, Prompt, ToolCall, Turn, Usage
@@ -90,6 +91,11 @@ async def test_a_model_whose_tools_need_responses_gets_that_api_from_then_on(cha
     await chat.ask()
     await chat.ask()
     assert [call.api for call in chat.model.calls] == ["chat", "responses", "responses"]
+
+
+def test_azure_has_responses_outside_a_deployments_address():
+    deployment = "https://a.openai.azure.com/openai/deployments/big?api-version=2025-04-01"
+    assert address(deployment, "responses") == "https://a.openai.azure.com/openai/v1/responses"
 
 
 async def test_no_request_carries_more_tools_than_the_provider_takes(talk):

@@ -172,6 +172,7 @@ async def test_ollamas_window_is_learnt_so_that_nothing_is_cut_silently(repodesk
     assert {"search_code", "read_file", "list_files"} <= set(provider.calls[0].tools)
     assert len(provider.calls[0].tools) < 12 and "Cut to fit" in provider.calls[1].tool_results[0]
     assert "too long for the model" in await ask(member, "長い質問です。" * 550)
+    assert "too long for the model" in await ask(await team.member(), "17 2048 96 31337 " * 230)
     assert not any(call.was_truncated for call in provider.calls)
     trial = await team.api.post(f"{team.provider}/test", {"model": provider.model})
     assert "4,096 tokens" in trial["detail"] and "OLLAMA_CONTEXT_LENGTH" in trial["detail"]
