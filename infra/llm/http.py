@@ -38,13 +38,14 @@ class _Sdk(AsyncOpenAI):
 
 class ProviderHttp:
     def __init__(self, silence_seconds: float) -> None:
+        self._closing_servers: set[bytes] = set()
         self._timeout = httpx2.Timeout(silence_seconds, connect=10)
         self._pool = httpx2.AsyncClient(
             follow_redirects=False,
             # Many servers drop an idle connection at 5 s, and a request that meets that is uncertain.
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100, keepalive_expiry=4),
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),  # workspaces share this pool
-            event_hooks={"response": [_raise_for_status]},
+            event_hooks={"request": [self._avoid_reuse], "response": [self._note_server, _raise_for_status]},
         )
         self._sdk = _Sdk(
             api_key="set for each request",
@@ -89,6 +90,15 @@ class ProviderHttp:
             raise _network_failure(error) from None
         except ValidationError:
             raise Uncertain(ModelCause.SERVER_ERROR) from None
+
+    async def _note_server(self, response: httpx2.Response) -> None:
+        """llama.cpp promises keep-alive and then closes after a stream, under the next request."""
+        if response.headers.get("server") == "llama.cpp":
+            self._closing_servers.add(response.url.netloc)
+
+    async def _avoid_reuse(self, request: httpx2.Request) -> None:
+        if request.url.netloc in self._closing_servers:
+            request.headers["Connection"] = "close"
 
     def _send(
         self, url: str, key: SecretStr, body: bytes | Form | None, headers: Mapping[str, str]

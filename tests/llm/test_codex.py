@@ -5,6 +5,7 @@ import json
 import pytest
 
 from demo.model import ModelStandIn, Quirks, Say, Use, refusals
+from demo.standin import Answer as Refusal
 from infra.codex.launch import CodexOptions
 from infra.codex.provider import forward, until_usable
 from infra.codex.session import Answer, Message, open_session
@@ -138,10 +139,9 @@ async def test_a_task_and_a_review_wait_out_a_busy_provider_and_finish(repodesk,
     repodesk.repo.commit(FILES | {"api.txt": api})
     provider.quirks = Quirks(apis=(api,))
     team, job = await job_on(repodesk, provider, api=api)
-    provider.inject(
-        api, refusals.anthropic_overloaded(times=2, when=lambda body: "Begin Patch\\n*" in str(body))
-    )
+    provider.inject(api, refusals.anthropic_overloaded(times=2))
     provider.on(f"# {job.title}", Use("apply_patch", input=PATCH), "Greet.")
+    provider.inject(api, Refusal(429, headers={"Retry-After": "600"}))  # longer than the sandbox waits
 
     await job.deliver("unused")
     assert job.read("hello.txt") == "it's $HOME\n"

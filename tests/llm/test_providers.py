@@ -158,3 +158,11 @@ async def test_claudes_models_are_listed_with_their_limits(claude, path):
     endpoint = claude.endpoint.model_copy(update={"base_url": claude.model.url + path})
     listed = await discover(claude.client.http, endpoint)
     assert listed == {"claude-x": Facts(context_window=200_000, max_output_tokens=64_000)}
+
+
+async def test_a_connection_to_llama_cpp_is_not_reused(talk):
+    talk.model.inject("models", Answer(200, {"data": []}, {"Server": "llama.cpp"}))
+    await talk.ask()
+    await discover(talk.client.http, talk.endpoint)
+    await talk.ask()
+    assert [call.headers.get("connection") == "close" for call in talk.model.calls] == [False, True]
