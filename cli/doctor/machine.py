@@ -18,7 +18,8 @@ from cli.doctor.installation import Installation
 from infra.codex.launch import probe_codex
 from infra.db import keys
 from infra.review.ocr import fetched_ocr, ocr_prefix
-from infra.sandbox.sandbox import Sandbox
+from infra.sandbox.apparmor import apparmor_fix
+from infra.sandbox.sandbox import APPARMOR_FIX, Sandbox
 from models.failures import Problem
 from models.providers.tables import Selection
 from models.rows import now
@@ -35,7 +36,9 @@ async def sandbox_and_codex(patient: Installation) -> AsyncIterator[Finding]:
     try:
         await sandbox.probe()
     except Problem as problem:
-        yield warning("sandbox", "Tasks and reviews cannot run on this machine.", str(problem))
+        program = Path(shutil.which("bwrap") or "/usr/bin/bwrap").resolve()
+        fix = str(problem).replace(APPARMOR_FIX, apparmor_fix(str(program)))
+        yield warning("sandbox", "Tasks and reviews cannot run on this machine.", fix)
         yield skipped("codex", "It needs the sandbox.")
         return
     yield ok("sandbox", "It runs a command.")
@@ -60,7 +63,7 @@ async def uses_opencode(patient: Installation) -> bool | None:
     """None if that depends on a database that could not be read."""
     if (chosen := OpenCodeSettings.load().opencode_enabled) is not None:
         return chosen
-    if patient.settings.openai_model or not patient.settings.telegram_chat_id:
+    if patient.settings.chat_model or not patient.settings.telegram_chat_id:
         return False
     return None if patient.is_unread else not await patient.rows(Selection)
 

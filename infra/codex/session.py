@@ -13,6 +13,8 @@ from infra.sandbox.jobs import Limit
 from infra.sandbox.sandbox import Sandbox
 from models.failures import CallFailed
 
+# Codex describes its sandbox to the model. Without this it would say that the network is open.
+_SANDBOX_POLICY = {"type": "externalSandbox", "networkAccess": "restricted"}
 _ASK = {
     "type": "function",
     "name": "ask_person",
@@ -41,6 +43,7 @@ class CodexStopped(CallFailed):
 class Message:
     id: str
     text: str
+    images: tuple[str, ...] = ()  # paths in the sandbox
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,8 @@ class Session:
         self, message: Message, listen: Listener | None = None, schema: Mapping[str, object] | None = None
     ) -> Answer | Question | Interrupted:
         """Raises whatever `call_model` raised, or CodexStopped. `schema` is a wish: validate the answer."""
-        started = await self._rpc.call("turn/start", self._input(message) | {"outputSchema": schema})
+        options = {"outputSchema": schema, "sandboxPolicy": _SANDBOX_POLICY}
+        started = await self._rpc.call("turn/start", self._input(message) | options)
         self._turn_id = started["turn"]["id"]
         try:
             return await self._follow(listen)
@@ -112,7 +116,7 @@ class Session:
             self._turn_id = None
 
     async def steer(self, message: Message) -> bool:
-        """Offers a message to the running turn. Only `Heard` says that it arrived."""
+        """Offers a message to the running turn. Only `MessageAccepted` says that it arrived."""
         return await self._during_turn("turn/steer", self._input(message), "expectedTurnId")
 
     async def interrupt(self) -> bool:
@@ -127,8 +131,9 @@ class Session:
         return False
 
     def _input(self, message: Message) -> Json:
-        text = [{"type": "text", "text": message.text}]
-        return {"threadId": self.thread_id, "clientUserMessageId": message.id, "input": text}
+        items = [{"type": "text", "text": message.text}]
+        items += [{"type": "localImage", "path": path} for path in message.images]
+        return {"threadId": self.thread_id, "clientUserMessageId": message.id, "input": items}
 
     async def _open(self) -> None:
         client = {"name": "repodesk", "version": "1"}

@@ -9,12 +9,14 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlmodel import col, select
 
 from infra.db.database import Tx
-from models.approvals import Approval
+from models.access import Actor
+from models.approvals import Approval, ApprovalState
+from models.chat.pieces import Piece
 from models.coding.policy import CodingPolicy, Rules
 from models.coding.tables import CodingHostStatus, Task, TaskEntry, TaskPatch
 from models.delivery.tables import Delivery, DeliveryKind
 from models.effects import Effect, EffectCause, EffectKind, EffectState
-from models.telegram.types import Address
+from models.telegram.types import Address, Attachment
 
 _OPEN = col(Task.ended_at).is_(None)
 _START = col(Effect.kind) == EffectKind.RUNNER_START
@@ -50,9 +52,29 @@ async def by_key(tx: Tx, key: str) -> Task | None:
 
 
 async def behind(tx: Tx, subject_id: UUID) -> Task | None:
-    """The task that a message is about: itself, or by way of the approval of its change."""
+    """The task that a message is about: itself, or by way of the approval of its start or its change."""
     approved = select(Approval.subject_id).where(Approval.id == subject_id).scalar_subquery()
-    return await tx.first(select(Task).where(Task.id == func.coalesce(approved, subject_id)))
+    is_it = (Task.id == func.coalesce(approved, subject_id)) | (Task.key == f"approval:{subject_id}")
+    return await tx.first(select(Task).where(is_it))
+
+
+async def lock_pending(
+    tx: Tx, workspace_id: UUID, action: str, subject_id: UUID | None = None
+) -> list[Approval]:
+    query = select(Approval).where(
+        Approval.workspace_id == workspace_id,
+        Approval.state == ApprovalState.PENDING,
+        col(Approval.action).startswith(action),
+        subject_id is None or Approval.subject_id == subject_id,
+    )
+    return await tx.all(query.with_for_update(key_share=True, skip_locked=True))
+
+
+async def album_attachments(tx: Tx, actor: Actor, album_id: str) -> list[Attachment | None]:
+    query = select(Piece).where(
+        Piece.chat_id == actor.address.chat_id, Piece.user_id == actor.user_id, Piece.album_id == album_id
+    )
+    return [piece.attachment for piece in await tx.all(query.order_by(col(Piece.seq)))]
 
 
 async def unconfirmed(tx: Tx, address: Address) -> list[Delivery]:
@@ -104,8 +126,18 @@ async def write_off_starts(tx: Tx, task_id: UUID) -> None:
     )
 
 
-async def report_host(tx: Tx, queue: str, problem: str | None, *, has_registries: bool) -> None:
-    news = {"seen_at": func.now(), "problem": problem, "has_registries": has_registries}
+async def settle_superseded(tx: Tx, task_id: UUID, kind: EffectKind) -> None:
+    """A later attempt at the same push or pull request has succeeded, so the earlier ones are in no doubt."""
+    unknown = col(Effect.state) == EffectState.UNKNOWN
+    earlier = update(Effect).where(col(Effect.subject_id) == task_id, col(Effect.kind) == kind, unknown)
+    await tx.exec(earlier.values(state=EffectState.REJECTED, cause="effect_superseded"))
+
+
+async def report_host(
+    tx: Tx, queue: str, problem: str | None, *, has_registries: bool, policy_sets_network: bool = False
+) -> None:
+    network = {"has_registries": has_registries, "policy_sets_network": policy_sets_network}
+    news = {"seen_at": func.now(), "problem": problem, **network}
     await tx.exec(
         insert(CodingHostStatus)
         .values(queue=queue, **news)

@@ -1,4 +1,4 @@
-"""Bubblewrap's command line: an empty world with the system's programs, and what the job names."""
+"""Builds bubblewrap's command line: the system's programs, and only the folders that the job names."""
 
 import os
 import sys
@@ -20,6 +20,8 @@ _ETC = (
     *("fonts", "java-*", "maven/m2.conf", "maven/logging"),
 )
 _SYSTEM_SECRETS = (Path("/usr/etc"), Path("/usr/local/etc"))
+# The sandbox has folders of its own here, which cover whatever the host has.
+_OWN_FOLDERS = (HOME, "/tmp", "/dev", "/proc", "/work", "/origin", "/context", "/codex", "/opt/codex")
 _HERE = Path(__file__).parent
 _PYTHON = Path(sys.executable).resolve()
 
@@ -56,6 +58,14 @@ def command_line(
         *map(str, (*numbers, NICENESS)),
         *job.argv,
     ]
+
+
+def covering_folder(tools: Path, hidden: Sequence[Path] = ()) -> Path | None:
+    """The folder that would hide this folder of programs in the sandbox, or that it would hide."""
+    own = [Path(folder) for folder in _OWN_FOLDERS]
+    above = [*own, *_SYSTEM_SECRETS, *(path.resolve() for path in hidden)]
+    covering = [folder for folder in above if tools.is_relative_to(folder)]
+    return next(iter(covering + [folder for folder in own if folder.is_relative_to(tools)]), None)
 
 
 def _in_system(path: Path) -> bool:

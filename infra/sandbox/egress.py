@@ -1,12 +1,15 @@
-"""The egress proxy for the prepare stage, which allows only the operator's package registries."""
+"""The HTTP proxy through which set-up downloads. It connects only to allowed hosts."""
 
 import asyncio
+import base64
 import contextlib
 import ipaddress
+import re
 import socket
 from asyncio import StreamReader, StreamWriter
-from collections.abc import AsyncIterator, Collection
-from urllib.parse import urlsplit
+from collections.abc import AsyncIterator, Collection, Mapping
+from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 import psutil
 
@@ -17,6 +20,7 @@ PROXY_ENV = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_pro
 _MOST_CONNECTIONS = 128
 _MOST_REMEMBERED = 10
 _CONNECT_SECONDS = 20
+_PLAIN_HOST = re.compile(r"(?=.{1,100}$)[a-z0-9_-]+(\.[a-z0-9_-]+)*")
 _REPLACED_HEADERS = (b"host:", b"connection:", b"proxy-")
 
 
@@ -25,9 +29,16 @@ class _Denied(Exception):
 
 
 class Egress:
-    def __init__(self, registries: Registries, own_ports: Collection[int] = ()) -> None:
-        self._registries, self._own_ports = registries, own_ports
+    def __init__(
+        self,
+        registries: Registries,
+        own_ports: Collection[int] = (),
+        proxies: Mapping[str, str] | None = None,
+    ) -> None:
+        """`proxies` are the host's own, as `urllib.request.getproxies` gives them."""
+        self.registries, self._own_ports, self._proxies = registries, own_ports, dict(proxies or {})
         self.refused: list[str] = []  # so that a failed set-up can say what to allow
+        self.allowable: list[str] = []  # those of them that a policy could allow
 
     @contextlib.asynccontextmanager
     async def door(self, listener: socket.socket) -> AsyncIterator[None]:
@@ -68,32 +79,64 @@ class Egress:
             method == "CONNECT" or (method in ("GET", "HEAD") and url.scheme == "http")
         ):
             raise ValueError(method)
+        host, port, tunnels = url.hostname, url.port or 80, method == "CONNECT"
+        proxy = self._proxy_for(host, port, "https" if tunnels else "http")
         async with asyncio.timeout(_CONNECT_SECONDS):
-            upstream_reader, upstream = await self._connect(url.hostname, url.port or 80)
+            upstream_reader, upstream = await self._connect(host, port, proxy)
         with contextlib.closing(upstream):
-            if method == "CONNECT":
+            authority = url.netloc.rpartition("@")[2]
+            if tunnels:
+                if proxy:
+                    async with asyncio.timeout(_CONNECT_SECONDS):
+                        await _open_tunnel(upstream_reader, upstream, authority, proxy)
                 writer.write(b"HTTP/1.1 200 Connected\r\n\r\n")
                 await asyncio.gather(_pipe(reader, upstream), _pipe(upstream_reader, writer))
             else:
-                path = (url.path or "/") + (f"?{url.query}" if url.query else "")
-                head = (
-                    f"{method} {path} HTTP/1.1\r\nHost: {url.netloc.rpartition('@')[2]}\r\nConnection: close"
-                )
+                path = (f"http://{authority}" if proxy else "") + (url.path or "/")
+                path += f"?{url.query}" if url.query else ""
+                head = f"{method} {path} HTTP/1.1\r\nHost: {authority}\r\nConnection: close"
                 kept = [line for line in headers if not line.lower().startswith(_REPLACED_HEADERS)]
-                upstream.write(b"\r\n".join([head.encode(), *kept, b"", b""]))
+                upstream.write(b"\r\n".join([head.encode(), *_credentials(proxy), *kept, b"", b""]))
                 await _pipe(upstream_reader, writer)
 
-    async def _connect(self, host: str, port: int) -> tuple[StreamReader, StreamWriter]:
-        """Connects to the very address that was checked. A host that is not named is not even looked up."""
-        addresses = await self._admitted(host, port) if self._registries.names(host, port) else []
-        if not addresses:
-            if len(self.refused) < _MOST_REMEMBERED and (shown := f"{host[:100]}:{port}") not in self.refused:
-                self.refused.append(shown)
-            raise _Denied
+    def _proxy_for(self, host: str, port: int, scheme: str) -> SplitResult | None:
+        written = self._proxies.get(scheme) or self._proxies.get("all")
+        if not written or proxy_bypass_environment(f"{host}:{port}", self._proxies):
+            return None
+        proxy = urlsplit(written if "://" in written else f"http://{written}")
+        return proxy if proxy.scheme in ("http", "https") else None
+
+    async def _connect(
+        self, host: str, port: int, proxy: SplitResult | None
+    ) -> tuple[StreamReader, StreamWriter]:
+        """Connects to the proxy, or to the very address that was checked. A refused host is not looked up."""
+        if not self.registries.names(host, port):
+            raise self._refusal(host, port, allowable=True)
+        try:
+            if not (addresses := await self._admitted(host, port)):
+                raise self._refusal(host, port, allowable=False)
+        except socket.gaierror:
+            if proxy is None:
+                raise
+            # Only the proxy can resolve it, so nothing here shows that it is public. A person has to list it.
+            if not self.registries.lists(host, port):
+                raise self._refusal(host, port, allowable=True) from None
+        if proxy:
+            secure = proxy.scheme == "https"
+            return await asyncio.open_connection(
+                proxy.hostname, proxy.port or (443 if secure else 80), ssl=secure
+            )
         for address in addresses[:-1]:
             with contextlib.suppress(OSError):
                 return await asyncio.open_connection(str(address), port)
         return await asyncio.open_connection(str(addresses[-1]), port)
+
+    def _refusal(self, host: str, port: int, *, allowable: bool) -> _Denied:
+        if len(self.refused) < _MOST_REMEMBERED and (shown := f"{host[:100]}:{port}") not in self.refused:
+            self.refused.append(shown)
+            if allowable and _PLAIN_HOST.fullmatch(host) and self.registries.policy_could_name(host, port):
+                self.allowable.append(shown)
+        return _Denied()
 
     async def _admitted(self, host: str, port: int) -> list[IpAddress]:
         found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
@@ -104,9 +147,25 @@ class Egress:
         for address in (ipaddress.ip_address(entry[4][0]) for entry in found):
             local = address.is_loopback or address.is_unspecified or str(address) in mine
             own = port in self._own_ports and (local or not address.is_global)
-            if not own and self._registries.admits(address, port, local=local):
+            if not own and self.registries.admits(address, port, local=local):
                 admitted.append(address)
         return admitted
+
+
+async def _open_tunnel(
+    reader: StreamReader, writer: StreamWriter, authority: str, proxy: SplitResult
+) -> None:
+    head = f"CONNECT {authority} HTTP/1.1\r\nHost: {authority}".encode()
+    writer.write(b"\r\n".join([head, *_credentials(proxy), b"", b""]))
+    if not re.match(rb"HTTP/1\.[01] 2\d\d", await reader.readuntil(b"\r\n\r\n")):
+        raise ConnectionRefusedError
+
+
+def _credentials(proxy: SplitResult | None) -> list[bytes]:
+    if not (proxy and proxy.username):
+        return []
+    login = f"{unquote(proxy.username)}:{unquote(proxy.password or '')}"
+    return [b"Proxy-Authorization: Basic " + base64.b64encode(login.encode())]
 
 
 def _status(line: str) -> bytes:

@@ -14,7 +14,7 @@ HOME = "/home/sandbox"
 DOOR_PORT = 1949
 DOOR_URL = f"http://127.0.0.1:{DOOR_PORT}"
 
-# The only way out of a sandbox: RepoDesk serves this listening socket, which is DOOR_URL inside.
+# Serves a job's one listening socket, which is DOOR_URL inside. A sandbox has no other network.
 Door = Callable[[socket.socket], AbstractAsyncContextManager[object]]
 
 
@@ -49,6 +49,7 @@ class Job:
     env: Mapping[str, str] = field(default_factory=dict)
     limits: Limits = Limits()
     door: Door | None = None
+    keeps_service_data: bool = False  # later jobs start from its database
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,12 @@ A patch becomes a commit here, in a bare repository's index: no file of it is ev
 
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
+from typing import NamedTuple
 
 from infra.source.git import Cause, GitFailed, git
 from models.coding.patch import Change
@@ -32,6 +33,13 @@ class PushCause(StrEnum):
 class Author:
     name: str
     email: str
+
+
+class TreeFile(NamedTuple):
+    path: str
+    blob: str  # for a submodule, its commit
+    size: int
+    is_submodule: bool
 
 
 class Origin:
@@ -58,6 +66,41 @@ class Origin:
         return (
             await git("merge-base", "--is-ancestor", commit, tip, git_dir=self.path, check=False)
         ).code == 0
+
+    async def files(self, commit: str) -> list[TreeFile]:
+        listing = await git("ls-tree", "-r", "-z", "--long", commit, git_dir=self.path)
+        found = re.findall(r"\d+ (\w+) (\w+) +(\S+)\t([^\0]+)\0", listing.stdout.decode(errors="replace"))
+        return [
+            TreeFile(path, blob, int(size) if size.isdigit() else 0, kind == "commit")
+            for kind, blob, size, path in found
+        ]
+
+    async def submodule_addresses(self, commit: str) -> dict[str, str]:
+        """By path, as .gitmodules writes them."""
+        arguments = ("config", "-z", "--no-includes", "--blob", f"{commit}:.gitmodules", "--list")
+        listed = await git(*arguments, git_dir=self.path, check=False)
+        values = dict(entry.partition("\n")[::2] for entry in listed.text.split("\0"))
+        names = [key.removesuffix(".path") for key in values if key.endswith(".path")]
+        return {values[f"{name}.path"]: values.get(f"{name}.url", "") for name in names}
+
+    def set_submodules(self, commits: Mapping[str, str]) -> None:
+        """Every checkout gets the files of these fetched commits, each at its path."""
+        listing = self.path / "submodules"
+        listing.write_text("".join(f"{commit} {path}\0" for path, commit in commits.items()))
+        listing.chmod(0o644)
+
+    async def show_branch(self, name: str, commit: str) -> None:
+        """Every checkout knows the commit as `origin/NAME`."""
+        await git("update-ref", f"refs/remotes/origin/{name}", commit, git_dir=self.path)
+
+    async def holds(self, tree: str, paths: Sequence[str], texts: Sequence[str]) -> bool:
+        """Whether one of these files holds one of these texts."""
+        if not (paths and texts):
+            return False
+        arguments = ("grep", "--quiet", "--fixed-strings", "-f", "-", tree, "--", *paths)
+        return not (
+            await git(*arguments, git_dir=self.path, stdin="\n".join(texts).encode(), check=False)
+        ).code
 
     async def lacks_content(self, commit: str) -> bool:
         """Whether the commit has submodules or Git LFS files, which a fetch does not bring."""

@@ -1,9 +1,9 @@
-"""Which destinations the prepare stage may reach. Nothing is allowed that the operator did not name."""
+"""Which destinations set-up may reach: what the operator lists, or else what a policy allows."""
 
 import ipaddress
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from typing import Self
 from urllib.parse import urlsplit
@@ -22,6 +22,10 @@ _TRANSLATED = tuple(map(IPv6Network, ("::/96", "::ffff:0:0/96", "64:ff9b::/32", 
 class Registries:
     hosts: frozenset[tuple[str, int]] = frozenset()
     private: frozenset[IPv4Network | IPv6Network] = frozenset()
+    # A policy's choice. It narrows the operator's hosts, and stands alone only if `policy_decides`.
+    chosen: frozenset[tuple[str, int]] = frozenset()
+    public: bool = False
+    policy_decides: bool = False
 
     @classmethod
     def parse(cls, entries: Iterable[str]) -> Self:
@@ -41,10 +45,32 @@ class Registries:
                 ) from None
         return cls(frozenset(hosts), frozenset(private))
 
+    @property
+    def is_set(self) -> bool:
+        return bool(self.hosts or self.private)
+
+    def with_policy(self, hosts: Iterable[str], *, public: bool, may_choose: bool) -> Self:
+        """A policy opens no private or local address: `admits` reads only what the operator listed."""
+        decides = may_choose and not self.is_set
+        return replace(self, chosen=self.parse(hosts).hosts, public=public, policy_decides=decides)
+
     def names(self, host: str, port: int) -> bool:
-        labels = host.lower().rstrip(".").split(".")
-        forms = [".".join(labels), *(".".join(["*", *labels[start:]]) for start in range(1, len(labels)))]
-        return any((form, port) in self.hosts for form in forms)
+        if self.policy_decides:
+            return _among(self.chosen, host, port) or (self.public and port in _WEB_PORTS.values())
+        is_chosen = self.public or not self.chosen or _among(self.chosen, host, port)
+        return is_chosen and _among(self.hosts, host, port)
+
+    def lists(self, host: str, port: int) -> bool:
+        """Whether a person wrote this host down, and did not merely allow all public ones."""
+        return _among(self.hosts | self.chosen, host, port)
+
+    def policy_could_name(self, host: str, port: int) -> bool:
+        if not self.policy_decides:
+            return _among(self.hosts, host, port)
+        try:
+            return self.admits(ipaddress.ip_address(host), port, local=False)
+        except ValueError:
+            return "." in host.rstrip(".")
 
     def admits(self, address: IpAddress, port: int, *, local: bool) -> bool:
         """Whether a named host may be reached at this address: a name can be made to point anywhere."""
@@ -52,6 +78,12 @@ class Registries:
             return True
         translated = any(address in network for network in _TRANSLATED)
         return address.is_global and not (local or translated or address.is_multicast)
+
+
+def _among(listed: frozenset[tuple[str, int]], host: str, port: int) -> bool:
+    labels = host.lower().rstrip(".").split(".")
+    forms = [".".join(labels), *(".".join(["*", *labels[start:]]) for start in range(1, len(labels)))]
+    return any((form, port) in listed for form in forms)
 
 
 def _destinations(entry: str) -> set[tuple[str, int]]:

@@ -13,8 +13,10 @@ from pathlib import Path
 
 import psutil
 
+from infra.sandbox.apparmor import restricts_namespaces
 from infra.sandbox.bubblewrap import UNPRIVILEGED_ID, command_line
 from infra.sandbox.jobs import MIB, Finished, Job, Limit, Limits
+from infra.sandbox.toolchains import Toolchain
 from infra.sandbox.watchdog import first_limit_passed
 from models.failures import Problem
 
@@ -26,9 +28,10 @@ _FIXES = {
     "execvp": "Add the folders that RepoDesk's Python needs to CODING_TOOL_PATHS.",
 }
 _NAMESPACE_FIX = (
-    "Allow unprivileged user namespaces: on Ubuntu, with an AppArmor profile for bwrap; in Docker, with the "
-    "security options of the coding worker in docker-compose.yml."
+    "Allow unprivileged user namespaces: with the sysctl user.max_user_namespaces above 0 and, in Docker, "
+    "the security options of the coding worker in docker-compose.yml."
 )
+APPARMOR_FIX = "AppArmor denies it user namespaces. `repodesk doctor` prints the profile to install."
 
 
 class SandboxUnavailable(Problem):
@@ -81,6 +84,15 @@ class Sandbox:
     ) -> None:
         """`tools` are shown read-only and put on PATH. `hidden` stays out of sight even inside those."""
         self._hidden, self._tools, self._program = hidden, [path.resolve() for path in tools], program
+        self._toolchain: Toolchain | None = None
+
+    def with_toolchain(self, toolchain: Toolchain) -> "Sandbox":
+        """A sandbox whose every job also has these tools, variables and services."""
+        sandbox = Sandbox(
+            hidden=self._hidden, tools=[*toolchain.folders, *self._tools], program=self._program
+        )
+        sandbox._toolchain = toolchain
+        return sandbox
 
     async def probe(self) -> None:
         """Raises SandboxUnavailable, with the cause and the fix, unless jobs can run here."""
@@ -102,12 +114,13 @@ class Sandbox:
 
     @contextlib.asynccontextmanager
     async def start(self, job: Job) -> AsyncIterator[Running]:
+        job = self._toolchain.wrap(job) if self._toolchain else job
         async with contextlib.AsyncExitStack() as stack:
             channel, theirs = socket.socketpair()
             stack.enter_context(channel)
             with theirs:
                 running = Running(await self._spawn(job, theirs.fileno()))
-            # Entered first so that it closes last: by then nothing is left to knock on it.
+            # Entered first so that it closes last: by then no process is left to connect to it.
             door = await stack.enter_async_context(contextlib.AsyncExitStack())
             stack.push_async_callback(running._end)
             await _readable(channel.fileno())
@@ -166,5 +179,6 @@ async def _readable(descriptor: int) -> None:
 
 
 def _diagnose(complaint: str) -> SandboxUnavailable:
-    fix = next((fix for sign, fix in _FIXES.items() if sign in complaint), _NAMESPACE_FIX)
-    return SandboxUnavailable(complaint.strip().rpartition("\n")[2][:200] or "it ended without a word", fix)
+    otherwise = APPARMOR_FIX if restricts_namespaces() else _NAMESPACE_FIX
+    fix = next((fix for sign, fix in _FIXES.items() if sign in complaint), otherwise)
+    return SandboxUnavailable(complaint.strip().rpartition("\n")[2][:200] or "it printed nothing", fix)

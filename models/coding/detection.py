@@ -1,24 +1,37 @@
-"""Set-up and check commands proposed from a repository's files.
+"""Proposes a coding policy from a repository's files. It has no effect until a person approves it."""
 
-Every proposal is one of the fixed strings below: the files choose among them and never write one.
-"""
-
-import json
+import posixpath
 import re
-import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
+from models.coding import ecosystems
+from models.coding.ecosystems import NODE_LOCK_FILES, Project, Recipe
+from models.coding.hints import HINT_FILES, Hints, read_hints
+from models.coding.manifests import only_installs
+from models.coding.policy import LONGEST_LINE, MOST_COMMANDS, Rules
+from models.coding.toolchains import Tool, in_path_order
 from models.frozen import Frozen
 
-# The files whose text `propose_commands` looks at; of the rest it needs only the names.
+# The manifests whose text is read, at the root and in each project's folder.
 TELLING_FILES = ("pyproject.toml", "package.json", "Makefile", "requirements.txt", "requirements-dev.txt")
-_PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
-_NODE_TOOLS = (
-    ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
-    ("yarn.lock", "yarn", "yarn install --frozen-lockfile"),
-    ("package-lock.json", "npm", "npm ci"),
-    ("package.json", "npm", "npm install --no-package-lock"),
+_ALSO_READ = ("go.mod", "Cargo.toml")
+_MANIFESTS: dict[Callable[[Project], Recipe], tuple[str, ...]] = {
+    ecosystems.python: ("pyproject.toml", "setup.py", "requirements.txt"),
+    ecosystems.node: ("package.json",),
+    ecosystems.go: ("go.mod",),
+    ecosystems.rust: ("Cargo.toml",),
+    ecosystems.java: ("pom.xml", "gradlew"),
+    ecosystems.ruby: ("Gemfile",),
+}
+# A folder's name goes into commands, so only plain ones count, and only near the root.
+_PROJECT_FOLDER = re.compile(r"\w[\w.-]{0,60}(/[\w@][\w.-]{0,60}){0,2}", re.ASCII)
+_NO_PROJECT = re.compile(
+    r"(^|/)((example|sample|demo|doc|test|fixture|template|bench|benchmark|playground)s?"
+    r"|testdata|e2e|vendor|third_party|node_modules|__\w+__)(/|$)"
 )
+_MOST_PROJECTS = 8
+_MOST_FILES = 120
 
 
 class Commands(Frozen):
@@ -26,67 +39,108 @@ class Commands(Frozen):
     checks: tuple[str, ...] = ()
 
 
-_BY_ONE_FILE = {
-    "go.mod": Commands(setup=("go mod download",), checks=("go vet ./...", "go test ./...")),
-    "Cargo.toml": Commands(setup=("cargo fetch",), checks=("cargo test --offline",)),
-    "Gemfile": Commands(
-        setup=("bundle config set path ~/gems", "bundle install"), checks=("bundle exec rake test",)
-    ),
-}
+def files_to_read(paths: Collection[str]) -> list[str]:
+    """The files whose text `propose_rules` needs. Of the rest it needs only the names."""
+    wanted = (
+        path
+        for path in paths
+        if (HINT_FILES.fullmatch(path) or posixpath.basename(path) in (*TELLING_FILES, *_ALSO_READ))
+        and (path.startswith(".github/") or _may_be_project(posixpath.dirname(path)))
+    )
+    return sorted(wanted, key=lambda path: (path.count("/"), path))[:_MOST_FILES]
 
 
 def propose_commands(paths: Collection[str], texts: Mapping[str, str]) -> Commands:
-    found = [_python(paths, texts), _node(paths, texts.get("package.json", ""))]
-    found += [commands for name, commands in _BY_ONE_FILE.items() if name in paths]
-    checks = [check for commands in found for check in commands.checks] or _make(texts.get("Makefile", ""))
-    return Commands(setup=tuple(step for commands in found for step in commands.setup), checks=tuple(checks))
+    rules = propose_rules(paths, texts)
+    return Commands(setup=rules.setup, checks=rules.checks)
 
 
-def _python(paths: Collection[str], texts: Mapping[str, str]) -> Commands:
-    tests = [path for path in paths if _PYTHON_TEST.search(path)]
-    project = texts.get("pyproject.toml", "")
-    if "uv.lock" in paths:
-        setup, prefix = ["uv sync --frozen --all-extras"], "uv run --no-sync "
-    elif "poetry.lock" in paths:
-        setup, prefix = ["poetry install"], "poetry run "
-    elif wanted := _pip_arguments(paths, project):
-        tools = ["pytest"] * bool(tests) + ["ruff"] * ("[tool.ruff" in project)
-        setup = ["python3 -m venv ~/venv", " ".join(["~/venv/bin/pip install", *wanted, *tools])]
-        prefix = "~/venv/bin/"
-    else:
-        folder = " -s tests" if any(path.startswith("tests/") for path in tests) else ""
-        return Commands(checks=(f"python3 -m unittest discover{folder}",) if tests else ())
-    checks = [f"{prefix}ruff check"] * ("[tool.ruff" in project) + [f"{prefix}python -m pytest"] * bool(tests)
-    return Commands(setup=tuple(setup), checks=tuple(checks))
-
-
-def _pip_arguments(paths: Collection[str], project: str) -> list[str]:
-    wanted = [f"-r {name}" for name in ("requirements.txt", "requirements-dev.txt") if name in paths]
-    try:
-        declared = tomllib.loads(project)
-        extras = list(declared.get("project", {}).get("optional-dependencies", ()))
-    except (ValueError, AttributeError, TypeError, RecursionError):
-        declared, extras = {}, []
-    if "setup.py" in paths or "project" in declared or "build-system" in declared:
-        chosen = [name for name in ("dev", "test", "tests") if name in extras]
-        wanted.append(f"-e '.[{','.join(chosen)}]'" if chosen else "-e .")
-    return wanted
-
-
-def _node(paths: Collection[str], package: str) -> Commands:
-    try:
-        scripts = dict(json.loads(package).get("scripts", {}))
-    except (ValueError, AttributeError, TypeError, RecursionError):
-        return Commands()
-    tool, install = next(
-        ((tool, install) for name, tool, install in _NODE_TOOLS if name in paths), _NODE_TOOLS[-1][1:]
+def propose_rules(paths: Collection[str], texts: Mapping[str, str]) -> Rules:
+    hints = read_hints(texts)
+    found = [each for ecosystem in _MANIFESTS for each in _recipes(ecosystem, paths, texts, hints)]
+    if not any(recipe.checks for _, recipe in found):
+        found.append(("", ecosystems.make(Project("", paths, texts, hints))))
+    folders = sorted({folder for folder, _ in found}, key=lambda folder: (folder.count("/"), folder))
+    found = [(folder, recipe) for folder, recipe in found if folder in folders[:_MOST_PROJECTS]]
+    setup = [_within(folder, command) for folder, recipe in found for command in recipe.setup]
+    setup += [
+        _within(folder, script if "\n" not in script else f"(set -e\n{script}\n)")
+        for folder, script in hints.agent_setup
+        if _may_be_project(folder) and not (setup and _is_plain_install(script))
+    ]
+    checks = [_within(folder, command) for folder, recipe in found for command in recipe.checks]
+    versions = {name: version for _, recipe in reversed(found) for name, version in recipe.tools.items()}
+    versions |= dict.fromkeys(hints.services if checks else (), "")
+    tools = (str(Tool(name, hints.versions.get(name, version))) for name, version in versions.items())
+    return Rules(
+        setup=_fitting(setup),
+        checks=_fitting(checks),
+        tools=tuple(map(str, in_path_order(tools))),
+        environment=_fitting([f"{name}={value}" for name, value in hints.environment.items() if checks]),
+        only_changed=any(folder for folder, _ in found),
     )
-    names = [name for name in ("lint", "typecheck", "test") if name in scripts]
-    checks = tuple(f"{tool} run {name}" for name in names if "no test specified" not in str(scripts[name]))
-    return Commands(setup=(install,), checks=checks)
 
 
-def _make(makefile: str) -> list[str]:
-    return [
-        f"make {target}" for target in ("check", "test") if re.search(rf"(?m)^{target} *:(?!=)", makefile)
-    ][:1]
+def _recipes(
+    ecosystem: Callable[[Project], Recipe], paths: Collection[str], texts: Mapping[str, str], hints: Hints
+) -> Iterator[tuple[str, Recipe]]:
+    """The root's, and those of the nested projects that have something to check."""
+    places = (path.rpartition("/") for path in paths)
+    nested = {folder for folder, _, name in places if folder and name in _MANIFESTS[ecosystem]}
+    folders = sorted(filter(_may_be_project, nested))[:_MOST_FILES]
+    projects = [_project(folder, folders, paths, texts, hints) for folder in ("", *folders)]
+    for project in projects:
+        above = [other for other in projects if other is not project and _is_in(project.folder, other.folder)]
+        is_member = any(_installs_for(ecosystem, parent, project) for parent in above)
+        recipe = ecosystem(replace(project, in_workspace=is_member))
+        if recipe.checks or (recipe.setup and not project.folder):
+            yield project.folder, recipe
+
+
+def _project(
+    folder: str, others: Sequence[str], paths: Collection[str], texts: Mapping[str, str], hints: Hints
+) -> Project:
+    prefix = f"{folder}/" if folder else ""
+    inner = tuple(f"{other}/" for other in others if other != folder and other.startswith(prefix))
+    own = {
+        path.removeprefix(prefix) for path in paths if path.startswith(prefix) and not path.startswith(inner)
+    }
+    return Project(folder, own, {name: texts[prefix + name] for name in own if prefix + name in texts}, hints)
+
+
+def _installs_for(ecosystem: Callable[[Project], Recipe], parent: Project, child: Project) -> bool:
+    """Whether the parent is a workspace whose set-up covers the child."""
+    match ecosystem:
+        case ecosystems.python:
+            is_workspace = "[tool.uv.workspace" in parent.texts.get("pyproject.toml", "")
+            return is_workspace and "uv.lock" in parent.paths and "uv.lock" not in child.paths
+        case ecosystems.node:
+            is_workspace = "pnpm-workspace.yaml" in parent.paths or "workspaces" in parent.table(
+                "package.json"
+            )
+            return is_workspace and not any(name in child.paths for name in NODE_LOCK_FILES)
+        case ecosystems.rust:
+            return "workspace" in parent.table("Cargo.toml")
+    return ecosystem is ecosystems.java and "pom.xml" in parent.paths
+
+
+def _may_be_project(folder: str) -> bool:
+    return not folder or bool(_PROJECT_FOLDER.fullmatch(folder) and not _NO_PROJECT.search(folder))
+
+
+def _is_in(folder: str, parent: str) -> bool:
+    return not parent or folder.startswith(f"{parent}/")
+
+
+def _is_plain_install(script: str) -> bool:
+    """One that the proposed set-up already does. `pip install tox` adds something, and is kept."""
+    return only_installs(script) and all(word[0] in "-." or "." in word for word in script.split()[2:])
+
+
+def _within(folder: str, command: str) -> str:
+    return f"cd {folder} && {command}" if folder else command
+
+
+def _fitting(lines: Sequence[str]) -> tuple[str, ...]:
+    fit = (line for line in dict.fromkeys(lines) if len(line) <= LONGEST_LINE and "\0" not in line)
+    return tuple(fit)[:MOST_COMMANDS]

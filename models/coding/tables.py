@@ -12,6 +12,7 @@ from models.coding.patch import Change
 from models.frozen import Frozen
 from models.github.types import Published
 from models.rows import ActorRow, TenantRow, big, choice, document, now, parent, prose
+from models.telegram.types import Attachment
 
 
 class Stage(StrEnum):
@@ -48,6 +49,8 @@ class Stage(StrEnum):
 class CheckResult(Frozen):
     command: str
     failure: str | None = None  # such as "exit code 1"
+    fails_on_base: bool = False  # so the change is not what broke it
+    skipped: bool = False  # nothing in its project changed
 
 
 class Result(Frozen):
@@ -82,6 +85,7 @@ class Task(ActorRow, table=True):
     pull: Published | None = document(Published, default=None)
     fix_of: str | None = None  # the head of a pull request that is not the task's own
     reply_to: int | None = big(default=None)
+    is_trial: bool = False  # /policy test: set-up and checks on the base, with no Codex
 
     stage: Stage = choice(Stage, default=Stage.OPENING)
     moves: int = 0  # numbers what is said about the task, so that each thing is said once
@@ -96,10 +100,16 @@ class Task(ActorRow, table=True):
     opened: bool = False
     prepared: UUID | None = None  # also in the work folder, if that is still the one that was prepared
     base_commit: str | None = None  # what the patch applies to
+    start_commit: str | None = None  # the commit of the base branch that the checks are compared with
+    base_checks: tuple[CheckResult, ...] = document(tuple[CheckResult, ...], default=())  # as they ran there
+    manifests: str = ""  # a digest of the patch's changes to manifests, when set-up last ran on it
+    installs: int = 0  # how often set-up ran again since a person last wrote
+    refused_hosts: tuple[str, ...] = document(tuple[str, ...], default=())  # what "Allow and retry" allows
     entries: int = 0
     last_input: int = 0
     heard: int = 0  # Codex has been given every input up to this entry
     session_id: str | None = None
+    instructed: str = ""  # a digest of the instructions that the session was last given
     turn_open: bool = False
     calls: int = 0
     call_open: bool = False
@@ -118,6 +128,8 @@ class Task(ActorRow, table=True):
 
     def next_stage(self) -> Stage:
         """What is left to do, judged from the facts alone."""
+        if self.is_trial:
+            return Stage.CHECKING if self.prepared else Stage.PREPARING
         if not self.opened:
             return Stage.OPENING
         if self.push_begun or not self.result_told:
@@ -149,6 +161,7 @@ class TaskEntry(TenantRow, table=True):
     user_id: int | None = big(default=None)
     text: str = prose()
     options: tuple[str, ...] = document(tuple[str, ...], default=())
+    attachments: tuple[Attachment, ...] = document(tuple[Attachment, ...], default=())
 
 
 class TaskPatch(TenantRow, table=True):
@@ -169,6 +182,7 @@ class CodingHostStatus(SQLModel, table=True):
     seen_at: datetime
     problem: str | None = None
     has_registries: bool = False
+    policy_sets_network: bool = False
 
 
 class TaskStatus(Frozen):

@@ -1,3 +1,4 @@
+import asyncio
 from ipaddress import ip_address
 
 import pytest
@@ -5,6 +6,7 @@ from aiohttp import web
 
 from demo.standin import StandIn
 from infra.sandbox.egress import PROXY_ENV, Egress
+from infra.sandbox.host_settings import mirror_variables
 from infra.sandbox.jobs import Job
 from infra.sandbox.registries import Registries
 from infra.sandbox.sandbox import Sandbox
@@ -91,3 +93,66 @@ def test_no_spelling_of_a_private_address_is_admitted(address):
 def test_a_malformed_registry_is_named(entry):
     with pytest.raises(Problem, match="CODING_REGISTRIES"):
         Registries.parse([entry])
+
+
+@pytest.mark.parametrize("how", ["tunnel", "GET"])
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+async def test_no_choice_of_a_policy_opens_a_local_address(registry, host, how):
+    chosen = Registries().with_policy([f"{host}:{registry.port}"], public=True, may_choose=True)
+    egress = Egress(chosen, proxies={"http": registry.url, "https": registry.url})
+    assert "403" in await download(egress, host, registry.port, how)
+    assert (registry.hosts, egress.refused, egress.allowable) == ([], [f"{host}:{registry.port}"], [])
+
+
+@pytest.mark.parametrize(
+    ("operator", "may_choose", "hosts", "public", "reached"),
+    [
+        ("", True, "", False, ""),
+        ("", True, "", True, "a b"),
+        ("", True, "a.example", False, "a"),
+        ("", False, "a.example", True, ""),
+        ("a.example", True, "", False, "a"),
+        ("a.example", True, "b.example", True, "a"),
+        ("a.example b.example", True, "b.example", False, "b"),
+        ("10.0.0.0/8", True, "a.example", True, ""),
+    ],
+)
+def test_the_operators_list_is_the_ceiling_of_a_policy(operator, may_choose, hosts, public, reached):
+    chosen = Registries.parse(operator.split()).with_policy(
+        hosts.split(), public=public, may_choose=may_choose
+    )
+    assert [name for name in "ab" if chosen.names(f"{name}.example", 443)] == reached.split()
+    assert not chosen.names("a.example", 22)
+
+
+@pytest.mark.parametrize("how", ["tunnel", "GET"])
+async def test_set_up_goes_through_the_hosts_own_proxy_unless_that_is_bypassed(registry, how):
+    asked = []
+
+    async def relay(reader, writer):
+        asked.append(await reader.readuntil(b"\r\n\r\n"))
+        if how == "tunnel":
+            writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
+        writer.close()
+
+    async with await asyncio.start_server(relay, "127.0.0.1") as proxy:
+        address = f"http://me:p%40ss@127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
+        proxies, named = {"http": address, "https": address}, Registries.parse([registry.url])
+        assert await download(Egress(named, proxies=proxies), "127.0.0.1", registry.port, how) == "200 2"
+        bypassed = Egress(named, proxies=proxies | {"no": "127.0.0.1"})
+        assert await download(bypassed, "127.0.0.1", registry.port, how) == "200 3000000"
+    (head,) = asked
+    assert f"127.0.0.1:{registry.port}".encode() in head.split(b"\r\n")[0] and b"Basic bWU6cEBzcw==" in head
+
+
+def test_set_up_is_told_the_hosts_mirrors_that_it_may_reach_but_not_their_passwords(tmp_path):
+    (tmp_path / ".npmrc").write_text(
+        "fund=false\r\nregistry=https://node.example/npm/\r\n//x/:_authToken=t\r\n"
+    )
+    host = {"HOME": str(tmp_path), "PIP_INDEX_URL": "https://me:pw@python.example/simple"}
+    host["GOPROXY"] = "https://go.example,direct"
+    variables = mirror_variables(Registries.parse(["python.example", "node.example"]), host)
+    assert set(variables.values()) == {"https://python.example/simple", "https://node.example/npm/"}
+    assert variables["UV_DEFAULT_INDEX"] == variables["PIP_INDEX_URL"]

@@ -1,0 +1,52 @@
+"""A repository's last set-up on this machine, so that the next task need not repeat it.
+
+A task only ever gets a copy. The caller saves only a set-up of the default branch, before Codex has run.
+"""
+
+import time
+from pathlib import Path
+
+from infra.sandbox.folder import WorkFolder, remove
+from infra.source.locks import locked
+
+_REUSE_SECONDS = 86_400  # after that, a dependency with no lock file is resolved anew
+_KEEP_SECONDS = 7 * 86_400
+
+
+class SetUpCache:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._entry = root / "entry"
+
+    async def restore(self, folder: WorkFolder, key: str, *archives: str) -> bool:
+        """Unpacks these archives if they were saved under `key`. An empty key takes those of any set-up."""
+        if not self._entry.exists():
+            return False
+        async with locked(self.root / "lock"):
+            stamp = self._entry / key
+            if not stamp.exists() or (key and _age(stamp) > _REUSE_SECONDS):
+                return False
+            if await folder.restore_set_up(self._entry / "archives", archives):
+                return True
+            await remove(self._entry)
+            return False
+
+    async def save(self, folder: WorkFolder, key: str) -> None:
+        """A set-up that cannot be saved only makes the next one slower."""
+        staging = folder.root / "cache"
+        if await folder.save_set_up(staging / "archives"):
+            (staging / key).touch()
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            async with locked(self.root / "lock"):
+                await remove(self._entry)
+                staging.rename(self._entry)
+        await remove(staging)
+
+    async def remove_if_old(self, *, unwanted: bool) -> None:
+        if self._entry.exists() and (unwanted or _age(self._entry) > _KEEP_SECONDS):
+            async with locked(self.root / "lock"):
+                await remove(self._entry)
+
+
+def _age(path: Path) -> float:
+    return time.time() - path.stat().st_mtime

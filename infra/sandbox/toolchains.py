@@ -1,0 +1,51 @@
+"""A policy's tools, services and variables, as a sandbox's jobs get them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from infra.embedded.programs import Report, fetch_programs
+from infra.sandbox.jobs import HOME, Job
+from models.coding.toolchains import SERVICES, in_path_order
+
+_ALWAYS = {
+    "NPM_CONFIG_PREFIX": f"{HOME}/.local",
+    "NPM_CONFIG_UPDATE_NOTIFIER": "false",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "POETRY_VIRTUALENVS_PATH": f"{HOME}/venvs",
+    "UV_LINK_MODE": "copy",  # the home and the checkout are different mounts
+}
+_BY_TOOL = {
+    "python": {"UV_PYTHON": "{prefix}/bin/python"},
+    "node": {"npm_config_nodedir": "{prefix}"},  # native modules would download its headers
+    "java": {"JAVA_HOME": "{prefix}/lib/jvm"},
+    "postgresql": {"PGHOST": "127.0.0.1", "PGUSER": "postgres"},
+    "redis": {"REDIS_URL": "redis://127.0.0.1:6379"},
+}
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    folders: Sequence[Path] = ()
+    services: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def wrap(self, job: Job) -> Job:
+        """The variables are set only after the sandbox's limits are, since one of them can load code."""
+        variables = [f"{name}={value}" for name, value in self.env.items() if name not in job.env]
+        start = [
+            "/etc/sandbox/start.sh",
+            "keep" if job.keeps_service_data else "copy",
+            " ".join(self.services),
+        ]
+        return replace(job, argv=["env", *variables, "bash", *start, *job.argv])
+
+
+async def fetch_toolchain(tools: Sequence[str], variables: Sequence[str], report: Report) -> Toolchain:
+    """Fetches what this machine does not have yet. Raises `Problem` for a version that is not packaged."""
+    folders, env, wanted = [], dict(_ALWAYS), in_path_order(tools)
+    for tool in wanted:
+        folders.append(prefix := await fetch_programs(tool.name, tool.packages, report))
+        env |= {name: value.format(prefix=prefix) for name, value in _BY_TOOL.get(tool.name, {}).items()}
+    env |= {name: value for name, _, value in (line.partition("=") for line in variables)}
+    return Toolchain(folders, [tool.name for tool in wanted if tool.name in SERVICES], env)
