@@ -4,6 +4,7 @@ from uuid import UUID
 
 from activities.access.scopes import Scope
 from activities.coding import conversation, tasks
+from activities.coding.policy_changes import store_secrets, withdraw_outdated_cards
 from activities.providers.usage import spent
 from infra.db import coding, oversight
 from models.coding.policy import CodingPolicy
@@ -58,14 +59,19 @@ async def show_policy(scope: Scope, policy_id: UUID) -> PolicyView:
 async def add_policy(scope: Scope, new: NewPolicy) -> PolicyView:
     repository = await scope.get(Repository, new.repository_id)
     row = CodingPolicy(workspace_id=scope.workspace.id, repository_id=repository.id, rules=new.rules)
-    if (policy := await scope.tx.insert_new(row)) is None:
+    if await scope.tx.insert_new(row) is None:
         raise Conflict("That repository already has a coding policy.")
-    scope.audit("coding_policy.added", policy, rules=policy.rules)
+    policy = await coding.lock_policy(scope.tx, repository.id)
+    store_secrets(scope.desk, policy, new.secrets)
+    scope.audit("coding_policy.added", policy, rules=policy.rules, secret_names=policy.secret_names)
+    await withdraw_outdated_cards(scope.desk, scope.tx, policy)
     return PolicyView.of(policy)
 
 
 async def change_policy(scope: Scope, policy_id: UUID, change: PolicyChange) -> PolicyView:
     policy = await scope.edit(CodingPolicy, policy_id, change.version)
     policy.rules = change.rules
-    scope.audit("coding_policy.changed", policy, rules=policy.rules)
+    store_secrets(scope.desk, policy, change.secrets)
+    scope.audit("coding_policy.changed", policy, rules=policy.rules, secret_names=policy.secret_names)
+    await withdraw_outdated_cards(scope.desk, scope.tx, policy)
     return PolicyView.of(policy)

@@ -2,18 +2,23 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Callable
+from functools import cached_property
 from typing import NoReturn, Self
 from uuid import UUID
 
 from activities.coding import tasks, texts
+from activities.coding.policy_changes import secrets_of
 from activities.desk import Desk
 from activities.providers.usage import spent
 from activities.repositories.access import check_repository
 from infra.db import coding
 from infra.db.database import Tx
-from models.coding.policy import Rules
+from infra.sandbox.folder import WorkFolder
+from infra.sandbox.toolchains import fetch_toolchain
+from models.coding.policy import CodingPolicy, Rules
+from models.coding.secrets import Secrets
 from models.coding.tables import Stage, Task
-from models.failures import Refused
+from models.failures import Problem, Refused
 from models.rows import new_id
 from models.telegram.types import Keyboard
 from models.text.shorten import cut_line
@@ -23,16 +28,16 @@ _LOOK_SECONDS = 5
 
 
 class AttemptSuperseded(Refused):
-    """The work is in other hands, or over."""
+    """A newer attempt has taken over, or the work has ended."""
 
     def __init__(self) -> None:
         super().__init__("task_taken")
 
 
 class TaskAttempt:
-    def __init__(self, desk: Desk, task: Task, rules: Rules) -> None:
+    def __init__(self, desk: Desk, task: Task, rules: Rules, policy: CodingPolicy | None = None) -> None:
         self.desk, self.task, self.rules = desk, task, rules
-        self._token = task.holder
+        self._token, self._policy = task.holder, policy
         self.show: Callable[[str, Keyboard], None] | None = None
 
     @classmethod
@@ -45,7 +50,19 @@ class TaskAttempt:
             if task.holder:
                 await tx.notify(task.id)
             task.holder = new_id()
-            return cls(desk, task, await coding.rules(tx, task.repository_id))
+            policy = await coding.policy(tx, task.repository_id)
+            return cls(desk, task, policy.rules if policy else Rules(), policy)
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        return secrets_of(self.desk, self._policy)
+
+    async def equip(self, folder: WorkFolder) -> None:
+        """Gives the folder's jobs the policy's tools, services and variables."""
+        try:
+            folder.use(await fetch_toolchain(self.rules.tools, self.rules.environment, lambda _: None))
+        except Problem as problem:
+            raise Problem(f"{problem}\nAn admin can name other versions with /policy tools.") from None
 
     async def confirm(self, tx: Tx) -> Task:
         """The task, locked, if this attempt still holds it."""
@@ -56,7 +73,7 @@ class TaskAttempt:
         return task
 
     async def admit(self, tx: Tx, _: object = None) -> Task:
-        """For the ledger: an effect needs the hold and the requester's access, now."""
+        """For the ledger: an effect needs this to be the current attempt of a requester with access."""
         task = await self.confirm(tx)
         await check_repository(tx, task.actor, task.repository_id)
         return task
@@ -67,7 +84,7 @@ class TaskAttempt:
             yield tx, await self.confirm(tx)
 
     async def watch(self) -> NoReturn:
-        """Raises as soon as the hold or the requester's access is gone."""
+        """Raises as soon as this attempt is superseded, or the requester loses access."""
         await self.desk.db.keep_checking(self.task.id, self.admit, every=_LOOK_SECONDS)
 
     async def step(self, text: str | None = None) -> None:

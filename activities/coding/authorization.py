@@ -3,7 +3,8 @@
 from uuid import UUID
 
 from activities.desk import Desk
-from activities.repositories.access import RepositoryAccess, access_repository
+from activities.repositories.access import RepositoryAccess, access_repository, choose, list_repositories
+from infra.db import coding
 from models.access import Actor
 from models.coding.tables import Task
 from models.github.types import Permission, Scope
@@ -12,6 +13,12 @@ from models.github.types import Permission, Scope
 async def access_as_writer(
     desk: Desk, actor: Actor, repository: str | UUID, scope: Scope = Scope.READ
 ) -> RepositoryAccess:
+    """With a shared token, admins write, and so does every member where the policy says so."""
+    async with desk.db.transaction() as tx:
+        found = choose(await list_repositories(tx, actor), repository)
+        is_open = found and found.is_shared and (await coding.rules(tx, found.id)).members_may_start
+    if found and is_open:
+        return await access_repository(desk, actor, found.id, scope=scope)
     return await access_repository(desk, actor, repository, scope=scope, needs=Permission.WRITE)
 
 

@@ -1,39 +1,93 @@
 """Replies and button taps about a task. Each input is stored, acknowledged and then passed to Codex."""
 
+import asyncio
 from collections.abc import Sequence
 from functools import partial
+from uuid import UUID
 
-from activities.coding import tasks, texts
+from activities.attachments.read import refusal_for
+from activities.chat.questions import forwarded_text, own_words
+from activities.coding import attachments, proposals, tasks, texts
 from activities.coding.authorization import access_as_writer
 from activities.desk import Desk
 from activities.update_context import CallbackContext, Deferred, MessageContext, UpdateContext
 from infra.db import coding, deliveries
 from infra.db.database import Tx
 from infra.telegram.render import render
+from models.approvals import Approval, ApprovalState
 from models.coding.tables import Stage, Task, Voice
 from models.delivery.tables import Delivery
 from models.failures import Conflict, Problem
 from models.telegram.parts import TextPart
-from models.telegram.types import RepliedTo
+from models.telegram.types import Attachment, RepliedTo
 from models.text.markdown import code, literal
+from models.text.shorten import paragraphs
 
+_START_SECONDS = 10
 _OVER = "This task is over. Ask for a new one."
 
 
 async def listen(said: MessageContext) -> bool:
-    if (task := await _replied_about(said)) is None:
+    if await attachments.keep_album_item(said):
+        return True
+    if (subject_id := await _subject_of_reply(said)) is None:
         return False
     try:
-        if not said.argument or said.message.attachment or said.message.forwarded:
-            raise Problem("A task takes only text that you write yourself, so this was not passed on.")
-        task = await _as_writer(said, task)
-        words = said.argument
-        if said.message.replied_to and said.message.replied_to.quote:
-            words = f"> {said.message.replied_to.quote}\n\n{words}"
-        await said.reply(await _give(said, task, words), subject_id=task.id)
+        if task := await _task_behind(said, subject_id):
+            await _pass_on(said, task)
+        elif not await _add_to_proposal(said, subject_id):
+            return False
     except Problem as problem:
         await said.reply(literal(str(problem)))
     return True
+
+
+async def _pass_on(said: MessageContext, task: Task) -> None:
+    message = said.message
+    if task.is_trial:
+        raise Problem("A test of the policy takes no replies. Change the policy with /policy.")
+    if message.attachment and (refusal := refusal_for(message.attachment)):
+        raise Problem(f"{refusal} Nothing was passed on.")
+    if not (said.argument or message.attachment):
+        raise Problem("That holds no words and no file, so nothing was passed on.")
+    task = await _as_writer(said, task)
+    words = paragraphs(
+        f"> {message.replied_to.quote}" if message.replied_to and message.replied_to.quote else "",
+        own_words(said),
+        f"As background, and no requirement:\n{forwarded_text(said)}" if forwarded_text(said) else "",
+    )
+    sent = [message.attachment] if message.attachment else []
+    await said.reply(await _give(said, task, words, sent), subject_id=task.id)
+
+
+async def _add_to_proposal(said: MessageContext, approval_id: UUID) -> bool:
+    """False unless the reply is to the card of a task that has not started yet."""
+    approval = await said.tx.get(Approval, approval_id)
+    if not (
+        approval
+        and approval.action == proposals.START.name
+        and approval.actor.workspace_id == said.actor.workspace_id
+    ):
+        return False
+    if approval.state is ApprovalState.APPROVED:
+        if not said.unhurried:
+            raise Deferred
+        await _pass_on(said, await _once_started(said, approval))
+        return True
+    current = await said.tx.lock(Approval, approval.id)
+    if current is None or current.state is not ApprovalState.PENDING:
+        raise Problem("That card is closed, so this was not passed on. Reply to a newer one, or ask again.")
+    await proposals.add_to_proposal(said, current)
+    return True
+
+
+async def _once_started(said: MessageContext, approval: Approval) -> Task:
+    """A reply can overtake the start that a tap has just set off."""
+    for _ in range(_START_SECONDS * 4):
+        if task := await coding.behind(said.tx, approval.id):
+            return task
+        await asyncio.sleep(0.25)
+    raise Problem("That task has not started, so this was not passed on. Reply to its card once it has.")
 
 
 async def is_about_task(said: MessageContext) -> bool:
@@ -46,12 +100,12 @@ async def cancel_by_reply(said: MessageContext) -> None:
 
 
 async def cancel_by_button(tapped: CallbackContext) -> str:
-    await _cancel(tapped, await _tapped_about(tapped))
+    await _cancel(tapped, await tapped_task(tapped))
     return "Cancelled."
 
 
 async def retry(tapped: CallbackContext) -> str:
-    task = await _as_writer(tapped, await _tapped_about(tapped))
+    task = await _as_writer(tapped, await tapped_task(tapped))
     if task.stage not in {Stage.PAUSED, Stage.AWAITING_APPROVAL}:
         return "The task has already gone on."
     await tasks.take_up(tapped.desk, tapped.tx, task)
@@ -59,7 +113,7 @@ async def retry(tapped: CallbackContext) -> str:
 
 
 async def answer(tapped: CallbackContext) -> str:
-    task = await _as_writer(tapped, await _tapped_about(tapped))
+    task = await _as_writer(tapped, await tapped_task(tapped))
     if task.stage is Stage.ASKING:
         (question,) = await coding.entries(tapped.tx, task.id, after=task.entries - 1)
         for number, option in enumerate(question.options):
@@ -68,6 +122,13 @@ async def answer(tapped: CallbackContext) -> str:
                 await tapped.reply(f"Answered: {literal(option)}", subject_id=task.id)
                 return "Answered."
     return "That question has been answered."
+
+
+async def repair(tapped: CallbackContext) -> str:
+    task = await _as_writer(tapped, await tapped_task(tapped))
+    if task.stage.is_working:
+        return "The task is at work. Its next turn gets the failed checks."
+    return await _give(tapped, task, "Repair the failed GitHub checks.")
 
 
 async def status(said: MessageContext) -> Sequence[str]:
@@ -97,11 +158,18 @@ async def _cancel(exchange: UpdateContext, task: Task) -> None:
         await cancel(exchange.desk, exchange.tx, current)
 
 
-async def _give(exchange: UpdateContext, task: Task, words: str) -> str:
+async def _give(exchange: UpdateContext, task: Task, words: str, sent: Sequence[Attachment] = ()) -> str:
     """Returns the acknowledgement."""
     working, sender = task.stage.is_working, exchange.sender
     await tasks.note(
-        exchange.tx, task, exchange.key, Voice.PERSON, words, author=sender.name, user_id=sender.id
+        exchange.tx,
+        task,
+        exchange.key,
+        Voice.PERSON,
+        words,
+        author=sender.name,
+        user_id=sender.id,
+        attachments=sent,
     )
     await tasks.take_up(exchange.desk, exchange.tx, task)
     return "Noted. Codex gets it next." if working else "Noted. The task goes on."
@@ -120,11 +188,20 @@ async def _as_writer(exchange: UpdateContext, task: Task) -> Task:
 
 
 async def _replied_about(said: MessageContext) -> Task | None:
+    subject_id = await _subject_of_reply(said)
+    return await _task_behind(said, subject_id) if subject_id else None
+
+
+async def _subject_of_reply(said: MessageContext) -> UUID | None:
     if said.member is None or said.message.replied_to is None or not said.addressed:
         return None
     delivery = await _delivery_of(said, said.message.replied_to)
-    task = await coding.behind(said.tx, delivery.subject_id) if delivery and delivery.subject_id else None
-    return task if task and task.workspace_id == said.member.workspace_id else None
+    return delivery.subject_id if delivery else None
+
+
+async def _task_behind(said: MessageContext, subject_id: UUID) -> Task | None:
+    task = await coding.behind(said.tx, subject_id)
+    return task if task and task.workspace_id == said.actor.workspace_id else None
 
 
 async def _delivery_of(said: MessageContext, message: RepliedTo) -> Delivery | None:
@@ -139,7 +216,7 @@ async def _delivery_of(said: MessageContext, message: RepliedTo) -> Delivery | N
     return await by_id()  # it may have been confirmed between the two looks
 
 
-async def _tapped_about(tapped: CallbackContext) -> Task:
+async def tapped_task(tapped: CallbackContext) -> Task:
     task = await tapped.tx.get(Task, tapped.row_id) if tapped.row_id else None
     if not task or task.address != tapped.address or task.workspace_id != tapped.actor.workspace_id:
         raise Problem("This task is no longer kept.")

@@ -1,6 +1,6 @@
 """Coding's declarations."""
 
-from activities.coding import commands, conversation, proposals, publish, tasks
+from activities.coding import buttons, commands, conversation, proposals, publish, tasks
 from activities.coding.host import CodingHost, CodingSettings
 from activities.coding.steps import TaskActivities
 from activities.feature import Callback, Command, Feature, PeriodicTask
@@ -15,9 +15,7 @@ FEATURE = Feature(
         PeriodicTask(lambda desk: desk.shared(CodingHost).tidy(), every=60, queue=Queue.CODING),
     ],
     commands=[
-        Command(
-            "task", "Have Codex make a change and open a pull request", proposals.task_command, slow=True
-        ),
+        Command("task", "Have Codex make a change and open a pull request", proposals.task_command),
         Command("policy", "How tasks are set up and checked", commands.command),
         Command("cancel", "", conversation.cancel_by_reply, applies=conversation.is_about_task),
     ],
@@ -25,9 +23,12 @@ FEATURE = Feature(
         Callback(tasks.CANCEL, conversation.cancel_by_button),
         Callback(tasks.RETRY, conversation.retry),
         Callback(tasks.ANSWER, conversation.answer),
+        Callback(tasks.REPAIR, conversation.repair),
+        Callback(tasks.ALLOW, buttons.allow_and_retry),
+        Callback(tasks.DIFF, buttons.show_diff, slow=True),
     ],
     listen=conversation.listen,
     status=conversation.status,
-    actions=[proposals.START, publish.PUBLISH],
+    actions=[proposals.START, publish.PUBLISH, publish.PUBLISH_BY_ADMIN],
     tools=[proposals.propose_task],
 )

@@ -2,12 +2,14 @@
 
 import asyncio
 import contextlib
+import hashlib
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Self
 from urllib.parse import urlsplit
+from urllib.request import getproxies
 from uuid import UUID
 
 from pydantic import AfterValidator, Field, model_validator
@@ -16,13 +18,18 @@ from activities.desk import Desk
 from infra.codex.launch import probe_codex
 from infra.db import coding
 from infra.db.database import Tx
+from infra.disk import LowDisk, free_bytes
 from infra.environment import ENV_FILE, FromEnvironment, Listed
+from infra.sandbox.bubblewrap import covering_folder
+from infra.sandbox.cache import SetUpCache
 from infra.sandbox.egress import Egress
 from infra.sandbox.folder import WorkFolder, remove
 from infra.sandbox.jobs import MIB, Limits
 from infra.sandbox.registries import Registries
 from infra.sandbox.sandbox import Sandbox
+from infra.settings import StorageSettings
 from infra.source.locks import locked
+from models.coding.policy import Rules
 from models.coding.tables import CodingHostStatus
 from models.failures import Problem
 from models.jobs import Queue
@@ -43,6 +50,12 @@ class CodingSettings(FromEnvironment):
         (),
         description="the package registries that set-up may reach: hosts or addresses, separated by commas",
     )
+    coding_policy_network: bool = Field(
+        True, description="true or false: whether, without CODING_REGISTRIES, a policy may open public hosts"
+    )
+    coding_lfs_mb: int = Field(
+        200, ge=0, description="the MiB of Git LFS files that a task fetches, 0 or more"
+    )
     coding_tool_paths: Listed[Annotated[Path, AfterValidator(_folder)]] = Field(
         (), description="existing folders of programs outside /usr that tasks may use, separated by commas"
     )
@@ -61,6 +74,16 @@ class CodingSettings(FromEnvironment):
         Registries.parse(self.coding_registries)
         return self
 
+    @model_validator(mode="after")
+    def _check_tool_paths(self) -> Self:
+        for tools in self.coding_tool_paths:
+            if covering := covering_folder(tools, [StorageSettings.load().repodesk_home]):
+                raise Problem(
+                    f"CODING_TOOL_PATHS: tasks could not see {tools}, because the sandbox replaces or hides "
+                    f"{covering}. Keep the programs in another folder, such as one under /opt."
+                )
+        return self
+
 
 class CodingHost:
     def __init__(self, desk: Desk) -> None:
@@ -68,6 +91,9 @@ class CodingHost:
         self._desk = desk
         self._root = desk.settings.repodesk_home / "tasks"
         self._registries = Registries.parse(settings.coding_registries)
+        self._policy_sets_network = settings.coding_policy_network and not self._registries.is_set
+        self._caches = desk.settings.repodesk_home / "task-cache"
+        self.lfs_bytes = settings.coding_lfs_mb * MIB
         self._places = asyncio.Semaphore(settings.coding_max_tasks)
         self._proven = False
         self.sandbox = Sandbox(
@@ -80,15 +106,29 @@ class CodingHost:
             disk_bytes=settings.coding_disk_mb * MIB,
         )
 
-    def egress(self) -> Egress:
-        settings = self._desk.settings
+    def egress(self, rules: Rules | None = None) -> Egress:
+        settings, rules = self._desk.settings, rules or Rules()
         servers = (self._desk.db.url, f"//{self._desk.jobs.client.service_client.config.target_host}")
         ports = {
             settings.api_port,
             settings.temporal_ui_port,
             *(urlsplit(url).port or 5432 for url in servers),
         }
-        return Egress(self._registries, ports)
+        reachable = self._registries.with_policy(
+            rules.hosts, public=rules.public_network, may_choose=self._policy_sets_network
+        )
+        return Egress(reachable, ports, getproxies())
+
+    def cache(self, repository_id: UUID, submodules: Iterable[str]) -> SetUpCache:
+        """What was built from a submodule is not given to a requester who cannot read that one."""
+        readable = hashlib.sha256("\0".join(sorted(submodules)).encode()).hexdigest()[:16]
+        return SetUpCache(self._caches / f"{repository_id.hex}-{readable}")
+
+    async def require_room(self, refused: str) -> None:
+        if self._is_low_on_disk():
+            await self._tidy_caches()
+        if self._is_low_on_disk():
+            raise LowDisk(refused)
 
     @contextlib.asynccontextmanager
     async def folder(self, task_id: UUID) -> AsyncIterator[WorkFolder]:
@@ -114,10 +154,17 @@ class CodingHost:
                 problem = str(found)
         async with self._desk.db.transaction() as tx:
             queue = self._desk.host_queue(Queue.CODING)
-            await coding.report_host(tx, queue, problem, has_registries=bool(self._registries.hosts))
+            await coding.report_host(
+                tx,
+                queue,
+                problem,
+                has_registries=bool(self._registries.hosts),
+                policy_sets_network=self._policy_sets_network,
+            )
 
     async def tidy(self) -> None:
-        """Removes the folders of tasks that are over or moved away, and the files of those that rest."""
+        """Removes the folders of tasks that are over or moved away, and the files of those that wait."""
+        await self._tidy_caches()
         if not (ids := [UUID(path.name) for path in self._root.glob("?" * 32)]):
             return
         async with self._desk.db.transaction() as tx:
@@ -129,6 +176,19 @@ class CodingHost:
             elif task.stage.is_waiting and task.moved_at < now() - _KEEP_IDLE_FILES:
                 async with self._claim(task_id) as folder:
                     await folder.start_over()
+
+    async def _tidy_caches(self) -> None:
+        """Removes those that are old or whose repository is gone, and all of them on a full disk."""
+        if not (folders := list(self._caches.glob("?" * 32 + "-*"))):
+            return
+        async with self._desk.db.transaction() as tx:
+            with_policy = {repository_id.hex for repository_id, _ in await coding.watched(tx)}
+        for folder in folders:
+            unwanted = folder.name[:32] not in with_policy or self._is_low_on_disk()
+            await SetUpCache(folder).remove_if_old(unwanted=unwanted)
+
+    def _is_low_on_disk(self) -> bool:
+        return free_bytes(self._desk.settings.repodesk_home) < self._desk.settings.min_free_disk
 
     @contextlib.asynccontextmanager
     async def _claim(self, task_id: UUID) -> AsyncIterator[WorkFolder]:

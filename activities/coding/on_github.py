@@ -1,21 +1,28 @@
 """GitHub events that start or continue a task. Only entitled people's words are passed to Codex."""
 
+from collections.abc import Awaitable, Callable
+from functools import partial
+
 from activities.approvals.cards import propose
 from activities.coding import proposals, tasks
+from activities.coding.discussion import is_entitled
 from activities.coding.prompts import prompt
 from activities.coding.pulls import end_with_pull
-from activities.github.authors import acknowledge, acting_member, may_write, member_has, own_name
+from activities.github.authors import acknowledge, acting_member, own_name
 from activities.github.formatting import place_of
 from activities.github.listener import GitHubEventContext, Listener
-from activities.repositories.access import open_without_user_check
+from activities.repositories.access import RepositoryAccess, open_without_user_check
 from activities.repositories.errors import Unavailable
 from activities.repositories.identities import member_behind
 from infra.db import coding
+from infra.github.comments import list_comments
 from infra.github.issues import get_issue
 from infra.github.pulls import get_pull
+from infra.github.reviews import list_review_comments
+from models.coding.mentions import mentions, opens_with_mention, quotation_in
 from models.coding.tables import Task, Voice
 from models.failures import Problem
-from models.github.content import AuthoredContent, CheckRun, Comment
+from models.github.content import AuthoredContent, CheckRun, Comment, Review, ReviewComment
 from models.github.events import (
     CheckFinished,
     Commented,
@@ -27,10 +34,10 @@ from models.github.events import (
     Reviewed,
 )
 from models.github.mentions import addressed_words
-from models.github.types import Account, Permission, is_marked
-from models.review.commands import Verb, parse_command
-from models.text.markdown import block, code, link, literal, quote
-from models.text.shorten import cut
+from models.github.types import Account, is_marked
+from models.review.commands import Verb, is_dismissal, parse_command
+from models.text.markdown import code, link, literal, quote
+from models.text.shorten import cut, paragraphs
 
 
 async def _hear(heard: GitHubEventContext) -> None:
@@ -40,9 +47,9 @@ async def _hear(heard: GitHubEventContext) -> None:
         case Commented(comment=comment):
             await _commented(heard, comment)
         case ReviewCommented(comment=comment):
-            await _relay(heard, comment.number, comment, place_of(comment))
-        case Reviewed(number=number, review=review) if review.state != "approved":
-            await _relay(heard, number, review)
+            await _commented_on_line(heard, comment)
+        case Reviewed(number=number, review=review):
+            await _reviewed(heard, number, review)
         case CheckFinished(check=check, branch=str(branch)) if check.has_failed:
             await _check_failed(heard, check, branch)
         case IssueLabeled(issue=issue, label=label, by=by):
@@ -62,34 +69,90 @@ async def _closed(heard: GitHubEventContext, number: int) -> None:
 
 
 async def _commented(heard: GitHubEventContext, comment: Comment) -> None:
-    if await _task_of_pull(heard, comment.number):
-        await _relay(heard, comment.number, comment)
-    elif (words := addressed_words(comment.body, await own_name(heard.tx, heard.repository))) is not None:
+    name = await own_name(heard.tx, heard.repository)
+    if task := await _task_of_pull(heard, comment.number):
+        if not task.fix_of and await _is_for_task(heard, comment, partial(_quotes_us, heard, comment)):
+            await _give(heard, task, comment, comment.body)
+    elif (words := addressed_words(comment.body, name)) is not None:
         open_tasks = await coding.open_in_repository(heard.tx, heard.repository.id)
         if task := next((task for task in open_tasks if task.issue_number == comment.number), None):
-            await _give(heard, task, comment, "")
+            await _give(heard, task, comment, comment.body)
         elif await _asked_for(heard, comment.number, comment.user, words):
             acknowledge(heard, comment)
 
 
-async def _relay(heard: GitHubEventContext, number: int, writing: AuthoredContent, place: str = "") -> None:
-    if writing.body.strip() and (task := await _task_of_pull(heard, number)) and not task.fix_of:
-        order = parse_command(writing.body, await own_name(heard.tx, heard.repository))
-        if order is None or order.verb is Verb.FIX:  # the other commands are the reviewer's
-            await _give(heard, task, writing, place)
+async def _commented_on_line(heard: GitHubEventContext, comment: ReviewComment) -> None:
+    task = await _task_of_pull(heard, comment.number)
+    if task and not task.fix_of and await _is_for_task(heard, comment, partial(_answers_us, heard, comment)):
+        await _give(heard, task, comment, place_of(comment) + comment.body)
 
 
-async def _give(heard: GitHubEventContext, task: Task, writing: AuthoredContent, place: str) -> None:
+async def _reviewed(heard: GitHubEventContext, number: int, review: Review) -> None:
+    """A review that asks for changes, or that mentions RepoDesk, is one input with its inline comments."""
+    if (task := await _task_of_pull(heard, number)) is None or task.fix_of:
+        return
+    name = await own_name(heard.tx, heard.repository)
+    if review.state == "changes_requested" or _mentions_task(review.body, name):
+        found = await open_without_user_check(heard.desk, heard.repository)
+        inline = [
+            place_of(comment) + comment.body
+            async for comment in list_review_comments(found.session, found.info.full_name, number)
+            if comment.pull_request_review_id == review.id and not mentions(comment.body, name)
+        ]
+        if text := paragraphs(review.body.strip(), *inline):
+            await _give(heard, task, review, text)
+
+
+async def _is_for_task(
+    heard: GitHubEventContext, writing: AuthoredContent, replies_to_us: Callable[[], Awaitable[bool]]
+) -> bool:
+    """A turn costs money, so people's words to each other start none."""
+    name = await own_name(heard.tx, heard.repository)
+    if mentions(writing.body, name):
+        return _mentions_task(writing.body, name)
+    is_for_others = writing.user.is_bot or opens_with_mention(writing.body) or is_dismissal(writing.body)
+    return not is_for_others and await replies_to_us()
+
+
+def _mentions_task(body: str, name: str) -> bool:
+    order = parse_command(body, name)
+    return mentions(body, name) and (order is None or order.verb is Verb.FIX)  # others are the reviewer's
+
+
+async def _quotes_us(heard: GitHubEventContext, comment: Comment) -> bool:
+    if (quoted := quotation_in(comment.body)) is None:
+        return False
+    found = await open_without_user_check(heard.desk, heard.repository)
+    where = found.session, found.info.full_name, comment.number
+    written = [await get_pull(*where), *[earlier async for earlier in list_comments(*where)]]
+    return any([quoted in each.body and await _is_ours(found, each) for each in written])
+
+
+async def _answers_us(heard: GitHubEventContext, comment: ReviewComment) -> bool:
+    if (first := comment.in_reply_to_id) is None:
+        return False
+    found = await open_without_user_check(heard.desk, heard.repository)
+    every = list_review_comments(found.session, found.info.full_name, comment.number)
+    earlier = [
+        each async for each in every if first in (each.id, each.in_reply_to_id) and each.id < comment.id
+    ]
+    return bool(earlier) and await _is_ours(found, earlier[-1])
+
+
+async def _is_ours(found: RepositoryAccess, writing: AuthoredContent) -> bool:
+    """A shared token's account also belongs to a person, so the marker is needed too."""
+    return is_marked(writing.body) and writing.user.login.lower() == (await found.session.login()).lower()
+
+
+async def _give(heard: GitHubEventContext, task: Task, writing: AuthoredContent, text: str) -> None:
     desk, tx, login = heard.desk, heard.tx, writing.user.login
-    if not await _is_entitled(heard, writing.user):
+    if not await is_entitled(desk, tx, heard.repository, writing.user):
         return
     if current := await _lock_open(heard, task):
-        text = place + writing.body
         await tasks.note(tx, current, heard.key, Voice.PERSON, text, author=f"{login}, on GitHub,")
         news = f"{link(f'{login} wrote on GitHub', writing.html_url)}, and Codex gets it next:"
-        await tasks.say(
-            desk, tx, current, heard.key, f"{news}\n\n{quote(cut(writing.body, 500))}", silent=True
-        )
+        shown = quote(cut(writing.body.strip() or text, 500))
+        await tasks.say(desk, tx, current, heard.key, f"{news}\n\n{shown}", silent=True)
         await tasks.take_up(desk, tx, current)
         acknowledge(heard, writing)
 
@@ -104,11 +167,17 @@ async def _check_failed(heard: GitHubEventContext, check: CheckRun, branch: str)
     repaired = {*task.repaired_commits, check.head_sha}
     news = f"The GitHub check {code(cut(check.name, 100))} failed on {literal(task.title)}."
     if len(repaired) > (await coding.rules(tx, task.repository_id)).github_repairs:
-        await tasks.say(desk, tx, task, heard.key, f"{news} Reply to this message to have it repaired.")
+        await tasks.say(
+            desk,
+            tx,
+            task,
+            heard.key,
+            f"{news} Reply to this message to have it repaired.",
+            ((tasks.button("Fix", tasks.REPAIR, task),),),
+        )
         return
     task.repaired_commits = tuple(sorted(repaired))
-    output = "\n".join(filter(None, [check.output.title, check.output.summary, check.output.text]))
-    failure = f"{check.name}, on GitHub\n{block(cut(output, 6000) or 'It reported no details.')}"
+    failure = f"{check.name}, on GitHub"  # the turn begins by reading its log
     await tasks.note(tx, task, heard.key, Voice.REPODESK, prompt("repair", failures=failure))
     await tasks.say(desk, tx, task, heard.key, f"{news} Codex will try to repair it.", silent=True)
     await tasks.take_up(desk, tx, task)
@@ -117,7 +186,7 @@ async def _check_failed(heard: GitHubEventContext, check: CheckRun, branch: str)
 async def _asked_for(heard: GitHubEventContext, number: int, by: Account, words: str) -> bool:
     """Where the asker is not known as a member, the workspace's most senior one decides."""
     desk, tx, repository = heard.desk, heard.tx, heard.repository
-    if not await _is_entitled(heard, by):
+    if not await is_entitled(desk, tx, repository, by):
         return False
     found = await open_without_user_check(desk, repository)
     if (await get_issue(found.session, found.info.full_name, number)).is_pull:
@@ -139,16 +208,6 @@ async def _asked_for(heard: GitHubEventContext, number: int, by: Account, words:
         asked = f"{by.login} asked for a task on {repository.full_name}#{number}, which cannot start."
         await desk.outbox.post(tx, heard.key, actor, literal(f"{asked} {problem}"))
     return True
-
-
-async def _is_entitled(heard: GitHubEventContext, account: Account) -> bool:
-    """With the App, a member who may write. A shared token knows no members, so GitHub's word is enough."""
-    if account.is_bot:
-        return False
-    if heard.repository.is_shared:
-        return await may_write(heard.desk, heard.repository, account)
-    member = await member_behind(heard.tx, heard.repository, account)
-    return member is not None and await member_has(heard, member, Permission.WRITE)
 
 
 async def _task_of_pull(heard: GitHubEventContext, number: int) -> Task | None:

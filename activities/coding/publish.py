@@ -4,6 +4,7 @@ from functools import partial
 from uuid import UUID
 
 from activities.approvals.action import Action, Card, Done, Verdict
+from activities.approvals.admins import approving_admin, check_admin_can_see
 from activities.approvals.cards import propose
 from activities.coding import pulls, tasks, texts
 from activities.coding.attempt import TaskAttempt
@@ -11,23 +12,25 @@ from activities.coding.authorization import access_for_task
 from activities.coding.writes import write_until_there
 from activities.desk import Desk
 from activities.repositories.access import RepositoryAccess
-from infra.db import coding
+from infra.db import coding, workspaces
 from infra.db.database import Tx
 from infra.github.repositories import get_branch_head
 from infra.sandbox.folder import WorkFolder
 from infra.sandbox.origin import Author, Origin, PushCause
 from models.approvals import Approval
 from models.coding.patch import Change, concerns, diffstat, is_protected
-from models.coding.tables import Result, Stage, Task
+from models.coding.tables import Result, Stage, Task, Voice
 from models.effects import EffectKind
 from models.failures import Problem, Refused
 from models.frozen import Frozen
 from models.github.types import Scope
+from models.telegram.types import Keyboard
 from models.text.markdown import block, code, literal, quote
 from models.text.shorten import cut
 
 _DIFF_ON_CARD = 8000
 _PATHS_ON_CARD = 100
+_WORKFLOWS = ".github/workflows/"
 
 
 class Pushed(Frozen):
@@ -59,7 +62,7 @@ async def publish(hold: TaskAttempt, folder: WorkFolder) -> None:
     if hold.task.has_patch and not await _push_patch(hold, reach, folder):
         return
     if hold.task.result and not hold.task.result_told:
-        await _tell(hold, hold.task.result)
+        await _tell(hold, reach, hold.task.result)
     else:
         await _tell_nothing_changed(hold)
 
@@ -73,6 +76,11 @@ async def _push_patch(hold: TaskAttempt, reach: RepositoryAccess, folder: WorkFo
         await origin.fetch(reach.remote, base)
     tree = await origin.tree_with(base, patch)
     changes = await origin.changes(base, tree)
+    binaries = [change.path for change in changes if change.binary_bytes]  # a patch holds these compressed
+    if await origin.holds(tree, binaries, hold.secrets.forms):
+        async with hold.editing() as (tx, task):
+            await tasks.note(tx, task, f"patch:{task.moves}", Voice.REPODESK, texts.HOLDS_SECRET)
+        raise Problem(texts.HOLDS_SECRET)
     if tree != task.approved_tree and concerns(changes, hold.rules.protected_paths, hold.rules.limits):
         await _ask_approval(hold, reach, origin, tree, changes)
         return False
@@ -88,9 +96,16 @@ async def _push_patch(hold: TaskAttempt, reach: RepositoryAccess, folder: WorkFo
         if task.fix_of and refusal.cause == PushCause.BRANCH_MOVED:
             await _drop_fix(hold, "the branch moved while it was being made. Ask again.")
             return False
+        tip = (
+            await _tip_with_other_workflows(task, reach, origin)
+            if refusal.cause == PushCause.DECLINED
+            else None
+        )
         async with hold.editing() as (tx, task):
             task.push_begun = False
-            if refusal.cause == PushCause.BRANCH_MOVED:
+            if tip:
+                task.start_commit, task.base_checks = tip, ()
+            if tip or refusal.cause == PushCause.BRANCH_MOVED:
                 task.prepared, task.checks = None, None
                 await hold.move_on(tx)
                 return False
@@ -99,11 +114,21 @@ async def _push_patch(hold: TaskAttempt, reach: RepositoryAccess, folder: WorkFo
         await coding.save_patch(tx, task, b"")
         task.result, task.result_told, task.push_begun = result, False, False
         task.base_commit, task.prepared, task.summary, task.repairs = commit, None, "", 0
+        task.manifests = ""
     return True
 
 
+async def _tip_with_other_workflows(task: Task, reach: RepositoryAccess, origin: Origin) -> str | None:
+    """GitHub takes a new branch whose workflow files are out of date for one that changes them."""
+    if task.pull or task.result:
+        return None
+    tip = await origin.fetch(reach.remote, f"refs/heads/{task.base_branch}")
+    since = await origin.changes(str(task.base_commit), tip)
+    return tip if any(change.path.startswith(_WORKFLOWS) for change in since) else None
+
+
 async def _push(hold: TaskAttempt, origin: Origin, base: str, result: Result) -> None:
-    workflows = any(change.path.startswith(".github/workflows/") for change in result.changes)
+    workflows = any(change.path.startswith(_WORKFLOWS) for change in result.changes)
     reach = await access_for_task(hold.desk, hold.task, Scope.PUSH_WORKFLOWS if workflows else Scope.PUSH)
     async with hold.editing() as (_, task):
         task.push_begun = True
@@ -127,14 +152,15 @@ async def _push(hold: TaskAttempt, origin: Origin, base: str, result: Result) ->
     await write_until_there(hold, f"push:{pushed.commit}", EffectKind.GIT_PUSH, Pushed, push, find)
 
 
-async def _tell(hold: TaskAttempt, result: Result) -> None:
+async def _tell(hold: TaskAttempt, reach: RepositoryAccess, result: Result) -> None:
     first = hold.task.pull is None
     pull = hold.task.pull or await pulls.open_pull(hold, result)
     if not first:
         await pulls.comment(hold, pull, result.commit, texts.github_report(result))
     async with hold.editing() as (tx, task):
         task.pull, task.result_told = pull, True
-        await _rest(hold, tx, task, texts.report(task, result, first=first))
+        buttons = tasks.result_buttons(task, may_merge=reach.repository.allows_merging)
+        await _rest(hold, tx, task, texts.report(task, result, first=first), buttons)
 
 
 async def _tell_nothing_changed(hold: TaskAttempt) -> None:
@@ -157,9 +183,9 @@ async def _drop_fix(hold: TaskAttempt, why: str) -> None:
         await _rest(hold, tx, task, f"{literal(task.title)}\n\n{text}")
 
 
-async def _rest(hold: TaskAttempt, tx: Tx, task: Task, news: str) -> None:
+async def _rest(hold: TaskAttempt, tx: Tx, task: Task, news: str, keyboard: Keyboard = ()) -> None:
     stage = task.next_stage() if task.last_input > task.heard else Stage.DELIVERED
-    await tasks.move(hold.desk, tx, task, Stage.FINISHED if task.fix_of else stage, news)
+    await tasks.move(hold.desk, tx, task, Stage.FINISHED if task.fix_of else stage, news, keyboard)
 
 
 async def _ask_approval(
@@ -181,11 +207,18 @@ async def _ask_approval(
         if task.last_input > task.heard:
             await hold.move_on(tx)
             return
+        # A member who may only start tasks cannot also approve what runs with the repository's secrets.
+        decides = not reach.repository.is_shared or await workspaces.administers(
+            tx, task.workspace_id, task.user_id
+        )
+        if not decides:
+            await check_admin_can_see(tx, task.actor)
         await tasks.move(hold.desk, tx, task, Stage.AWAITING_APPROVAL)
         task.offered_tree = tree
         key = f"task:{task.id}:change:{task.moves}"
+        action = PUBLISH if decides else PUBLISH_BY_ADMIN
         await propose(
-            hold.desk, tx, key, task.actor, PUBLISH, change, subject_id=task.id, reply_to=task.reply_to
+            hold.desk, tx, key, task.actor, action, change, subject_id=task.id, reply_to=task.reply_to
         )
 
 
@@ -195,8 +228,10 @@ def _describe(change: GuardedChange) -> Card:
     return Card("Publish this change?", "\n\n".join(["\n".join(lines), why, block(change.diff, "diff")]))
 
 
-async def _allow(desk: Desk, _: Approval, change: GuardedChange) -> Verdict:
+async def _allow(desk: Desk, approval: Approval, change: GuardedChange) -> Verdict:
     async def commit(tx: Tx) -> None:
+        if approval.action == PUBLISH_BY_ADMIN.name:
+            await approving_admin(tx, approval)
         task = await tx.lock(Task, change.task_id)
         if task is None or task.stage is not Stage.AWAITING_APPROVAL or task.offered_tree != change.tree:
             raise Problem(
@@ -208,4 +243,5 @@ async def _allow(desk: Desk, _: Approval, change: GuardedChange) -> Verdict:
     return Done(None, commit)
 
 
-PUBLISH = Action("publish_change", GuardedChange, _describe, _allow)
+PUBLISH = Action(tasks.PUBLISH_CHANGE, GuardedChange, _describe, _allow)
+PUBLISH_BY_ADMIN = Action(f"{tasks.PUBLISH_CHANGE}_by_admin", GuardedChange, _describe, _allow, by_admin=True)

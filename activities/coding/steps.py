@@ -28,6 +28,7 @@ from models.coding.tables import Stage, Task, TaskStatus
 from models.failures import CallFailed, NotSent, Problem
 from models.jobs import Queue
 from models.payloads import Ref
+from models.providers.completions import BUSY_CAUSES
 from models.rows import now
 from models.text.markdown import literal
 
@@ -117,12 +118,15 @@ class TaskActivities(Activities):
 async def _set_back(desk: Desk, tx: Tx, task: Task, failure: CallFailed | Problem | SetUpFailed) -> None:
     if isinstance(failure, Unavailable):
         await _stumble(desk, tx, task, literal(str(failure)))
-    elif not isinstance(failure, CallFailed):
-        await tasks.pause(
-            desk, tx, task, literal(str(failure)) if isinstance(failure, Problem) else str(failure)
-        )
+    elif isinstance(failure, SetUpFailed):
+        await tasks.pause(desk, tx, task, str(failure), failure.allowable)
+    elif isinstance(failure, Problem):
+        await tasks.pause(desk, tx, task, literal(str(failure)))
     elif failure.cause in _NO_ACCESS:
         await tasks.move(desk, tx, task, Stage.STOPPED)
+    elif isinstance(failure, NotSent) and failure.cause in BUSY_CAUSES:  # waited out, however long it lasts
+        task.holder, task.stumbles = None, min(task.stumbles + 1, _MOST_STUMBLES)
+        await tx.notify(task.id)
     elif isinstance(failure, NotSent) or failure.cause == Cause.UNREACHABLE:
         await _stumble(desk, tx, task, why_paused(failure.cause))
     else:

@@ -1,21 +1,37 @@
 """A task's state changes. The caller has locked its row; its card and workflow are updated with it."""
 
+from collections.abc import Sequence
+
+from activities.approvals.cards import withdraw
+from activities.changes.buttons import pull_button
 from activities.coding import texts
 from activities.desk import Desk
 from activities.providers.usage import spent
-from infra.db import coding, spending
+from infra.db import coding, deliveries, spending
 from infra.db.database import Tx
 from models.coding.tables import Stage, Task, TaskEntry, Voice
+from models.github.changes import ChangeKind
 from models.jobs import JobKind, Queue
 from models.rows import now
-from models.telegram.types import Button, Keyboard
+from models.telegram.types import Attachment, Button, Keyboard
 from models.text.markdown import literal
 
 CANCEL, RETRY, ANSWER = "task_cancel", "task_retry", "task_answer"
+ALLOW, DIFF, REPAIR, REVIEW = "task_allow", "task_diff", "task_repair", "task_review"
+PUBLISH_CHANGE = "publish_change"
 
 
-async def begin(desk: Desk, tx: Tx, task: Task, request: str) -> None:
-    await note(tx, task, "request", Voice.PERSON, request, author="The requester", user_id=task.user_id)
+async def begin(desk: Desk, tx: Tx, task: Task, request: str, attachments: Sequence[Attachment] = ()) -> None:
+    await note(
+        tx,
+        task,
+        "request",
+        Voice.PERSON,
+        request,
+        author="The requester",
+        user_id=task.user_id,
+        attachments=attachments,
+    )
     await desk.outbox.post(
         tx,
         card_key(task),
@@ -38,6 +54,7 @@ async def note(
     author: str = "",
     user_id: int | None = None,
     options: tuple[str, ...] = (),
+    attachments: Sequence[Attachment] = (),
 ) -> bool:
     """Adds to the journal. False if this was noted before."""
     entry = TaskEntry(
@@ -50,6 +67,7 @@ async def note(
         user_id=user_id,
         text=text,
         options=options,
+        attachments=tuple(attachments),
     )
     if not await tx.insert_new(entry):
         return False
@@ -57,7 +75,7 @@ async def note(
     if voice is not Voice.CODEX:
         task.last_input = entry.number
     if voice is Voice.PERSON:
-        task.repairs = 0
+        task.repairs, task.installs = 0, 0
     return True
 
 
@@ -73,6 +91,7 @@ async def take_up(desk: Desk, tx: Tx, task: Task) -> None:
 
 async def move(desk: Desk, tx: Tx, task: Task, stage: Stage, news: str = "", keyboard: Keyboard = ()) -> None:
     """Takes the task from whichever attempt holds it. `news` is said in a message of its own."""
+    await _close_buttons(desk, tx, task, stage)
     was, task.stage = task.stage, stage
     task.holder, task.stumbles, task.moves, task.moved_at = None, 0, task.moves + 1, now()
     if was is Stage.IMPLEMENTING:
@@ -97,10 +116,16 @@ async def move(desk: Desk, tx: Tx, task: Task, stage: Stage, news: str = "", key
         await _wake(desk, tx, task)
 
 
-async def pause(desk: Desk, tx: Tx, task: Task, why: str) -> None:
+async def pause(desk: Desk, tx: Tx, task: Task, why: str, refused_hosts: Sequence[str] = ()) -> None:
+    """`refused_hosts` are those that set-up was refused and an admin can allow."""
     task.call_open = False  # whoever retries now knows of it
+    task.refused_hosts = tuple(refused_hosts)
+    allow = (
+        button("Allow and retry", ALLOW, task, task.moves + 1),
+        button("Allow all public hosts", ALLOW, task, task.moves + 1, 1),
+    )
     news = f"**Paused:** {literal(task.title)}\n\n{why}\n\nIts work so far is kept."
-    await move(desk, tx, task, Stage.PAUSED, news, (_choices(task, "Retry"),))
+    await move(desk, tx, task, Stage.PAUSED, news, (*[allow] * bool(refused_hosts), _choices(task, "Retry")))
 
 
 async def say(
@@ -131,6 +156,29 @@ def card_key(task: Task) -> str:
 def card_buttons(task: Task) -> Keyboard:
     again = {Stage.PAUSED: "Retry", Stage.AWAITING_APPROVAL: "Ask again"}.get(task.stage)
     return () if task.ended_at else (_choices(task, again),)
+
+
+def result_buttons(task: Task, *, may_merge: bool) -> Keyboard:
+    assert task.pull
+    look = (button("Diff", DIFF, task), Button(label="Open on GitHub", url=task.pull.url))
+    changes = [ChangeKind.READY] * task.branch.startswith("repodesk/") + [ChangeKind.MERGE] * may_merge
+    next_steps = [pull_button(kind, task.repository_id, task.pull.number) for kind in changes]
+    return look, (button("Review it", REVIEW, task), *next_steps)
+
+
+async def _close_buttons(desk: Desk, tx: Tx, task: Task, next_stage: Stage) -> None:
+    """The notice, question or card that the task was waiting at can no longer act."""
+    status = "The task has ended." if next_stage.has_ended else "The task went on."
+    if task.stage is Stage.AWAITING_APPROVAL:
+        for approval in await coding.lock_pending(tx, task.workspace_id, PUBLISH_CHANGE, task.id):
+            await withdraw(desk, tx, approval, "The task has moved on, so this change was not published.")
+    elif task.stage in {Stage.PAUSED, Stage.ASKING}:
+        notice = await deliveries.by_key(tx, f"task:{task.id}:say:{task.moves}")
+        if notice and notice.keyboard:
+            text = f"{notice.text}\n\n**{status}**"
+            await desk.outbox.post(
+                tx, f"{notice.key}:closed", task.actor, text, revises=notice.key, subject_id=task.id
+            )
 
 
 def _choices(task: Task, again: str | None) -> tuple[Button, ...]:

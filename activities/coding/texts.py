@@ -20,7 +20,7 @@ from models.providers.completions import ModelCause
 from models.text.markdown import code, link, literal, quote
 from models.text.shorten import cut, cut_line, paragraphs
 
-_STANDING = {
+_STAGE_TEXTS = {
     Stage.OPENING: "Opening the issue",
     Stage.PREPARING: "Preparing the repository",
     Stage.IMPLEMENTING: "Codex is working",
@@ -45,15 +45,15 @@ _ACTIVE_ON_GITHUB = re.compile(
 
 def headline(task: Task) -> str:
     where = f" · {link(f'#{task.pull.number}', task.pull.url)}" if task.pull else ""
-    return f"{literal(cut_line(task.title, 80))} · {_STANDING[task.stage]}{where}"
+    return f"{literal(cut_line(task.title, 80))} · {_STAGE_TEXTS[task.stage]}{where}"
 
 
 def card(task: Task, cost: str) -> str:
     links = [link(f"Issue #{task.issue_number}", task.issue_url)] if task.issue_url else []
     links += [link(f"Pull request #{task.pull.number}", task.pull.url)] if task.pull else []
     steps = "\n".join(code(step) for step in task.steps) if task.stage.is_working else ""
-    head = f"**Task: {literal(task.title)}**\n{_STANDING[task.stage]}"
-    hint = "" if task.ended_at else "Reply to this message to steer the task."
+    head = f"**Task: {literal(task.title)}**\n{_STAGE_TEXTS[task.stage]}"
+    hint = "" if task.ended_at or task.is_trial else "Reply to this message to steer the task."
     return paragraphs(
         head, steps, "\n".join(filter(None, [" · ".join([*links, f"Cost: {literal(cost)}"]), hint]))
     )
@@ -68,7 +68,7 @@ def report(task: Task, result: Result, *, first: bool) -> str:
         quote(cut(result.summary, 1500)) if result.summary else "",
         _files(result),
         checks_text(result.checks),
-        "" if task.fix_of else "Reply here, or comment on the pull request, to change it.",
+        "" if task.fix_of else "Reply here, or mention me on the pull request, to change it.",
     )
 
 
@@ -82,6 +82,13 @@ def github_report(result: Result) -> str:
 def commands_text(commands: Commands | Rules) -> str:
     named = (("Set-up", commands.setup), ("Checks", commands.checks))
     return "\n".join(f"- {name}: {', '.join(map(code, lines)) or 'none'}" for name, lines in named)
+
+
+def rules_text(rules: Rules) -> str:
+    more = (("Tools", rules.tools), ("Variables", rules.environment))
+    lines = [f"- {name}: {', '.join(map(code, values))}" for name, values in more if values]
+    lines += ["- A project's checks are skipped when only other projects change"] * rules.only_changed
+    return "\n".join([commands_text(rules), *lines])
 
 
 def quoted_on_github(text: str) -> str:
@@ -110,16 +117,20 @@ def _files(result: Result) -> str:
 
 
 def checks_text(checks: Sequence[CheckResult]) -> str:
-    lines = [
-        f"- ❌ {code(check.command)} failed: {check.failure}"
-        if check.failure
-        else f"- ✅ {code(check.command)} passed"
-        for check in checks
-    ]
-    return "\n".join(lines) or "No checks were run: the repository's policy names none."
+    return "\n".join(map(_check_line, checks)) or "No checks were run: the repository's policy names none."
+
+
+def _check_line(check: CheckResult) -> str:
+    command = code(check.command)
+    if check.skipped:
+        return f"- ➖ {command} was not run: nothing in its project changed"
+    if check.fails_on_base:
+        return f"- ⚠️ {command} failed: {check.failure}. It already fails without this change"
+    return f"- ❌ {command} failed: {check.failure}" if check.failure else f"- ✅ {command} passed"
 
 
 OUR_FAULT = "This step kept failing, because of a fault on my side or because its worker kept stopping."
+HOLDS_SECRET = "The change holds one of the set-up secrets, so it is refused. Remove that from the files."
 _RAISE = "Whoever runs this bot can raise"
 _NOTICES: dict[str, str] = {
     Limit.TIME: f"Codex ran out of time. Retry gives it another turn. {_RAISE} `CODING_MINUTES`.",

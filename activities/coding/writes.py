@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from activities.coding.attempt import TaskAttempt
+from infra.db import coding
 from models.effects import EffectKind, Intent, Outcome, Rejected, Released, Succeeded, Unknown
 from models.failures import NotSent, Refused, Uncertain
 from models.frozen import Frozen
@@ -56,6 +57,9 @@ async def write_until_there(
         )
         if not isinstance(outcome, Unknown):
             break
+    if isinstance(outcome, Succeeded):
+        async with hold.desk.db.transaction() as tx:
+            await coding.settle_superseded(tx, hold.task.id, kind)
     return value_of(outcome)
 
 

@@ -15,7 +15,7 @@ async def _workshop(servers, tmp_path_factory):
         registry.requests.append(request.path)
         return web.Response(text="a package")
 
-    registry.app.router.add_get("/{name}", package)
+    registry.app.router.add_get("/{name:.*}", package)
     async with registry, open_install(tmp_path_factory.mktemp("coding"), servers) as install:
         install.registry = registry
         install.repo.collaborators["member"] = "write"
@@ -25,6 +25,7 @@ async def _workshop(servers, tmp_path_factory):
         await install.start(
             GITHUB_REPOS=f"{REPO},acme/fresh",
             GITHUB_POLL_SECONDS=0.5,
+            CODING_LFS_MB=1,
             CODING_REGISTRIES=f"{registry.url},{install.url}",
         )
         yield install
@@ -35,6 +36,7 @@ async def workshop(_workshop):
     """A running RepoDesk for tests that change the repository's policy, which starts out empty."""
     earlier = len(_workshop.output)
     await set_policy(_workshop)
+    _workshop.registry.requests.clear()
     yield _workshop
     for stand_in in (_workshop.telegram, _workshop.github, _workshop.model):
         stand_in.clear_faults()

@@ -75,9 +75,9 @@ class Job:
         )
         self.seat.say(words)
 
-    async def start(self, *steps):
+    async def start(self, *steps, words=None):
         self.codex(*steps)
-        self.seat.say(f"/task {self.repo.full_name} {self.title}")
+        self.seat.say(f"/task {self.repo.full_name} {words or self.title}")
         await self.seat.tap(await self.hear("Start this task?"), "Approve")
         await self.hear(f"Task: {self.title}")
         return self
@@ -92,12 +92,12 @@ async def admin_job(install, repo=None):
     return Job(install, await team.member("admin"), repo)
 
 
-async def set_policy(install, name=REPO, **rules):
+async def set_policy(install, name=REPO, secrets=None, **rules):
     team = await (await operator(install)).workspace()
     ((repository_id,),) = await install.sql("SELECT id FROM repositories WHERE full_name = $1", name)
+    body = {"rules": rules, "secrets": secrets or {}}
     for policy in await team.items("/coding-policies"):
         if policy["repository_id"] == str(repository_id):
-            return await team.put(
-                f"/coding-policies/{policy['id']}", {"version": policy["version"], "rules": rules}
-            )
-    return await team.post("/coding-policies", {"repository_id": str(repository_id), "rules": rules})
+            body["secrets"] = dict.fromkeys(policy["secret_names"], "") | body["secrets"]
+            return await team.put(f"/coding-policies/{policy['id']}", {"version": policy["version"], **body})
+    return await team.post("/coding-policies", {"repository_id": str(repository_id), **body})

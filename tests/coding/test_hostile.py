@@ -42,7 +42,7 @@ async def test_a_hostile_repository_gets_only_what_each_stage_allows(workshop, j
             registry=workshop.registry.url.removeprefix("http://"),
         )
         job.repo.commit({"try.sh": script, ".gitattributes": "*.log filter=x diff=x\n"})
-        checks = ["bash try.sh checks 2>&1 | tail -c 5000; test -f codex.log"]
+        checks = ["bash try.sh checks 2>&1 | tail -c 5000; test -f codex.log || test ! -f setup.log"]
         await set_policy(workshop, setup=["bash try.sh setup > ~/setup.log 2>&1"], checks=checks)
         job.codex(run("bash try.sh codex > codex.log 2>&1"), "Done.", on="tried in checks")
         await job.deliver(run("cp ~/setup.log ."), "Done.")

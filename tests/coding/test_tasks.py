@@ -98,8 +98,9 @@ async def test_a_question_waits_for_its_answer_even_if_the_disk_is_lost_meanwhil
     await job.card_says("Waiting for an answer")
     await remove(await folder_of(job))
     job.codex(run("echo teal >> paint.txt"), "Painted.", on="Teal")
-    assert await job.seat.tap(question, "Teal") == "Answered."
-    assert "has been answered" in await job.seat.tap(question, "Crimson")
+    taps = [job.seat.start_tap(question, option) for option in ("Teal", "Crimson")]
+    await workshop.telegram.until(lambda: all(tap.toast for tap in taps) and not question.buttons)
+    assert [tap.toast for tap in taps] == ["Answered.", "That question has been answered."]
     await job.hear("Opened pull request")
     assert job.read("paint.txt") == "primer\nteal\n"
     assert "Which colour?" in job.calls[-1].question
@@ -185,13 +186,15 @@ async def test_a_conflict_with_a_persons_commit_goes_back_to_codex(job):
 
 @pytest.mark.slow
 async def test_failed_checks_go_back_to_codex_a_bounded_number_of_times(workshop, job):
-    await set_policy(
-        workshop, checks=["touch leftover; cat fixed.txt", "echo never-$((6*7)); false"], repairs=1
-    )
+    checks = ["touch leftover; test ! -f first.txt || cat fixed.txt", "echo never-$((6*7)); ! ls first.txt"]
+    await set_policy(workshop, checks=[*checks, "echo broken-$((6*7)); false"], repairs=1)
     job.codex(write("fixed.txt", "x"), "All checks pass now.", on="never-42")
     report = await job.deliver(write("first.txt", "x"), "All checks pass.")
     assert len(job.calls) == 4 and "fixed.txt: No such file" in job.calls[-1].question
-    assert "cat fixed.txt passed" in report.text and "false failed: exit code 1" in report.text
+    assert "cat fixed.txt passed" in report.text and "first.txt failed: exit code 1\n" in report.text
+    assert (
+        "false failed: exit code 1. It already fails" in report.text and "broken-42" not in job.calls[-1].text
+    )
     assert "failed: exit code 1" in job.pulls[0].body and job.read("leftover") is None
 
 
@@ -209,8 +212,7 @@ async def test_a_protected_path_needs_its_own_approval_of_exactly_that_change(jo
     job.codex(run("echo 'on: fork' > .github/workflows/ci.yml"), "Changed.", on="another trigger")
     job.seat.say("another trigger", reply_to=first)
     second = await job.hear("+on: fork")
-    await job.seat.tap(first, "Approve")
-    await job.hear("has moved on")
+    await job.install.telegram.until(lambda: "has moved on" in first.text and not first.buttons)
     await job.seat.tap(second, "Reject")
     assert job.branches == []
     await job.seat.tap(job.card, "Ask again")
@@ -266,14 +268,14 @@ async def test_in_a_group_only_people_who_may_write_steer_or_cancel(workshop, jo
 @pytest.mark.slow
 async def test_a_failed_model_call_pauses_the_task_and_an_operator_can_retry_it(workshop, job):
     await job.start(write("kept.txt", "x"), Say("Half an answer", cut=True))
-    await job.hear("Paused")
+    paused = await job.hear("Paused:")
     assert len(job.calls) == 2
     team = await (await operator(workshop)).workspace()
     (task,) = [task for task in await team.items("/tasks", stage="paused") if task["title"] == job.title]
     job.codex("Finished.", on="was interrupted")
     await team.post(f"/tasks/{task['id']}/retry")
     await job.hear("Opened pull request")
-    assert job.read("kept.txt") == "x\n"
+    assert job.read("kept.txt") == "x\n" and "The task went on" in paused.text and not paused.buttons
     effects = (await team.get(f"/tasks/{task['id']}"))["effects"]
     assert [e["state"] for e in effects if e["kind"] == "model_call"] == ["succeeded", "unknown", "succeeded"]
     assert [e["state"] for e in effects if e["kind"] == "runner_start"] == ["succeeded"] * 2

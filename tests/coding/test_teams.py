@@ -1,12 +1,13 @@
 """Tasks of a workspace that has the GitHub App, and a provider and a budget of its own."""
 
+import hashlib
 from decimal import Decimal
 
 import pytest
 
 from demo.model import Say, Usage
 from tests.budgets.teams import set_budget, total
-from tests.coding.scripts import write
+from tests.coding.scripts import run, write
 from tests.coding.team import Job
 from tests.github.team import Team
 
@@ -49,22 +50,41 @@ async def test_github_says_who_may_start_steer_and_publish(workshop, team):
         return "Done."
 
     job.codex(write("second.txt", "x"), revoke_then_finish, on="add a second file")
-    job.pulls[0].comment("words of a reader", by=reader.login)
-    job.pulls[0].comment("add a second file", by=writer.login)
+    job.pulls[0].comment(f"@{team.app.slug} words of a reader", by=reader.login)
+    job.pulls[0].comment(f"@{team.app.slug} add a second file", by=writer.login)
     await job.hear("needs write access")
     assert job.commits == [job.title] and "words of a reader" not in job.calls[-1].text
 
 
 @pytest.mark.slow
-async def test_submodules_are_left_as_they_are_and_the_requester_is_told(workshop, team):
+async def test_submodules_that_the_requester_may_read_and_lfs_files_are_fetched(workshop, team):
     repo, job = team.repo, Job(workshop, team.admin, team.repo)
-    repo.commit({".gitmodules": '[submodule "lib"]\n\tpath = lib\n\turl = ../lib.git\n'})
-    gitlink = f"160000 commit {'1' * 40}\tlib"
-    tree = repo.git.run("mktree", stdin=f"{repo.git.run('ls-tree', 'main')}\n{gitlink}\n".encode())
+    others = {name: team.add_repository(name, {"name.txt": f"{name} code\n"}) for name in ("open", "closed")}
+    others["open"].private = False
+    addresses = {"lib": "../open.git", "private": others["closed"].clone_url, "own": "./"}
+    addresses["elsewhere"] = f"{workshop.registry.url.replace('127.0.0.1', 'localhost')}/a/b.git"
+    commits = {"lib": others["open"].head, "private": others["closed"].head, "own": repo.head}
+    pointers = {}
+    for name, content in {"small.bin": b"small content\n", "large.bin": bytes(2 << 20)}.items():
+        repo.lfs[oid := hashlib.sha256(content).hexdigest()] = content
+        pointers[name] = (
+            f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {len(content)}\n"
+        )
+    modules = "".join(
+        f'[submodule "{path}"]\npath = {path}\nurl = {url}\n' for path, url in addresses.items()
+    )
+    repo.commit({".gitmodules": modules, ".gitattributes": "*.bin filter=lfs -text\n", **pointers})
+    links = "".join(f"160000 commit {commits.get(path, '1' * 40)}\t{path}\n" for path in addresses)
+    tree = repo.git.run("mktree", stdin=f"{repo.git.run('ls-tree', 'main')}\n{links}".encode())
     repo.git.run(
-        "update-ref", "refs/heads/main", repo.git.run("commit-tree", tree, "-p", "main", "-m", "Add lib")
+        "update-ref", "refs/heads/main", repo.git.run("commit-tree", tree, "-p", "main", "-m", "Add")
     )
 
-    await job.deliver(write("beside.txt", "x"), "Done.")
-    await job.hear("submodules or Git LFS files")
-    assert gitlink in repo.git.run("ls-tree", job.branches[0])
+    look = "cat lib/name.txt private/* own/README.md small.bin >seen.txt; head -c 7 large.bin >>seen.txt"
+    report = await job.deliver(run(f"{look}; git status --short >>seen.txt; echo x >lib/name.txt"), "Done.")
+    assert job.read("seen.txt") == "open code\n# shop\nsmall content\nversion?? seen.txt\n"
+    notice = await job.hear("submodules or Git LFS files")
+    assert "elsewhere, private." in notice.text and "1 file" in notice.text
+    assert "1 file changed" in report.text and job.read("small.bin") == pointers["small.bin"]
+    assert all(link in repo.git.run("ls-tree", job.branches[0]) for link in links.splitlines())
+    assert not any("b.git" in path for path in workshop.registry.requests)

@@ -1,0 +1,168 @@
+"""Runs a policy's set-up commands: from the cache where it can, and again when Codex changes a manifest."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from activities.coding import tasks
+from activities.coding.attempt import TaskAttempt
+from activities.coding.host import CodingHost
+from activities.coding.prompts import prompt
+from infra.db import coding
+from infra.sandbox.egress import PROXY_ENV
+from infra.sandbox.folder import WorkFolder
+from infra.sandbox.host_settings import AUTHORITY_VARIABLES, authorities, mirror_variables
+from infra.sandbox.jobs import DOOR_PORT
+from models.coding.manifests import folder_of, is_dependency_file, manifest_changes, only_installs, unfrozen
+from models.coding.tables import Voice
+from models.text.markdown import block, code
+from models.text.shorten import paragraphs
+
+_OUTPUT_FOR_CODEX = 6000
+_JAVA_PROXY = " ".join(
+    f"-D{name}.proxyHost=127.0.0.1 -D{name}.proxyPort={DOOR_PORT}" for name in ("http", "https")
+)
+_NETWORK_ENV = PROXY_ENV | {
+    "YARN_HTTP_PROXY": PROXY_ENV["HTTP_PROXY"],
+    "YARN_HTTPS_PROXY": PROXY_ENV["HTTPS_PROXY"],
+    "MAVEN_OPTS": f"{_JAVA_PROXY} -Daether.connector.http.useSystemProperties=true",
+    "GRADLE_OPTS": _JAVA_PROXY,
+}
+
+
+class SetUpFailed(Exception):
+    """Its text is Markdown."""
+
+    def __init__(self, text: str, allowable: Sequence[str] = ()) -> None:
+        super().__init__(text)
+        self.allowable = tuple(allowable)  # the refused hosts that an admin can allow
+
+
+@dataclass(frozen=True)
+class _Failure:
+    command: str
+    why: str
+    output: str
+    refused: Sequence[str]
+    allowable: Sequence[str]
+
+    def report(self, most_output: int = 1200) -> str:
+        closed = [host for host in self.refused if host not in self.allowable]
+        return paragraphs(
+            f"The set-up command {code(self.command)} failed: {self.why}.",
+            self.output and block(self.output[-most_output:]),
+            f"It was refused {', '.join(map(code, self.allowable))}, which an admin can allow."
+            * bool(self.allowable),
+            f"It was refused {', '.join(map(code, closed))}. Only the operator can allow that, in "
+            "`CODING_REGISTRIES`." * bool(closed),
+        )
+
+    def stop(self) -> SetUpFailed:
+        return SetUpFailed(
+            f"{self.report()}\n\nAn admin can change the commands with /policy.", self.allowable
+        )
+
+
+async def set_up(
+    hold: TaskAttempt, folder: WorkFolder, commit: str, submodules: Mapping[str, str], *, is_default_tip: bool
+) -> None:
+    """The folder holds exactly `commit`. Only a set-up of the default branch is kept for other tasks."""
+    if not (commands := hold.rules.setup):
+        return
+    cache = hold.desk.shared(CodingHost).cache(hold.task.repository_id, submodules)
+    is_plain = all(map(only_installs, commands))
+    key = await _cache_key(hold, folder, commit, submodules, by_manifests=is_plain)
+    archives = ["installed", "modules", *["downloads"] * (not is_plain)]
+    if not hold.task.is_trial and await cache.restore(folder, key, *archives):
+        await hold.step("Reused an earlier set-up")
+    else:
+        await cache.restore(folder, "", "downloads", "modules")
+        failures = await _run(hold, folder, commands)
+        await _remove_secrets(hold, folder)
+        await _go_on_without(hold, failures)
+        if is_default_tip and not failures:
+            await cache.save(folder, key)
+    await folder.ignore_new_files()
+
+
+async def install_changed_dependencies(
+    hold: TaskAttempt, folder: WorkFolder, commit: str, patch: bytes
+) -> None:
+    """The folder holds `commit` and a patch that changes manifests. New lock files join the patch."""
+    failures = await _run(hold, folder, [unfrozen(command) for command in hold.rules.setup])
+    if blocked := next((failure for failure in failures if failure.allowable), None):
+        raise blocked.stop()
+    with_locks = await folder.take_patch_with_lock_files(commit)
+    reports = [failure.report(_OUTPUT_FOR_CODEX) for failure in failures]
+    if hold.secrets.are_in(with_locks):
+        with_locks = patch
+        reports.append("It wrote a secret into a lock file, so the lock files were left as they were.")
+    await _remove_secrets(hold, folder)
+    await folder.ignore_new_files()
+    await folder.reset(commit, with_locks)
+    async with hold.editing() as (tx, task):
+        if with_locks != patch:
+            await coding.save_patch(tx, task, with_locks)
+        if task.manifests != manifest_changes(patch):
+            told = prompt("install_failed", failures=paragraphs(*reports)) if reports else prompt("installed")
+            await tasks.note(tx, task, f"installed:{task.moves}", Voice.REPODESK, told)
+        task.manifests = manifest_changes(with_locks)
+
+
+async def _run(hold: TaskAttempt, folder: WorkFolder, commands: Sequence[str]) -> list[_Failure]:
+    """Stops at the first failure. Where projects are checked apart, one that fails stops only itself."""
+    certificates = authorities()
+    trusted = (
+        dict.fromkeys(AUTHORITY_VARIABLES, folder.provide("ca.pem", certificates)) if certificates else {}
+    )
+    own = {line.partition("=")[0] for line in hold.rules.environment}
+    failures: dict[str, _Failure] = {}
+    for command in commands:
+        if "" in failures or (project := folder_of(command) * hold.rules.only_changed) in failures:
+            continue
+        await hold.step(f"$ {command}")
+        egress = hold.desk.shared(CodingHost).egress(hold.rules)
+        usual = _NETWORK_ENV | trusted | mirror_variables(egress.registries)
+        env = {name: value for name, value in usual.items() if name not in own}
+        done = await folder.run_set_up(command, egress.door, env, hold.secrets.values)
+        if done.failure:
+            refused = [hold.secrets.masked(host) for host in egress.refused]
+            allowable = [host for host in egress.allowable if host in refused]
+            failures[project] = _Failure(
+                command, done.failure, hold.secrets.masked(done.text), refused, allowable
+            )
+    return list(failures.values())
+
+
+async def _remove_secrets(hold: TaskAttempt, folder: WorkFolder) -> None:
+    """Package managers copy a token into their configuration and logs, where Codex could read it."""
+    if hold.secrets.values:
+        await folder.remove_files_holding(hold.secrets.forms)
+
+
+async def _go_on_without(hold: TaskAttempt, failures: Sequence[_Failure]) -> None:
+    """One project of a monorepo that cannot be set up does not stop the work on the others."""
+    broken = {folder_of(failure.command) for failure in failures}
+    has_others = hold.rules.only_changed and not broken.issuperset(map(folder_of, hold.rules.setup))
+    for failure in failures:
+        if failure.allowable or not has_others or not folder_of(failure.command):
+            raise failure.stop()
+    for failure in failures:
+        name = folder_of(failure.command)
+        news = (
+            f"The task goes on, but {code(name)} is not set up, so its checks may fail.\n\n{failure.report()}"
+        )
+        async with hold.editing() as (tx, task):
+            await tasks.say(hold.desk, tx, task, f"not_set_up:{name}", news, silent=True)
+            await tasks.note(tx, task, f"not_set_up:{name}", Voice.REPODESK, news)
+
+
+async def _cache_key(
+    hold: TaskAttempt, folder: WorkFolder, commit: str, submodules: Mapping[str, str], *, by_manifests: bool
+) -> str:
+    files = await folder.origin.files(commit) if by_manifests else []
+    code_state = [(file.path, file.blob) for file in files if is_dependency_file(file.path)] or commit
+    rules = hold.rules.model_dump(include={"setup", "tools", "environment", "hosts", "public_network"})
+    facts = [rules, sorted(hold.secrets.values), submodules, code_state]
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
