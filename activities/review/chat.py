@@ -7,6 +7,7 @@ from pydantic import Field
 from activities.access.audit import audit
 from activities.approvals.action import Action, Card, Done, Verdict
 from activities.approvals.cards import propose
+from activities.coding.conversation import tapped_task
 from activities.coding.host import require_host
 from activities.coding.metering import require_model
 from activities.desk import Desk
@@ -15,7 +16,7 @@ from activities.repositories.arguments import named_repository
 from activities.repositories.errors import problem_of
 from activities.review import queue, texts
 from activities.tools.tool import ToolUse, tool
-from activities.update_context import MessageContext
+from activities.update_context import CallbackContext, MessageContext
 from infra.db import reviews
 from infra.db.database import Tx
 from infra.github.pulls import get_pull
@@ -26,6 +27,7 @@ from models.frozen import Frozen
 from models.github.content import PullRequest
 from models.github.types import Permission
 from models.providers.tables import Purpose
+from models.repositories import Repository
 from models.review.policy import ReviewPolicy, ReviewRules
 from models.review.tables import Trigger
 from models.text.markdown import code, literal
@@ -64,6 +66,23 @@ async def command(said: MessageContext) -> None:
         await propose(said.desk, said.tx, said.key, said.actor, START, proposal, reply_to=said.reply_to)
     else:
         raise Problem(_USAGE)
+
+
+async def review_task(tapped: CallbackContext) -> str:
+    """The button under a task's result."""
+    if (task := await tapped_task(tapped)).pull is None:
+        return "The task has no pull request yet."
+    repository = await tapped.tx.get_one(Repository, task.repository_id)
+    wanted = ReviewArguments(repo=repository.full_name, number=task.pull.number)
+    await propose(
+        tapped.desk,
+        tapped.tx,
+        tapped.key,
+        tapped.actor,
+        START,
+        await _draft(tapped.desk, tapped.actor, wanted),
+    )
+    return ""
 
 
 async def status(said: MessageContext) -> list[str]:

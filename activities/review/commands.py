@@ -1,5 +1,6 @@
 """Commands in a pull request's comments. A stranger's gets no answer, and costs nothing."""
 
+import contextlib
 from dataclasses import dataclass
 
 from activities.coding.fixes import start_fix
@@ -10,7 +11,9 @@ from activities.repositories.access import open_without_user_check
 from activities.repositories.errors import Unavailable
 from activities.repositories.identities import member_behind
 from activities.review import queue, texts
+from activities.review.findings import propose_rule
 from activities.review.prompts import prompt
+from activities.review.threads import resolved_findings
 from infra.db import reviews
 from infra.github.pulls import get_pull
 from models.access import Actor
@@ -21,11 +24,11 @@ from models.review.commands import ReviewCommand, Verb
 from models.review.escaping import inert
 from models.review.findings import FindingState
 from models.review.tables import Finding, ReviewedPull, ReviewState, Trigger
-from models.text.markdown import block
 from models.text.shorten import cut
 
 _LONGEST_WORDS = 4000
 _MOST_FIXED = 20
+_SHORTEST_REASON = 4  # words
 _NEED_WRITE = {Verb.FIX, Verb.DISMISS, Verb.CANCEL}
 _CONNECT = "I do not know this GitHub account yet. Send me `/github connect` in Telegram, then ask again."
 
@@ -62,6 +65,7 @@ async def run_comment_command(
     current = await get_pull(found.session, found.info.full_name, comment.number)
     pull = await queue.open_pull(tx, repository, current)
     await queue.catch_up(desk, tx, pull, current)
+    await queue.close_resolved(desk, tx, pull, await resolved_findings(desk, found, pull))
     thread_id = (comment.in_reply_to_id or comment.id) if isinstance(comment, ReviewComment) else None
     asking = queue.ReviewRequest(heard.key, actor, Trigger.COMMENT, comment.user, thread_id)
     if answer := refusal or await _HANDLERS[order.verb](_Given(heard, comment, order, asking, pull, current)):
@@ -111,12 +115,20 @@ async def _dismiss(given: _Given) -> str:
     if not (findings := await given.findings()):
         return "Say `dismiss` in a finding's thread, or with its number."
     await queue.dismiss(given.heard.desk, given.heard.tx, given.pull, findings)
+    heard, reason = given.heard, given.order.reason
+    if len(reason.split()) >= _SHORTEST_REASON:
+        with contextlib.suppress(Problem):  # the dismissal stands even if there is no room for an instruction
+            await propose_rule(
+                heard.desk, heard.tx, heard.key, given.asking.actor, heard.repository, findings[0], reason
+            )
     return ""
 
 
 async def _explain(given: _Given) -> str:
     words = cut(given.order.words, _LONGEST_WORDS) or "Explain this."
-    question = "\n\n".join(filter(None, [words, given.place, *map(_described, await given.findings())]))
+    question = "\n\n".join(
+        filter(None, [words, given.place, *map(texts.finding_for_codex, await given.findings())])
+    )
     await queue.reply(given.heard.desk, given.heard.tx, given.pull, given.asking, None, question)
     return ""
 
@@ -139,7 +151,7 @@ async def _fix(given: _Given) -> str:
         return texts.suggestions(why, findings, in_thread=own_thread)
     if not (findings or words or in_thread):
         return "There is no open finding to fix. Say after `fix` what I should change."
-    described = "\n\n".join(map(_described, findings)) or "None."
+    described = "\n\n".join(map(texts.finding_for_codex, findings)) or "None."
     request = prompt("fix", words=words or "Fix this.", place=given.place, findings=described)
     try:
         await start_fix(
@@ -158,12 +170,6 @@ def _cannot_push(given: _Given) -> str:
     if given.heard.repository.is_shared:
         return "I push a fix only through the GitHub App, whose token for it is not the reviewer's."
     return ""
-
-
-def _described(finding: Finding) -> str:
-    fault = finding.fault
-    heading = f"Finding {finding.number}, at {fault.place.label}: {fault.title}"
-    return f"{heading}\n{fault.failure}\n{block(fault.place.quote)}"
 
 
 _HANDLERS = {

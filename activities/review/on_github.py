@@ -5,11 +5,12 @@ from activities.github.listener import GitHubEventContext, Listener
 from activities.repositories.access import open_without_user_check
 from activities.review import queue
 from activities.review.commands import run_comment_command
+from activities.review.threads import resolved_findings
 from infra.db import reviews
 from infra.github.pulls import get_pull
 from models.github.content import Comment, ReviewComment
-from models.github.events import Commented, PullChanged, ReviewCommented
-from models.review.commands import ReviewCommand, Verb, is_dismissal, parse_command
+from models.github.events import Commented, PullChanged, ReviewCommented, ThreadResolved
+from models.review.commands import dismissal_of, is_dismissal, parse_command
 from models.review.tables import Trigger
 
 
@@ -21,6 +22,8 @@ async def _hear(heard: GitHubEventContext) -> None:
             await _commented(heard, comment)
         case ReviewCommented(comment=line_comment):
             await _commented(heard, line_comment)
+        case ThreadResolved(number=number):
+            await _thread_resolved(heard, number)
 
 
 async def _changed(heard: GitHubEventContext, number: int) -> None:
@@ -39,6 +42,14 @@ async def _changed(heard: GitHubEventContext, number: int) -> None:
         )
 
 
+async def _thread_resolved(heard: GitHubEventContext, number: int) -> None:
+    if pull := await reviews.lock_pull(heard.tx, heard.repository.id, number):
+        found = await open_without_user_check(heard.desk, heard.repository)
+        await queue.close_resolved(
+            heard.desk, heard.tx, pull, await resolved_findings(heard.desk, found, pull)
+        )
+
+
 async def _commented(heard: GitHubEventContext, comment: Comment | ReviewComment) -> None:
     if comment.user.is_bot:
         return
@@ -50,7 +61,9 @@ async def _commented(heard: GitHubEventContext, comment: Comment | ReviewComment
         pull = await reviews.lock_pull(heard.tx, heard.repository.id, comment.number)
         findings = await reviews.findings(heard.tx, pull.id) if pull else []
         if any(finding.is_thread(comment.in_reply_to_id) for finding in findings):
-            await run_comment_command(heard, comment, ReviewCommand(Verb.DISMISS))
+            await run_comment_command(heard, comment, dismissal_of(comment.body))
 
 
-LISTENER = Listener([PullChanged, Commented, ReviewCommented], _hear, reviews.watched, name="review")
+LISTENER = Listener(
+    [PullChanged, Commented, ReviewCommented, ThreadResolved], _hear, reviews.watched, name="review"
+)

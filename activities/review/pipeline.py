@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from activities.review.planning import Plan, make_plan
+from activities.review.planning import Part, Plan, make_plan, path_rules
 from activities.review.prompts import prompt
 from activities.review.reviewer import PinnedChange, Reviewer
 from activities.review.tracking import Files, follow_findings
@@ -46,6 +46,7 @@ async def examine(
     plan = await make_plan(
         planner, await planner.preview(copy.start, copy.change), changed, earlier.seen, rules
     )
+    plan = replace(plan, rules=[*plan.rules, *await path_rules(folder.origin, subject.base, plan)])
     await folder.reset(copy.change)
 
     files = Files(folder.origin.path, copy, changed)
@@ -59,7 +60,7 @@ async def examine(
         if (old.state is FindingState.OPEN and (plan.parts or old.number in touched))
         or (old.state is FindingState.FIXED and any(_is_back(old, fault) for fault in confirmed))
     }
-    stands = await _second_pass(reviewer, subject, new | doubtful, known)
+    stands = await _second_pass(reviewer, subject, new | doubtful, known, plan)
     standing = [fault for name, fault in new.items() if stands[name]]
     known = [_as_ruled(old, stands.get(f"old-{old.number}")) for old in known]
     # Only now is it known whether rewritten lines hold the old fault or one that its repair brought.
@@ -96,25 +97,36 @@ async def _first_pass(
 
 
 async def _second_pass(
-    reviewer: Reviewer, subject: PinnedChange, faults: Mapping[str, Fault], known: Sequence[EarlierFinding]
+    reviewer: Reviewer,
+    subject: PinnedChange,
+    faults: Mapping[str, Fault],
+    known: Sequence[EarlierFinding],
+    plan: Plan,
 ) -> dict[str, bool]:
     names = list(faults)
     stands: dict[str, bool] = {}
     for first in range(0, len(names), _RULED_AT_ONCE):
         batch = {name: faults[name] for name in names[first : first + _RULED_AT_ONCE]}
-        stands |= await _rule_on(reviewer, subject, batch, known)
+        rules = plan.rules_for(Part([fault.place.path for fault in batch.values()]))
+        stands |= await _rule_on(reviewer, subject, batch, known, rules)
     return stands
 
 
 async def _rule_on(
-    reviewer: Reviewer, subject: PinnedChange, faults: Mapping[str, Fault], known: Sequence[EarlierFinding]
+    reviewer: Reviewer,
+    subject: PinnedChange,
+    faults: Mapping[str, Fault],
+    known: Sequence[EarlierFinding],
+    rules: str,
 ) -> dict[str, bool]:
     def lacks(answer: Rulings) -> str:
         missing = set(faults).difference(ruling.id for ruling in answer.verdicts)
         return f"it has no verdict on {', '.join(sorted(missing))}" if missing else ""
 
     shown = (json.dumps({"id": name, **fault.model_dump(mode="json")}) for name, fault in faults.items())
-    question = prompt("refute", context=subject.context, known=_listed(known), findings="\n".join(shown))
+    question = prompt(
+        "refute", context=subject.context, known=_listed(known), rules=rules, findings="\n".join(shown)
+    )
     answer = await reviewer.ask(question, Rulings, lacks)
     return {ruling.id: ruling.stands for ruling in answer.verdicts if ruling.id in faults}
 

@@ -3,13 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from infra.review.changes import read_lines
 from infra.review.ocr import Ocr, Preview, RuleGroup
+from infra.sandbox.origin import Origin
 from models.review.diff import FileDiff
 from models.review.findings import Coverage, LeftOut
 from models.review.policy import ReviewRules
 from models.text.path_patterns import matches_any
+from models.text.shorten import cut
 
 PART_CHARACTERS = 60_000
+_RULE_FILES = ("AGENTS.md", "REVIEW.md")
+_LONGEST_RULE_FILE = 12_000
+_MOST_RULE_FILES = 20
 _REASONS = {
     "binary": "binary",
     "unsupported_ext": "not a kind of file that Open Code Review covers",
@@ -66,6 +72,21 @@ async def make_plan(
         reviewed=tuple(reviewed), unchanged=unchanged, left_out=tuple(left_out), parts=len(parts)
     )
     return Plan(parts, await ocr.rules(reviewed) if reviewed else (), coverage, now_seen)
+
+
+async def path_rules(origin: Origin, base: str, plan: Plan) -> list[RuleGroup]:
+    """Each AGENTS.md and REVIEW.md of the base covers the files under its folder. Outermost first."""
+    groups: list[RuleGroup] = []
+    rule_files = [
+        file.path for file in await origin.files(base) if file.path.rpartition("/")[2] in _RULE_FILES
+    ]
+    for path in sorted(rule_files, key=lambda path: path.count("/")):
+        folder = path[: path.rfind("/") + 1]
+        covered = tuple(file for file in plan.coverage.reviewed if file.startswith(folder))
+        if covered and len(groups) < _MOST_RULE_FILES:
+            text = cut("\n".join(await read_lines(origin.path, base, path)), _LONGEST_RULE_FILE)
+            groups.append(RuleGroup(files=covered, rule=f"From {path} on the base branch:\n{text}"))
+    return groups
 
 
 def _exclusions(preview: Preview, files: Sequence[FileDiff], rules: ReviewRules) -> dict[str, str]:

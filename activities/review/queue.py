@@ -1,8 +1,9 @@
 """A pull request's queue of reviews and replies. The caller has locked its row; the workflow is woken."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
+from uuid import UUID
 
 from activities.automations.subscriptions import tell_subscribers
 from activities.desk import Desk
@@ -26,8 +27,11 @@ from models.review.tables import (
     Trigger,
 )
 from models.rows import columns_of, now
+from models.telegram.types import Button, Keyboard
+from models.text.shorten import paragraphs
 
 WORKFLOW = JobKind.REVIEW
+EXPLAIN, FIX, DISMISS = "finding_explain", "finding_fix", "finding_dismiss"
 
 
 @dataclass(frozen=True)
@@ -121,17 +125,40 @@ async def dismiss(desk: Desk, tx: Tx, pull: ReviewedPull, findings: Sequence[Fin
     await wake(desk, tx, pull)
 
 
+async def close_resolved(desk: Desk, tx: Tx, pull: ReviewedPull, resolved: Collection[UUID]) -> None:
+    """A finding whose thread was resolved counts as dismissed, unless it is already known to be fixed."""
+    findings = await reviews.findings(tx, pull.id) if resolved else []
+    if closing := [f for f in findings if f.id in resolved and f.state is FindingState.OPEN]:
+        await dismiss(desk, tx, pull, closing)
+
+
 async def wake(desk: Desk, tx: Tx, pull: ReviewedPull) -> None:
     await desk.jobs.start(tx, WORKFLOW, pull.id, pull.workspace_id, queue=Queue.CODING)
+
+
+def finding_buttons(findings: Sequence[Finding]) -> Keyboard:
+    actions = {"Explain": EXPLAIN, "Fix": FIX, "Dismiss": DISMISS}
+    return tuple(
+        tuple(
+            Button(label=f"{label} {f.number}", data=f"{name}:{f.id.hex}") for label, name in actions.items()
+        )
+        for f in findings
+    )
 
 
 async def _tell(desk: Desk, tx: Tx, pull: ReviewedPull, review: PullReview) -> None:
     findings = await reviews.findings(tx, pull.id)
     note = texts.chat_note(pull, review, findings)
+    shown = texts.worth_showing(review, findings)
+    lines, keyboard = [texts.finding_line(pull, finding) for finding in shown], finding_buttons(shown)
     if review.trigger is Trigger.CHAT:
-        await desk.outbox.post(tx, f"review:{review.id}", review.actor, note, subject_id=review.id)
+        text = paragraphs(note, "\n".join(lines))
+        await desk.outbox.post(
+            tx, f"review:{review.id}", review.actor, text, keyboard=keyboard, subject_id=review.id
+        )
     if review.state is ReviewState.FAILED or (review.coverage and review.coverage.reviewed):
-        await tell_subscribers(desk, tx, pull.repository_id, Topic.REVIEWS, " ".join(note.splitlines()))
+        line = " ".join([*note.splitlines(), *lines])
+        await tell_subscribers(desk, tx, pull.repository_id, Topic.REVIEWS, line, keyboard=keyboard)
     # The summary is edited in place, which tells nobody. So one who asked and got no review is answered.
     if review.trigger is Trigger.COMMENT and review.state is not ReviewState.CANCELLED and not review.posted:
         await reply(

@@ -1,12 +1,13 @@
 """Runs Codex on a read-only checkout of the pull request. An invalid answer fails the review."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import ValidationError
 
+from activities.coding.guidance import TeamGuidance
 from activities.review.prompts import prompt
 from infra.codex.launch import CodexOptions
 from infra.codex.proxy import CallModel
@@ -16,6 +17,7 @@ from infra.sandbox.folder import WorkFolder
 from infra.sandbox.jobs import HOME
 from models.failures import Problem
 from models.review.findings import Answered
+from models.text.shorten import paragraphs
 
 A = TypeVar("A", bound=Answered)
 
@@ -33,7 +35,7 @@ class PinnedChange:
 @dataclass(frozen=True)
 class ReviewCheckout:
     start: str  # where the head left the base
-    change: str  # one commit after it, with the head's files
+    change: str  # the head
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Reviewer:
     thinking: str | None
     call_model: CallModel
     context_window: int | None = None
+    guidance: TeamGuidance = field(default_factory=TeamGuidance)
 
     async def copy(self, subject: PinnedChange) -> ReviewCheckout:
         await self.folder.start_over()
@@ -59,7 +62,8 @@ class Reviewer:
         assignment = CodexOptions(
             model=self.model,
             thinking=self.thinking,
-            instructions=prompt("instructions"),
+            context_window=self.context_window,
+            instructions=paragraphs(prompt("instructions"), self.guidance.install(folder)),
             mounts=folder.mounts(writable=False),
             cwd=HOME,  # in the checkout, Codex would obey an AGENTS.md that the change itself brings
             state=folder.session,

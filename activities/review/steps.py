@@ -29,11 +29,13 @@ from models.failures import CallFailed, NotSent, Problem
 from models.github.types import Scope
 from models.jobs import Queue
 from models.payloads import Ref
+from models.providers.completions import BUSY_CAUSES
 from models.review.tables import Due, PullReview, ReviewedPull, ReviewReply, ReviewState, Work
 from models.rows import new_id, now
 
 E = TypeVar("E", PullReview, ReviewReply)
 
+_BUSY_STUMBLES = 8  # a busy provider is waited out for good, with pauses of up to four minutes
 _MOST_STUMBLES = 11  # with pauses that double, over an hour: as long as GitHub's rate limit can last
 
 
@@ -107,7 +109,10 @@ class ReviewActivities(Activities):
                 await (unless(sitting.watch(), do(sitting)) if work.uses_model else do(sitting))
             except (CallFailed, Problem) as failure:
                 async with sitting.editing() as (tx, pull, errand):
-                    if _may_pass(failure):
+                    if isinstance(failure, NotSent) and failure.cause in BUSY_CAUSES:
+                        errand.holder, errand.stumbles = None, min(errand.stumbles + 1, _BUSY_STUMBLES)
+                        await tx.notify(errand.id)
+                    elif _may_pass(failure):
                         await self._stumble(tx, pull, errand, why_not(failure))
                     else:
                         await self._give_up(

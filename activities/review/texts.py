@@ -15,13 +15,15 @@ from models.github.types import marker
 from models.providers.budgets import BudgetCause
 from models.providers.completions import ModelCause
 from models.review.escaping import inert, inert_code, suggested
-from models.review.findings import Citation, Coverage, Fault, FindingState
+from models.review.findings import Citation, Coverage, Fault, FindingState, Severity
 from models.review.tables import Finding, PullReview, ReviewedPull, ReviewState
-from models.text.markdown import link
-from models.text.shorten import paragraphs
+from models.text.markdown import block, link, literal
+from models.text.shorten import cut, paragraphs
 
 _ROOM_FOR_FINDINGS = 40_000  # of GitHub's 65,536 characters
 _ROOM_FOR_PATHS = 12_000
+_FINDINGS_IN_CHAT = 5
+_MARKS = {Severity.CRITICAL: "🔴", Severity.HIGH: "🟠", Severity.MEDIUM: "🟡", Severity.LOW: "⚪"}
 _WAITING = {
     ReviewState.QUEUED: "is waiting to start",
     ReviewState.RUNNING: "is running",
@@ -100,6 +102,39 @@ def status(pull: ReviewedPull, review: PullReview | None, findings: Sequence[Fin
 def chat_note(pull: ReviewedPull, review: PullReview, findings: Sequence[Finding]) -> str:
     name = f"{'/'.join(pull.url.split('/')[-4:-2])}#{pull.number}"
     return f"{link(name, pull.url)}: {status(pull, review, findings)}"
+
+
+def worth_showing(review: PullReview, findings: Sequence[Finding]) -> list[Finding]:
+    """The open findings that a chat is shown: the worst first, and of equals the new ones."""
+    still_open = [
+        f for f in findings if f.state is FindingState.OPEN and review.state is ReviewState.PUBLISHED
+    ]
+    still_open.sort(key=lambda f: (f.fault.severity.rank, f.review_id != review.id, f.number))
+    return still_open[:_FINDINGS_IN_CHAT]
+
+
+def finding_line(pull: ReviewedPull, finding: Finding) -> str:
+    fault = finding.fault
+    place = link(cut(fault.place.label, 120), finding.comment.url if finding.comment else pull.url)
+    heading = f"{_MARKS[fault.severity]} **{finding.number}. {fault.severity.title()}:**"
+    return f"{heading} {literal(fault.title)} ({place})"
+
+
+def finding_in_full(pull: ReviewedPull, finding: Finding) -> str:
+    fault = finding.fault
+    return paragraphs(
+        finding_line(pull, finding),
+        literal(fault.failure),
+        block(cut(fault.place.quote, 1500)),
+        f"Suggested instead:\n{block(fault.suggestion)}" if fault.suggestion else "",
+        "" if finding.state is FindingState.OPEN else f"It has since been {finding.state}.",
+    )
+
+
+def finding_for_codex(finding: Finding) -> str:
+    fault = finding.fault
+    heading = f"Finding {finding.number}, at {fault.place.label}: {fault.title}"
+    return f"{heading}\n{fault.failure}\n{block(fault.place.quote)}"
 
 
 def explanation(answer: str, citations: Sequence[Citation], site: str, head: str) -> str:

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 
-from infra.sandbox.origin import Author, Origin
+from infra.sandbox.origin import Origin
 from infra.source.git import git
 from models.failures import Problem
 from models.review.diff import FileDiff, parse_hunks
@@ -40,18 +39,16 @@ async def read_lines(git_dir: Path, commit: str, path: str) -> list[str]:
 
 
 async def copy_change(source: Path, origin: Origin, *, base: str, start: str, head: str) -> str:
-    """Copies three commits without their history. Returns a commit with the head's files, after `start`."""
+    """Copies the base and the head with their history, and returns the head. `start` is `origin/base`."""
     await git("init", "--quiet", "--bare", "--shared=0644", origin.path)
     await git(
-        *("fetch", "--quiet", "--no-tags", "--no-auto-gc", "--keep", "--depth=1", "--", source),
-        *{base, start, head},
+        *("fetch", "--quiet", "--no-tags", "--no-auto-gc", "--keep", "--update-shallow", "--", source),
+        *{base, head},
         git_dir=origin.path,
         timeout=_TRANSFER_SECONDS,
     )
-    author = Author("RepoDesk", "repodesk@localhost")
-    return await origin.commit(
-        start, f"{head}^{{tree}}", "The change under review", author, datetime.now(UTC)
-    )
+    await origin.show_branch("base", start)
+    return head
 
 
 def _files(report: bytes) -> Iterator[FileDiff]:

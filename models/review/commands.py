@@ -34,6 +34,12 @@ class ReviewCommand(NamedTuple):
         opening = _NUMBERS.match(self.words[:200])
         return set(map(int, re.findall(r"\d+", opening[0] if opening else "")))
 
+    @property
+    def reason(self) -> str:
+        """What follows the numbers, as in "dismiss 2: the caller checks that"."""
+        opening = _NUMBERS.match(self.words[:200])
+        return self.words[opening.end() if opening else 0 :].lstrip(":;.-–— \n").strip()
+
 
 def parse_command(body: str, name: str) -> ReviewCommand | None:
     found = _VERB.match(addressed_words(body, name) or "")
@@ -42,6 +48,11 @@ def parse_command(body: str, name: str) -> ReviewCommand | None:
     )
 
 
+def dismissal_of(reply: str) -> ReviewCommand:
+    """For a reply such as "By design: prices are never negative"."""
+    return ReviewCommand(Verb.DISMISS, f": {_DISMISSAL.sub('', reply, count=1)}")
+
+
 def is_dismissal(reply: str) -> bool:
-    """How people wave a finding away in its thread without knowing any command."""
+    """Whether a reply in a finding's thread dismisses it without naming the command."""
     return _DISMISSAL.match(reply) is not None
