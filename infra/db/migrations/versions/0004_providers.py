@@ -2,7 +2,6 @@
 
 import sqlalchemy as sa
 from alembic import op
-from sqlalchemy.dialects import postgresql
 
 revision = "0004"
 down_revision = "0003"
@@ -25,6 +24,8 @@ def upgrade() -> None:
         unique=True,
         postgresql_where=sa.text("from_settings"),
     )
-    op.add_column("runs", sa.Column("second_tries", postgresql.JSONB(), nullable=False, server_default="[]"))
-    op.add_column("runs", sa.Column("fallback_model", sa.String(), nullable=True))
+    op.add_column(
+        "runs", sa.Column("second_tries", sa.JSON(none_as_null=True), nullable=False, server_default="[]")
+    )
+    op.add_column("runs", sa.Column("fallback_model", sa.Text(), nullable=True))
     op.add_column("runs", sa.Column("sealed_reasoning", sa.LargeBinary(), nullable=True))
