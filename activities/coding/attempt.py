@@ -24,7 +24,7 @@ from models.telegram.types import Keyboard
 from models.text.shorten import cut_line
 
 _RECENT_STEPS = 6
-_LOOK_SECONDS = 5
+_CHECK_EVERY_SECONDS = 5
 
 
 class AttemptSuperseded(Refused):
@@ -85,7 +85,7 @@ class TaskAttempt:
 
     async def watch(self) -> NoReturn:
         """Raises as soon as this attempt is superseded, or the requester loses access."""
-        await self.desk.db.keep_checking(self.task.id, self.admit, every=_LOOK_SECONDS)
+        await self.desk.db.keep_checking(self.task.id, self.admit, every=_CHECK_EVERY_SECONDS)
 
     async def step(self, text: str | None = None) -> None:
         """Shows the stage, and this among its recent steps, on the card."""

@@ -1,4 +1,4 @@
-"""Implement: one turn of Codex. Each input reaches it once, starting the turn or steering it."""
+"""The implement stage: one turn of Codex. Each input reaches it once, starting the turn or steering it."""
 
 import asyncio
 import contextlib
@@ -175,7 +175,7 @@ async def _close_call(hold: TaskAttempt, *, succeeded: bool = False) -> None:
 
 
 async def _opening(hold: TaskAttempt, folder: WorkFolder, session: Session) -> Message:
-    """A message's id is the number of the last entry in it, so the session knows how far it has heard."""
+    """A message's id is the number of the last entry in it, which shows how far a session has read."""
     async with hold.editing() as (tx, task):
         task.heard = max(
             [task.heard, *(min(int(n), task.entries) for n in session.last_heard if n.isdecimal())]

@@ -40,7 +40,7 @@ from models.text.markdown import code, link, literal, quote
 from models.text.shorten import cut, paragraphs
 
 
-async def _hear(heard: GitHubEventContext) -> None:
+async def _on_event(heard: GitHubEventContext) -> None:
     match heard.event:
         case PullChanged(action=PullAction.CLOSED, pull=pull):
             await _closed(heard, pull.number)
@@ -54,10 +54,10 @@ async def _hear(heard: GitHubEventContext) -> None:
             await _check_failed(heard, check, branch)
         case IssueLabeled(issue=issue, label=label, by=by):
             if label.casefold() == (await coding.rules(heard.tx, heard.repository.id)).label.casefold():
-                await _asked_for(heard, issue.number, by, "")
+                await _propose_for_issue(heard, issue.number, by, "")
         case IssueOpened(issue=issue) if not is_marked(issue.body):
             if addressed_words(issue.body, await own_name(heard.tx, heard.repository)) is not None:
-                await _asked_for(heard, issue.number, issue.user, "")
+                await _propose_for_issue(heard, issue.number, issue.user, "")
 
 
 async def _closed(heard: GitHubEventContext, number: int) -> None:
@@ -72,19 +72,19 @@ async def _commented(heard: GitHubEventContext, comment: Comment) -> None:
     name = await own_name(heard.tx, heard.repository)
     if task := await _task_of_pull(heard, comment.number):
         if not task.fix_of and await _is_for_task(heard, comment, partial(_quotes_us, heard, comment)):
-            await _give(heard, task, comment, comment.body)
+            await _pass_to_task(heard, task, comment, comment.body)
     elif (words := addressed_words(comment.body, name)) is not None:
         open_tasks = await coding.open_in_repository(heard.tx, heard.repository.id)
         if task := next((task for task in open_tasks if task.issue_number == comment.number), None):
-            await _give(heard, task, comment, comment.body)
-        elif await _asked_for(heard, comment.number, comment.user, words):
+            await _pass_to_task(heard, task, comment, comment.body)
+        elif await _propose_for_issue(heard, comment.number, comment.user, words):
             acknowledge(heard, comment)
 
 
 async def _commented_on_line(heard: GitHubEventContext, comment: ReviewComment) -> None:
     task = await _task_of_pull(heard, comment.number)
     if task and not task.fix_of and await _is_for_task(heard, comment, partial(_answers_us, heard, comment)):
-        await _give(heard, task, comment, place_of(comment) + comment.body)
+        await _pass_to_task(heard, task, comment, place_of(comment) + comment.body)
 
 
 async def _reviewed(heard: GitHubEventContext, number: int, review: Review) -> None:
@@ -100,7 +100,7 @@ async def _reviewed(heard: GitHubEventContext, number: int, review: Review) -> N
             if comment.pull_request_review_id == review.id and not mentions(comment.body, name)
         ]
         if text := paragraphs(review.body.strip(), *inline):
-            await _give(heard, task, review, text)
+            await _pass_to_task(heard, task, review, text)
 
 
 async def _is_for_task(
@@ -144,7 +144,7 @@ async def _is_ours(found: RepositoryAccess, writing: AuthoredContent) -> bool:
     return is_marked(writing.body) and writing.user.login.lower() == (await found.session.login()).lower()
 
 
-async def _give(heard: GitHubEventContext, task: Task, writing: AuthoredContent, text: str) -> None:
+async def _pass_to_task(heard: GitHubEventContext, task: Task, writing: AuthoredContent, text: str) -> None:
     desk, tx, login = heard.desk, heard.tx, writing.user.login
     if not await is_entitled(desk, tx, heard.repository, writing.user):
         return
@@ -183,7 +183,7 @@ async def _check_failed(heard: GitHubEventContext, check: CheckRun, branch: str)
     await tasks.take_up(desk, tx, task)
 
 
-async def _asked_for(heard: GitHubEventContext, number: int, by: Account, words: str) -> bool:
+async def _propose_for_issue(heard: GitHubEventContext, number: int, by: Account, words: str) -> bool:
     """Where the asker is not known as a member, the workspace's most senior one decides."""
     desk, tx, repository = heard.desk, heard.tx, heard.repository
     if not await is_entitled(desk, tx, repository, by):
@@ -222,7 +222,7 @@ async def _lock_open(heard: GitHubEventContext, task: Task) -> Task | None:
 
 LISTENER = Listener(
     [PullChanged, Commented, ReviewCommented, Reviewed, CheckFinished, IssueLabeled, IssueOpened],
-    _hear,
+    _on_event,
     coding.watched,
     name="coding",
 )

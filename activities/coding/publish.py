@@ -62,9 +62,9 @@ async def publish(hold: TaskAttempt, folder: WorkFolder) -> None:
     if hold.task.has_patch and not await _push_patch(hold, reach, folder):
         return
     if hold.task.result and not hold.task.result_told:
-        await _tell(hold, reach, hold.task.result)
+        await _report_result(hold, reach, hold.task.result)
     else:
-        await _tell_nothing_changed(hold)
+        await _report_nothing_changed(hold)
 
 
 async def _push_patch(hold: TaskAttempt, reach: RepositoryAccess, folder: WorkFolder) -> bool:
@@ -152,7 +152,7 @@ async def _push(hold: TaskAttempt, origin: Origin, base: str, result: Result) ->
     await write_until_there(hold, f"push:{pushed.commit}", EffectKind.GIT_PUSH, Pushed, push, find)
 
 
-async def _tell(hold: TaskAttempt, reach: RepositoryAccess, result: Result) -> None:
+async def _report_result(hold: TaskAttempt, reach: RepositoryAccess, result: Result) -> None:
     first = hold.task.pull is None
     pull = hold.task.pull or await pulls.open_pull(hold, result)
     if not first:
@@ -160,10 +160,10 @@ async def _tell(hold: TaskAttempt, reach: RepositoryAccess, result: Result) -> N
     async with hold.editing() as (tx, task):
         task.pull, task.result_told = pull, True
         buttons = tasks.result_buttons(task, may_merge=reach.repository.allows_merging)
-        await _rest(hold, tx, task, texts.report(task, result, first=first), buttons)
+        await _end_round(hold, tx, task, texts.report(task, result, first=first), buttons)
 
 
-async def _tell_nothing_changed(hold: TaskAttempt) -> None:
+async def _report_nothing_changed(hold: TaskAttempt) -> None:
     summary = cut(hold.task.summary, 2500) or "It gave no reason."
     if hold.task.pull:
         text = f"Codex changed nothing.\n\n{texts.quoted_on_github(summary)}"
@@ -172,7 +172,9 @@ async def _tell_nothing_changed(hold: TaskAttempt) -> None:
         outcome = "there is no new commit" if task.pull else "I opened no pull request"
         news = f"**Codex changed nothing, so {outcome}:** {literal(task.title)}\n\n{quote(summary)}"
         task.summary = ""
-        await _rest(hold, tx, task, news if task.fix_of else f"{news}\n\nReply to this if it should go on.")
+        await _end_round(
+            hold, tx, task, news if task.fix_of else f"{news}\n\nReply to this if it should go on."
+        )
 
 
 async def _drop_fix(hold: TaskAttempt, why: str) -> None:
@@ -180,10 +182,10 @@ async def _drop_fix(hold: TaskAttempt, why: str) -> None:
     text = f"The fix was not pushed, because {why}"
     await pulls.comment(hold, hold.task.pull, "dropped", text)
     async with hold.editing() as (tx, task):
-        await _rest(hold, tx, task, f"{literal(task.title)}\n\n{text}")
+        await _end_round(hold, tx, task, f"{literal(task.title)}\n\n{text}")
 
 
-async def _rest(hold: TaskAttempt, tx: Tx, task: Task, news: str, keyboard: Keyboard = ()) -> None:
+async def _end_round(hold: TaskAttempt, tx: Tx, task: Task, news: str, keyboard: Keyboard = ()) -> None:
     stage = task.next_stage() if task.last_input > task.heard else Stage.DELIVERED
     await tasks.move(hold.desk, tx, task, Stage.FINISHED if task.fix_of else stage, news, keyboard)
 
@@ -228,7 +230,7 @@ def _describe(change: GuardedChange) -> Card:
     return Card("Publish this change?", "\n\n".join(["\n".join(lines), why, block(change.diff, "diff")]))
 
 
-async def _allow(desk: Desk, approval: Approval, change: GuardedChange) -> Verdict:
+async def _publish_approved(desk: Desk, approval: Approval, change: GuardedChange) -> Verdict:
     async def commit(tx: Tx) -> None:
         if approval.action == PUBLISH_BY_ADMIN.name:
             await approving_admin(tx, approval)
@@ -243,5 +245,7 @@ async def _allow(desk: Desk, approval: Approval, change: GuardedChange) -> Verdi
     return Done(None, commit)
 
 
-PUBLISH = Action(tasks.PUBLISH_CHANGE, GuardedChange, _describe, _allow)
-PUBLISH_BY_ADMIN = Action(f"{tasks.PUBLISH_CHANGE}_by_admin", GuardedChange, _describe, _allow, by_admin=True)
+PUBLISH = Action(tasks.PUBLISH_CHANGE, GuardedChange, _describe, _publish_approved)
+PUBLISH_BY_ADMIN = Action(
+    f"{tasks.PUBLISH_CHANGE}_by_admin", GuardedChange, _describe, _publish_approved, by_admin=True
+)

@@ -60,7 +60,8 @@ class _Failure:
 
     def stop(self) -> SetUpFailed:
         return SetUpFailed(
-            f"{self.report()}\n\nAn admin can change the commands with /policy.", self.allowable
+            f"{self.report()}\n\nAn admin can change the commands and the network with /policy.",
+            self.allowable,
         )
 
 

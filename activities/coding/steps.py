@@ -34,8 +34,8 @@ from models.text.markdown import literal
 
 Work = Callable[[TaskAttempt, WorkFolder], Awaitable[None]]
 
-_MOST_STUMBLES = 5
-_PATIENCE = timedelta(days=30)  # for a task that has no pull request to end it
+_MOST_RETRIES = 5
+_LONGEST_SILENCE = timedelta(days=30)  # for a task that has no pull request to end it
 _NO_ACCESS = {AccessCause.NOT_A_MEMBER, AccessCause.GROUP_UNLINKED}
 
 
@@ -49,10 +49,9 @@ class TaskActivities(Activities):
             task = await tx.lock(Task, ref.id)
             if task is None:
                 return TaskStatus(stage=Stage.STOPPED)
-            if task.stage.is_waiting and task.pull is None and task.moved_at < now() - _PATIENCE:
-                news = (
-                    f"Nobody replied for {_PATIENCE.days} days, so this task is over: {literal(task.title)}"
-                )
+            if task.stage.is_waiting and task.pull is None and task.moved_at < now() - _LONGEST_SILENCE:
+                days = _LONGEST_SILENCE.days
+                news = f"Nobody replied for {days} days, so this task is over: {literal(task.title)}"
                 await tasks.move(self.desk, tx, task, Stage.STOPPED, news)
             if task.stage.is_working:
                 task.host = await choose_host(self.desk, tx, task.host)
@@ -83,7 +82,7 @@ class TaskActivities(Activities):
         """After an attempt that crashed, or that no worker took."""
         async with self.desk.db.transaction() as tx:
             if (task := await tx.lock(Task, ref.id)) and task.stage.is_working:
-                await _stumble(self.desk, tx, task, OUR_FAULT)
+                await _retry_later(self.desk, tx, task, OUR_FAULT)
         return await self.look_at_task(ref)
 
     @activity.defn(name="clear_task")
@@ -97,7 +96,7 @@ class TaskActivities(Activities):
                     await unless(hold.watch(), self._in_folder(hold, work))
                 except (CallFailed, Problem, SetUpFailed) as failure:
                     async with hold.editing() as (tx, task):
-                        await _set_back(self.desk, tx, task, failure)
+                        await _handle_failure(self.desk, tx, task, failure)
         return await self.look_at_task(ref)
 
     async def _in_folder(self, hold: TaskAttempt, work: Work) -> None:
@@ -115,9 +114,11 @@ class TaskActivities(Activities):
             return await work(hold, folder)
 
 
-async def _set_back(desk: Desk, tx: Tx, task: Task, failure: CallFailed | Problem | SetUpFailed) -> None:
+async def _handle_failure(
+    desk: Desk, tx: Tx, task: Task, failure: CallFailed | Problem | SetUpFailed
+) -> None:
     if isinstance(failure, Unavailable):
-        await _stumble(desk, tx, task, literal(str(failure)))
+        await _retry_later(desk, tx, task, literal(str(failure)))
     elif isinstance(failure, SetUpFailed):
         await tasks.pause(desk, tx, task, str(failure), failure.allowable)
     elif isinstance(failure, Problem):
@@ -125,16 +126,16 @@ async def _set_back(desk: Desk, tx: Tx, task: Task, failure: CallFailed | Proble
     elif failure.cause in _NO_ACCESS:
         await tasks.move(desk, tx, task, Stage.STOPPED)
     elif isinstance(failure, NotSent) and failure.cause in BUSY_CAUSES:  # waited out, however long it lasts
-        task.holder, task.stumbles = None, min(task.stumbles + 1, _MOST_STUMBLES)
+        task.holder, task.stumbles = None, min(task.stumbles + 1, _MOST_RETRIES)
         await tx.notify(task.id)
     elif isinstance(failure, NotSent) or failure.cause == Cause.UNREACHABLE:
-        await _stumble(desk, tx, task, why_paused(failure.cause))
+        await _retry_later(desk, tx, task, why_paused(failure.cause))
     else:
         await tasks.pause(desk, tx, task, why_paused(failure.cause))
 
 
-async def _stumble(desk: Desk, tx: Tx, task: Task, why: str) -> None:
+async def _retry_later(desk: Desk, tx: Tx, task: Task, why: str) -> None:
     task.holder, task.stumbles = None, task.stumbles + 1
     await tx.notify(task.id)
-    if task.stumbles > _MOST_STUMBLES:
+    if task.stumbles > _MOST_RETRIES:
         await tasks.pause(desk, tx, task, why)

@@ -92,20 +92,20 @@ def rules_text(rules: Rules) -> str:
 
 
 def quoted_on_github(text: str) -> str:
-    return "\n".join(f"> {line}" for line in _disarmed(text).splitlines())
+    return "\n".join(f"> {line}" for line in _escaped_for_github(text).splitlines())
 
 
 def commit_message(task: Task) -> str:
     follow_up = task.result is not None or task.pull is not None
     subject = task.summary.strip().partition("\n")[0] if follow_up and task.summary.strip() else task.title
     return (
-        _disarmed(cut_line(subject, 72))
+        _escaped_for_github(cut_line(subject, 72))
         + (f"\n\nFor #{task.issue_number}." if task.issue_number else "")
         + "\n"
     )
 
 
-def _disarmed(text: str) -> str:
+def _escaped_for_github(text: str) -> str:
     """Model text that looks the same on GitHub and does nothing there."""
     return _ACTIVE_ON_GITHUB.sub("\\g<0>\u200b", text.replace("\0", ""))
 

@@ -11,7 +11,7 @@ from models.frozen import Frozen
 
 T = TypeVar("T", bound=Frozen)
 
-_PATIENCE_SECONDS = 60
+_LONGEST_WAIT_SECONDS = 60
 _ATTEMPTS = 3
 
 
@@ -26,7 +26,7 @@ async def write_once(
     task = hold.task
     intent = Intent(f"task:{task.id}:{name}", kind, result, task.workspace_id, task.id)
     return await hold.desk.ledger.perform(
-        intent, call, admit=hold.admit, find=find, patience=_PATIENCE_SECONDS
+        intent, call, admit=hold.admit, find=find, patience=_LONGEST_WAIT_SECONDS
     )
 
 

@@ -15,7 +15,7 @@ from models.review.tables import ReviewedPull, ReviewWorkItem, Trigger
 
 
 class AuthorizationWithdrawn(Problem):
-    """Nobody stands behind it any more, so it ends without a word on GitHub."""
+    """Whoever asked no longer may, so the work ends with no comment on GitHub."""
 
 
 @dataclass(frozen=True)

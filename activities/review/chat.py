@@ -95,7 +95,7 @@ async def _switch(said: MessageContext, name: str, *, automatic: bool) -> None:
         raise Problem("Only an admin of the workspace can change a policy.")
     repository = (await access_repository(said.desk, said.actor, name, needs=Permission.WRITE)).repository
     if automatic:
-        await _require_means(said.desk, said.actor)
+        await _require_host_and_model(said.desk, said.actor)
     row = ReviewPolicy(workspace_id=repository.workspace_id, repository_id=repository.id, rules=ReviewRules())
     policy = await said.tx.insert_new(row) or await reviews.lock_policy(said.tx, repository.id)
     policy.rules = policy.rules.model_copy(update={"automatic": automatic})
@@ -106,11 +106,11 @@ async def _switch(said: MessageContext, name: str, *, automatic: bool) -> None:
 
 async def _draft(desk: Desk, actor: Actor, wanted: ReviewArguments) -> ProposedReview:
     reach, current = await _read(desk, actor, wanted)
-    await _require_means(desk, actor)
+    await _require_host_and_model(desk, actor)
     return ProposedReview(repo=reach.repository.full_name, number=current.number, title=current.title)
 
 
-async def _require_means(desk: Desk, actor: Actor) -> None:
+async def _require_host_and_model(desk: Desk, actor: Actor) -> None:
     await require_host(desk)
     await require_model(desk, actor, Purpose.REVIEW)
 

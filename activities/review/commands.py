@@ -34,7 +34,7 @@ _CONNECT = "I do not know this GitHub account yet. Send me `/github connect` in 
 
 
 @dataclass(frozen=True)
-class _Given:
+class _CommentCommand:
     heard: GitHubEventContext
     comment: Comment | ReviewComment
     order: ReviewCommand
@@ -68,17 +68,19 @@ async def run_comment_command(
     await queue.close_resolved(desk, tx, pull, await resolved_findings(desk, found, pull))
     thread_id = (comment.in_reply_to_id or comment.id) if isinstance(comment, ReviewComment) else None
     asking = queue.ReviewRequest(heard.key, actor, Trigger.COMMENT, comment.user, thread_id)
-    if answer := refusal or await _HANDLERS[order.verb](_Given(heard, comment, order, asking, pull, current)):
+    if answer := refusal or await _HANDLERS[order.verb](
+        _CommentCommand(heard, comment, order, asking, pull, current)
+    ):
         await queue.reply(desk, tx, pull, asking, answer)
     if not refusal:
         acknowledge(heard, comment)
 
 
 async def _authorize(heard: GitHubEventContext, account: Account, verb: Verb) -> tuple[Actor | None, str]:
-    """Who stands behind the account, and why they are refused, if they are. Nobody, for a stranger."""
+    """The member who acts for the account, if any, and the reason if they are refused."""
     desk, tx, repository = heard.desk, heard.tx, heard.repository
     member = None if repository.is_shared else await member_behind(tx, repository, account)
-    if member is None:  # a shared token knows no identities, so there GitHub's word has to do
+    if member is None:  # a shared token knows no identities, so GitHub's permission decides
         senior = await acting_member(tx, repository) if await may_write(desk, repository, account) else None
         return senior, "" if repository.is_shared else _CONNECT
     if not await member_has(heard, member, Permission.READ):
@@ -88,14 +90,14 @@ async def _authorize(heard: GitHubEventContext, account: Account, verb: Verb) ->
     return member, ""
 
 
-async def _review(given: _Given) -> str:
+async def _review(given: _CommentCommand) -> str:
     if not given.pull.is_open:
         return "This pull request is closed, so I will not review it."
     await queue.enqueue(given.heard.desk, given.heard.tx, given.pull, given.current.head.sha, given.asking)
     return ""
 
 
-async def _status(given: _Given) -> str:
+async def _status(given: _CommentCommand) -> str:
     tx, pull = given.heard.tx, given.pull
     last = next(reversed(await reviews.of_pull(tx, pull.id)), None)
     is_behind = last and last.head != given.current.head.sha
@@ -103,7 +105,7 @@ async def _status(given: _Given) -> str:
     return texts.status(pull, last, await reviews.findings(tx, pull.id)) + behind
 
 
-async def _cancel(given: _Given) -> str:
+async def _cancel(given: _CommentCommand) -> str:
     desk, tx, pull = given.heard.desk, given.heard.tx, given.pull
     running = [review for review in await reviews.of_pull(tx, pull.id) if review.state.can_stop]
     for review in running:
@@ -111,7 +113,7 @@ async def _cancel(given: _Given) -> str:
     return texts.status(pull, running[-1], ()) if running else "No review is running."
 
 
-async def _dismiss(given: _Given) -> str:
+async def _dismiss(given: _CommentCommand) -> str:
     if not (findings := await given.findings()):
         return "Say `dismiss` in a finding's thread, or with its number."
     await queue.dismiss(given.heard.desk, given.heard.tx, given.pull, findings)
@@ -124,7 +126,7 @@ async def _dismiss(given: _Given) -> str:
     return ""
 
 
-async def _explain(given: _Given) -> str:
+async def _explain(given: _CommentCommand) -> str:
     words = cut(given.order.words, _LONGEST_WORDS) or "Explain this."
     question = "\n\n".join(
         filter(None, [words, given.place, *map(texts.finding_for_codex, await given.findings())])
@@ -133,7 +135,7 @@ async def _explain(given: _Given) -> str:
     return ""
 
 
-async def _fix(given: _Given) -> str:
+async def _fix(given: _CommentCommand) -> str:
     heard, words = given.heard, cut(given.order.words, _LONGEST_WORDS)
     in_thread = given.asking.thread_id is not None
     findings = await given.findings()
@@ -164,7 +166,7 @@ async def _fix(given: _Given) -> str:
     return ""
 
 
-def _cannot_push(given: _Given) -> str:
+def _cannot_push(given: _CommentCommand) -> str:
     if given.current.is_from_fork:
         return "I do not push to a fork."
     if given.heard.repository.is_shared:

@@ -12,7 +12,7 @@ from activities.review.pipeline import EarlierReviews, examine
 from activities.review.prompts import prompt
 from activities.review.reviewer import PinnedChange, Reviewer
 from activities.review.threads import resolved_findings
-from infra.db import reviews
+from infra.db import reviews, spending
 from infra.github.pulls import get_pull
 from infra.review.changes import changed_files, merge_base, read_lines
 from infra.review.ocr import fetch_ocr
@@ -45,7 +45,10 @@ async def judge(sitting: ReviewAttempt[PullReview]) -> None:
     async with sitting.reviewer() as reviewer:
         earlier = EarlierReviews(earlier_head, pull.description, pull.seen, known)
         judgement = await examine(await _guided(sitting, reviewer), ocr, subject, rules, earlier)
-    async with sitting.editing() as (_, _, review):
+    async with sitting.editing() as (tx, _, review):
+        if fallbacks := await spending.fallback_models(tx, review.id):
+            used = f"The usual model was unavailable, so I used the fallback, {', '.join(fallbacks)}."
+            judgement = judgement.model_copy(update={"summary": f"{judgement.summary}\n\n{used}".strip()})
         review.state, review.judgement, review.stumbles = ReviewState.JUDGED, judgement, 0
 
 

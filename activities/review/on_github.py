@@ -14,7 +14,7 @@ from models.review.commands import dismissal_of, is_dismissal, parse_command
 from models.review.tables import Trigger
 
 
-async def _hear(heard: GitHubEventContext) -> None:
+async def _on_event(heard: GitHubEventContext) -> None:
     match heard.event:
         case PullChanged(pull=pull):
             await _changed(heard, pull.number)
@@ -65,5 +65,5 @@ async def _commented(heard: GitHubEventContext, comment: Comment | ReviewComment
 
 
 LISTENER = Listener(
-    [PullChanged, Commented, ReviewCommented, ThreadResolved], _hear, reviews.watched, name="review"
+    [PullChanged, Commented, ReviewCommented, ThreadResolved], _on_event, reviews.watched, name="review"
 )

@@ -69,7 +69,7 @@ async def open_pull(tx: Tx, repository: Repository, current: PullRequest) -> Rev
 
 
 async def catch_up(desk: Desk, tx: Tx, pull: ReviewedPull, current: PullRequest) -> None:
-    """Ends the reviews that GitHub has overtaken. Whoever asked for one gets a review of the new head."""
+    """Ends reviews of an old head or a closed pull request. An old head's is replaced by a new one."""
     pull.is_open = current.state == "open"
     for review in await reviews.of_pull(tx, pull.id):
         if review.state.can_stop and not pull.is_open:
@@ -106,7 +106,7 @@ async def end(
     if is_news and review.coverage is None:  # with its findings stored, the summary has had its turn
         pull.revision += 1
     if state is not ReviewState.SUPERSEDED:
-        await _tell(desk, tx, pull, review)
+        await _announce(desk, tx, pull, review)
     await wake(desk, tx, pull)
 
 
@@ -146,7 +146,7 @@ def finding_buttons(findings: Sequence[Finding]) -> Keyboard:
     )
 
 
-async def _tell(desk: Desk, tx: Tx, pull: ReviewedPull, review: PullReview) -> None:
+async def _announce(desk: Desk, tx: Tx, pull: ReviewedPull, review: PullReview) -> None:
     findings = await reviews.findings(tx, pull.id)
     note = texts.chat_note(pull, review, findings)
     shown = texts.worth_showing(review, findings)

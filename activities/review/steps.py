@@ -35,8 +35,8 @@ from models.rows import new_id, now
 
 E = TypeVar("E", PullReview, ReviewReply)
 
-_BUSY_STUMBLES = 8  # a busy provider is waited out for good, with pauses of up to four minutes
-_MOST_STUMBLES = 11  # with pauses that double, over an hour: as long as GitHub's rate limit can last
+_BUSY_BACK_OFF = 8  # a busy provider is waited out for good, with pauses of up to four minutes
+_MOST_RETRIES = 11  # with pauses that double, over an hour: as long as GitHub's rate limit can last
 
 
 class ReviewActivities(Activities):
@@ -81,18 +81,18 @@ class ReviewActivities(Activities):
             found = await open_without_user_check(self.desk, setting.repository, scope=Scope.WRITE_PULLS)
             await summarize(ReviewWriter(self.desk, found, setting.pull.number, last))
         except (CallFailed, Problem) as failure:
-            await self._put_off_summary(ref.id, for_good=not _may_pass(failure))
+            await self._postpone_summary(ref.id, for_good=not _is_temporary(failure))
 
     @activity.defn(name="recover_pull")
     async def recover_pull(self, due: Due) -> None:
         """After an attempt that crashed, or that no worker took."""
         if due.work is Work.SUMMARIZE:
-            return await self._put_off_summary(due.id, for_good=False)
+            return await self._postpone_summary(due.id, for_good=False)
         async with self.desk.db.transaction() as tx:
             if review := await _lock(tx, PullReview, due.id, due.work):
-                await self._stumble(tx, *review, OUR_FAULT)
+                await self._retry_later(tx, *review, OUR_FAULT)
             elif reply := await _lock(tx, ReviewReply, due.id, due.work):
-                await self._stumble(tx, *reply, OUR_FAULT)
+                await self._retry_later(tx, *reply, OUR_FAULT)
         return None
 
     async def _attempt(
@@ -110,19 +110,21 @@ class ReviewActivities(Activities):
             except (CallFailed, Problem) as failure:
                 async with sitting.editing() as (tx, pull, errand):
                     if isinstance(failure, NotSent) and failure.cause in BUSY_CAUSES:
-                        errand.holder, errand.stumbles = None, min(errand.stumbles + 1, _BUSY_STUMBLES)
+                        errand.holder, errand.stumbles = None, min(errand.stumbles + 1, _BUSY_BACK_OFF)
                         await tx.notify(errand.id)
-                    elif _may_pass(failure):
-                        await self._stumble(tx, pull, errand, why_not(failure))
+                    elif _is_temporary(failure):
+                        await self._retry_later(tx, pull, errand, why_not(failure))
                     else:
                         await self._give_up(
                             tx, pull, errand, why_not(failure), isinstance(failure, AuthorizationWithdrawn)
                         )
 
-    async def _stumble(self, tx: Tx, pull: ReviewedPull, errand: PullReview | ReviewReply, why: str) -> None:
+    async def _retry_later(
+        self, tx: Tx, pull: ReviewedPull, errand: PullReview | ReviewReply, why: str
+    ) -> None:
         errand.holder, errand.stumbles = None, errand.stumbles + 1
         await tx.notify(errand.id)
-        if errand.stumbles > _MOST_STUMBLES:
+        if errand.stumbles > _MOST_RETRIES:
             await self._give_up(tx, pull, errand, why)
 
     async def _give_up(
@@ -137,11 +139,11 @@ class ReviewActivities(Activities):
             errand.ended_at = now()
             await self.desk.ledger.forget(tx, errand.id)
 
-    async def _put_off_summary(self, pull_id: UUID, *, for_good: bool) -> None:
+    async def _postpone_summary(self, pull_id: UUID, *, for_good: bool) -> None:
         async with self.desk.db.transaction() as tx:
             if pull := await tx.lock(ReviewedPull, pull_id):
                 pull.stumbles += 1
-                if for_good or pull.stumbles > _MOST_STUMBLES:
+                if for_good or pull.stumbles > _MOST_RETRIES:
                     pull.shown, pull.stumbles = pull.revision, 0
 
     async def _due(self, tx: Tx, row: PullReview | ReviewReply | ReviewedPull) -> Due:
@@ -168,7 +170,7 @@ async def _post_reply(sitting: ReviewAttempt[ReviewReply]) -> None:
         await sitting.desk.ledger.forget(tx, reply.id)
 
 
-def _may_pass(failure: CallFailed | Problem) -> bool:
+def _is_temporary(failure: CallFailed | Problem) -> bool:
     if isinstance(failure, FetchFailed):
         return failure.cause in {Cause.UNREACHABLE, Cause.TIMEOUT}
     return isinstance(failure, NotSent | Unavailable)

@@ -134,3 +134,11 @@ def test_where_apparmor_denies_namespaces_the_fix_is_a_profile_for_bubblewrap_or
     (tmp_path / ".dockerenv").touch()
     in_container = apparmor_fix("/opt/bwrap", tmp_path)
     assert "profile repodesk-sandbox flags" in in_container and "apparmor=repodesk-sandbox" in in_container
+
+
+@pytest.mark.slow
+async def test_on_a_nearly_full_disk_a_task_pauses_before_it_fetches_anything(install):
+    await install.start(MIN_FREE_DISK_MB=999_999_999)
+    await set_policy(install)
+    job = await Job(install, install.owner).start("Done.")
+    assert "Retry" in (await job.hear("so no task can start")).buttons and job.calls == []
