@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, func
 from sqlmodel import col, select
 
 from activities.access.scopes import Caller, Scope
@@ -37,9 +37,14 @@ async def _entries(
 ) -> Page[AuditView]:
     query = select(AuditEntry).where(
         visible,
-        wanted.action is None or col(AuditEntry.action).startswith(wanted.action, autoescape=True),
+        wanted.action is None
+        or func.translate(AuditEntry.action, "_.", "  ").startswith(_words(wanted.action)),
         wanted.subject_id is None or AuditEntry.subject_id == wanted.subject_id,
     )
     found = await page(caller.tx, query, paging)
     workspace_id = caller.workspace.id if isinstance(caller, Scope) else None
     return Page(items=await with_names(caller.tx, workspace_id, found.items), next_cursor=found.next_cursor)
+
+
+def _words(action: str) -> str:
+    return action.strip().lower().replace("_", " ").replace(".", " ")

@@ -15,7 +15,8 @@ router = APIRouter(tags=["audit"])
 
 async def _filter(
     action: Annotated[
-        str | None, Query(pattern=r"^[a-z_.]*$", description="How it starts, like `member.`")
+        str | None,
+        Query(pattern=r"^[A-Za-z_. ]*$", description="How it starts, like `member.` or `Member added`"),
     ] = None,
     subject_id: UUID | None = None,
 ) -> audit.AuditFilter:

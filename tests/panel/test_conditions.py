@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 from playwright.async_api import expect
 
-from demo.standin import Answer, StandIn
+from demo.standin import Answer, Hold, StandIn
 from tests.admin.client import Api, another_operator, operator, reply_to
 from tests.automations.desk import automate, fire
 from tests.budgets.teams import set_budget
@@ -24,11 +24,13 @@ class Webhook(StandIn):
         self.app.router.add_post(SECRET_PATH, self._post)
 
     async def _post(self, request):
+        alert = await request.json()
+
         async def keep():
-            self.alerts.append(await request.json())
+            self.alerts.append(alert)
             return web.Response()
 
-        return await self.serve("post", request, {}, keep)
+        return await self.serve("post", request, alert, keep)
 
     async def gets(self, kind, *events):
         def got():
@@ -167,9 +169,15 @@ async def test_dismissed_work_comes_back_when_more_is_parked(watched, overview, 
     await watched.webhook.gets("parked_work", "began", "ended")
 
 
-async def test_the_api_alone_tells_the_linked_operator_that_no_worker_runs(watched):
-    linked = watched.telegram.private(OWNER + 500)
-    await watched.serving.stop()
+async def test_after_a_crash_no_alert_is_repeated_and_the_api_alone_says_that_no_worker_runs(watched):
+    linked, webhook = watched.telegram.private(OWNER + 500), watched.webhook
+    accepted = webhook.inject("post", Hold(after=True, when=lambda alert: alert["kind"] == "old_backup"))
+    await watched.sql(
+        "INSERT INTO conditions (id, created_at, kind, subject, name, detail, count) "
+        "VALUES (gen_random_uuid(), now(), 'old_backup', 'by hand', '', '', 1)"
+    )
+    await accepted.reached.wait()
+    await watched.serving.kill()
     await watched.sql("UPDATE operators SET telegram_user_id = $1 WHERE manages_deployment", linked.user_id)
     await watched.sql("UPDATE workers SET seen_at = now() - interval '1 minute'")
 
@@ -180,6 +188,8 @@ async def test_the_api_alone_tells_the_linked_operator_that_no_worker_runs(watch
     assert "A worker is running again" in (await linked.next_message()).text
     await eventually(lambda: _none_left(watched))
     assert len(linked.bot_messages) == 2
+    await webhook.gets("no_worker", "began", "ended")
+    await webhook.gets("old_backup", "began")
 
 
 async def _none_left(install):

@@ -63,7 +63,9 @@ def test_every_page_and_action_names_a_route_and_fields_that_exist(site):
     for block in (block for page in site.pages for block in page.blocks if isinstance(block, Facts)):
         reply = api.operation("GET", block.path)["responses"]["200"]["content"]["application/json"]["schema"]
         rows = getattr(block, "within", None)
-        for field in block.fields.split():
+        for field in set(block.fields.split()) - (
+            {"access", "what"} if getattr(block, "extend", None) else set()
+        ):
             shape = api.resolve(reply)
             shape = shape if rows is None else api.resolve(shape["properties"][rows or "items"]["items"])
             for part in field.split("."):
@@ -79,7 +81,7 @@ async def test_every_page_is_sound_on_a_desktop_and_a_phone(site, crawled, insid
         assert url, f"no link leads to {page.path}"
         await inside.page.goto(team.install.url + url)
         findings += await inside.inspect("-".join(re.findall(r"\w+", page.path.replace("_id", ""))))
-    for key in ("add-a-coding-policy", "propose-a-schedule", "remove-this-member"):
+    for key in ("change-the-coding-policy", "propose-a-schedule", "remove-this-member"):
         await inside.page.goto(team.install.url + next(url for url in crawled if key in url))
         findings += await inside.inspect(key)
 

@@ -61,7 +61,7 @@ async def test_an_empty_install_is_set_up_in_a_browser_and_answers_without_a_res
     await tab.sees("ready, but not active")
     await tab.click("Continue")
     await expect(page.get_by_role("button", name="Activate")).to_have_count(0)
-    await tab.click("Resume everything")
+    await tab.click("Resume")
     await tab.sees("Your bot is ready")
 
     assert "def sign_in" in await reply_to(install.owner, "Where is sign_in defined?")

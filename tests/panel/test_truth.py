@@ -193,7 +193,7 @@ async def test_an_unlisted_model_is_priced_in_its_own_currency_and_a_month_has_i
     await tab.submit({"Input": "710", "Output": "1420", "Currency": "cny", "Exchange rate": "7.1"})
 
     await expect(row(tab, "chat")).to_contain_text("710 CNY ($100.00)")
-    await tab.save("prices")
+    assert await tab.inspect("prices") == []
     assert "budget" not in await reply_to(member, "anything else")
     await tab.page.goto(f"{repodesk.url}/admin{provider}?search=never-listed")
     await expect(row(tab, "never-listed").get_by_role("link")).to_have_text("Set prices")
@@ -220,6 +220,8 @@ async def test_the_audit_names_who_changed_which_thing_from_what_to_what(repodes
     await tab.click(REPO)
     await tab.sees("Coding policies")
     await tab.page.goto(f"{team.home}/audit")
+    await tab.submit({"Action": "Budget changed"})
+    await expect(tab.page.locator("tbody tr")).to_have_count(2)
     await expect(row(tab, "Budget changed")).to_contain_text("Per month: $5.00 → $7.50")
 
 

@@ -10,7 +10,13 @@ from api.panel.formatting import MONEY, is_amount, is_id, label, money
 from api.panel.layout import WORKSPACE, Page, Table
 from api.panel.rest import Record
 
-FIELDS = "created_at actor what subject changes"
+FIELDS = "created_at actor subject what"
+_MOST_LISTED = 10
+_VERBS = {
+    "mirrored": "taken from the settings",
+    "tied": "linked to Telegram",
+    "untied": "unlinked from Telegram",
+}
 # By an action's first word: the page that lists its subject, and whether the subject has a page below that.
 _IN_WORKSPACE = {
     "run": ("/runs", True),
@@ -58,12 +64,12 @@ async def _in_words(visit: PageContext, entries: Sequence[Record]) -> list[Recor
     rows: list[Record] = []
     for entry in entries:
         noun, _, verb = entry["action"].partition(".")
+        what = f"{label(noun)} {_VERBS.get(verb) or verb.replace('_', ' ')}"
         rows.append(
             {
                 **entry,
-                "what": f"{label(noun)} {verb.replace('_', ' ')}",
+                "what": "\n".join([what, *_changes(visit, entry)]),
                 "subject": entry["subject"] or label(noun),
-                "changes": "\n".join(_changes(visit, entry)),
                 "links": {"subject": _link(visit, entry, noun)},
             }
         )
@@ -107,7 +113,8 @@ def _value(visit: PageContext, name: str, value: Any) -> str:
         case bool():
             return "yes" if value else "no"
         case list():
-            return ", ".join(_value(visit, name, each) for each in value)
+            more = f" and {left} more" if (left := len(value) - _MOST_LISTED) > 0 else ""
+            return ", ".join(_value(visit, name, each) for each in value[:_MOST_LISTED]) + more
         case dict():
             stated = {key: each for key, each in value.items() if each not in (None, "", [], {})}
             return "; ".join(

@@ -31,7 +31,7 @@ _RETRY = Action(
 POLICIES = Table(
     "Coding policies",
     _POLICIES,
-    "repository_id rules.checks rules.protected_paths rules.start_directly rules.label",
+    "repository_id rules.checks rules.tools secret_names rules.start_directly",
     empty="A policy says how a task starts in a repository, and which checks its changes must pass.",
     actions=[Action("POST", _POLICIES, "Add a coding policy", offered=lacks_a_policy(_POLICIES))],
     row_actions=[Action("PUT", f"{_POLICIES}/{{policy_id}}", "Change the coding policy", label="Change")],

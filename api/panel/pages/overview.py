@@ -113,7 +113,12 @@ async def _load(visit: PageContext) -> Record:
     concerns += [_concern(each) for each in overview["concerns"] if each["need"] in _NEEDS]
     charts = [
         _chart("Requests", days, "requests", lambda day: f"{day['requests']:,}"),
-        _chart("Median time to answer", days, "seconds", lambda day: span(day["seconds"] or 0)),
+        _chart(
+            "Median time to answer",
+            days,
+            "seconds",
+            lambda day: span(day["seconds"]) if day["seconds"] else "none",
+        ),
         _chart("Spend", days, "spent", lambda day: spend(day["spent"], day["unpriced_calls"])),
     ]
     workers = overview["workers"]

@@ -101,7 +101,7 @@ _ONE_PROVIDER = [
         f"{_PROVIDER}/models",
         f"model listed {PRICES} figures.prices.source",
         filters="search",
-        about="To price a model that the provider does not list, search for its id.",
+        about="Prices are for a million tokens. To price a model that is not listed, search for its id.",
         empty="Discover them. A model that is not listed can still be selected by its id.",
         extend=_with_unlisted,
         row_actions=[OVERRIDE],

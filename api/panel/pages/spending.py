@@ -97,16 +97,21 @@ _DESELECT = Action(
 _SELECTIONS = Table(
     "Models",
     f"{WORKSPACE}/models",
-    f"purpose model provider thinking {PRICES} from_settings",
-    about="Where none is selected, the chat model stands in. A fallback answers if its model fails.",
+    "purpose model provider figures.prices.value.input figures.prices.value.output from_settings",
+    about="Where none is selected, the chat model stands in. A fallback answers if its model fails. "
+    "Prices are for a million tokens.",
     row_actions=[_SELECT, OVERRIDE, _DESELECT],
 )
+
+
+def _with_thinking(selection: Record) -> str:
+    return f"{selection['provider']}" + (f", thinking {level}" if (level := selection["thinking"]) else "")
 
 
 async def _every_purpose(visit: PageContext) -> Record:
     owned = {provider["id"] for provider in await visit.all_items("/providers") if provider["owned"]}
     selected = {
-        each["purpose"]: {**each, "owned": each["provider_id"] in owned}
+        each["purpose"]: {**each, "owned": each["provider_id"] in owned, "provider": _with_thinking(each)}
         for each in await visit.items(_SELECTIONS.path)
     }
     return {"table": _SELECTIONS, "rows": [selected.get(each, {"purpose": each.value}) for each in Purpose]}
