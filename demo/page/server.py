@@ -1,4 +1,4 @@
-"""Serves the chat page to this machine's browser alone, and seats its visitor in the local Telegram."""
+"""Serves the chat page to this machine's browser alone, as a client of the local Telegram."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -9,6 +9,7 @@ from urllib.parse import quote
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from demo.page.tour import TourStep
 from demo.page.view import room, room_key
 from demo.standin import StandIn
 from demo.telegram import Seat, TelegramStandIn
@@ -32,18 +33,28 @@ class ChatPage(StandIn):
         suggestions: Sequence[str],
         aliases: Mapping[str, str] | None = None,
         port: int = 0,
+        members: Mapping[int, str] | None = None,
+        tour: Sequence[TourStep] = (),
+        introduction: str = "",
     ) -> None:
-        """A link that starts with a key of `aliases` leads to that key's value instead."""
+        """A link that starts with a key of `aliases` leads to that key's value instead.
+
+        `members` names everyone whom the visitor can switch to. The visitor starts as `user_id`.
+        """
         super().__init__(port)
         self._telegram = telegram
         self._user_id = user_id
         self._group = telegram.group(group_id, forum=True, admins=[user_id])
         self._group.seat(user_id, self._new_topic("Bugs"))
-        self._private = telegram.private(user_id, name=VISITOR)
+        self._tour = tour
+        names = {user_id: VISITOR, **(members or {})}
+        self._private = {member: telegram.private(member, name=name) for member, name in names.items()}
         self._about = {
             "bot": telegram.bot_username,
             "model": model_label,
             "repository": repository,
+            "introduction": introduction,
+            "members": [{"id": member, "name": name} for member, name in names.items()],
             "suggestions": list(suggestions),
             "aliases": dict(aliases or {}),
         }
@@ -61,16 +72,24 @@ class ChatPage(StandIn):
             ]
         )
 
-    def _seats(self) -> dict[str, Seat]:
+    def _seats(self, private: Seat) -> dict[str, Seat]:
+        """Every chat and topic of the member whose private chat this is."""
         seats = [
-            Seat(self._telegram, self._telegram.api, chat, self._private.user, topic_id)
-            for chat in (self._private.chat, self._group.chat)
+            Seat(self._telegram, self._telegram.api, chat, private.user, topic_id)
+            for chat in (private.chat, self._group.chat)
             for topic_id in (0, *(number for number, topic in chat.topics.items() if not topic.deleted))
         ]
         return {room_key(seat): seat for seat in seats}
 
+    def _member(self, request: web.Request) -> Seat:
+        wanted = request.query.get("member", str(self._user_id))
+        for seat in self._private.values():
+            if str(seat.user_id) == wanted:
+                return seat
+        raise web.HTTPNotFound(text="There is no such member.")
+
     def _seat(self, request: web.Request) -> Seat:
-        if (seat := self._seats().get(request.match_info["room"])) is None:
+        if (seat := self._seats(self._member(request)).get(request.match_info["room"])) is None:
             raise web.HTTPNotFound(text="That topic no longer exists.")
         return seat
 
@@ -80,8 +99,13 @@ class ChatPage(StandIn):
         return topic_id
 
     def _state(self) -> str:
-        rooms = [room(seat) for seat in self._seats().values()]
-        return json.dumps({**self._about, "commands": self._telegram.api.commands, "rooms": rooms})
+        seats = {key: seat for own in self._private.values() for key, seat in self._seats(own).items()}
+        changing = {
+            "commands": self._telegram.api.commands,
+            "rooms": [room(seat) for seat in seats.values()],
+            "tour": [step.json(self._private[step.user_id]) for step in self._tour],
+        }
+        return json.dumps(self._about | changing)
 
     async def _events(self, request: web.Request) -> web.StreamResponse:
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
@@ -135,7 +159,8 @@ class ChatPage(StandIn):
         name = str((await request.post()).get("name", "")).strip()
         if not 1 <= len(name) <= 128:
             raise web.HTTPBadRequest(text="A topic's name has 1 to 128 characters.")
-        seat = self._group.seat(self._user_id, self._new_topic(name), name=VISITOR)
+        member = self._member(request)
+        seat = self._group.seat(member.user_id, self._new_topic(name), name=member.user["first_name"])
         seat.announce(forum_topic_created={"name": name, "icon_color": 0x6FB9F0})
         return web.json_response({"room": room_key(seat)})
 

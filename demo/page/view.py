@@ -15,6 +15,7 @@ def room(seat: Seat) -> Json:
         "key": room_key(seat),
         "title": seat.chat.topics[seat.topic_id].name if seat.topic_id else general,
         "group": None if seat.chat.is_private else seat.chat.title,
+        "owner": seat.chat_id if seat.chat.is_private else None,
         "topic": bool(seat.topic_id),
         "typing": seat.chat.is_typing(seat.topic_id),
         "draft": draft and {"text": draft.text, "entities": draft.entities, "canStop": draft.can_stop},
@@ -28,12 +29,18 @@ def _message(seat: Seat, message: Message) -> Json:
     return {
         "id": message.id,
         "fromBot": message.from_bot,
+        "authorId": message.author["id"],
+        "author": message.author["first_name"],
         "date": message.date,
         "text": message.text,
         "entities": message.entities,
         "blocks": message.blocks,
-        "keyboard": [[{"label": b["text"], "url": b.get("url")} for b in row] for row in message.keyboard],
+        "keyboard": [[_button(button) for button in row] for row in message.keyboard],
         "file": file
         and {"id": file.id, "name": file.name, "size": file.size, "photo": "photo" in message.extra},
-        "replyTo": target and {"fromBot": target.from_bot, "text": target.text[:200]},
+        "replyTo": target and {"author": target.author["first_name"], "text": target.text[:200]},
     }
+
+
+def _button(button: Json) -> Json:
+    return {"label": button["text"], "url": button.get("url")}

@@ -4,7 +4,7 @@ import aiohttp
 import pytest
 from playwright.async_api import expect
 
-from demo.page import ChatPage
+from demo.page import ChatPage, TourStep
 from demo.telegram import TelegramStandIn
 from tests.browser import open_chromium
 
@@ -131,6 +131,75 @@ async def test_a_file_and_a_reply_go_to_the_topic_that_is_open(service, page):
 
     await page.get_by_role("button", name="General").click()
     await expect(page.locator("article")).to_have_count(0)
+
+
+async def test_a_send_that_fails_keeps_the_text_the_file_and_the_reply_target(service, site, browser):
+    page = await browser.new_page()
+    await page.goto(site.url)
+    bot(service, "sendMessage", text="Send the log")
+    await page.get_by_role("button", name="Reply", exact=True).click()
+    await page.locator("#file").set_input_files(
+        {"name": "ci.log", "mimeType": "text/plain", "buffer": b"boom"}
+    )
+    await page.route("**/say*", lambda route: route.abort(), times=1)
+    await page.get_by_label("Message", exact=True).fill("here")
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_role("status")).to_have_text("The demo is not running.")
+
+    await page.get_by_role("button", name="Send", exact=True).click()
+
+    sent = await update(service, "message")
+    assert (sent["caption"], sent["document"]["file_name"]) == ("here", "ci.log")
+    assert sent["reply_to_message"]["text"] == "Send the log"
+    await page.close()
+
+
+async def test_on_a_phone_the_box_grows_and_a_reload_keeps_the_topic_the_text_and_the_reply(service, page):
+    await page.set_viewport_size({"width": 360, "height": 700})
+    box, text = page.get_by_label("Message", exact=True), "One long line without a break. " * 5
+    await page.get_by_role("button", name="Bugs").click()
+    [topic_id] = service.group(GROUP).topics
+    bot(service, "sendMessage", GROUP, message_thread_id=topic_id, text="Which one? See /help or /tmp/x")
+    reply = page.get_by_role("button", name="Reply", exact=True)
+    size = await reply.bounding_box()
+    assert min(size["width"], size["height"]) >= 44
+    await reply.click()
+    await box.fill(text)
+    assert await box.evaluate("box => box.clientHeight >= box.scrollHeight && box.clientHeight > 100")
+
+    await page.reload()
+
+    await expect(box).to_have_value(text)
+    await expect(page.locator("#replying")).to_contain_text("Which one?")
+    await page.locator(".bot_command").click()
+    sent = await update(service, "message")
+    assert (sent["text"], sent["message_thread_id"]) == ("/help", topic_id)
+    await page.get_by_role("button", name="General").click()
+    await expect(box).to_have_value("")
+
+
+async def test_a_tour_leads_from_one_member_to_the_other(service, browser):
+    tour = [TourStep("Ask", VISITOR, "Why?"), TourStep("Skipped", VISITOR, "-"), TourStep("Agree", 2, "Yes")]
+    about = {"model_label": "", "repository": "", "suggestions": ["Why?", "And then?"], "tour": tour}
+    async with ChatPage(
+        service, VISITOR, group_id=GROUP, members={1: "lead", 2: "teammate"}, **about
+    ) as site:
+        page = await browser.new_page()
+        await page.goto(site.url)
+        await page.get_by_role("button", name="Why?").click()
+        assert (await update(service, "message"))["from"]["first_name"] == "lead"
+        bot(service, "sendMessage", text="Because.")
+        await expect(page.locator("#step")).to_have_text("Skipped")
+        await page.get_by_role("button", name="Skip").click()
+        await page.get_by_role("button", name="Switch to teammate").click()
+        await expect(page.locator("article")).to_have_count(0)
+        await page.get_by_role("button", name="Yes").click()
+        assert (await update(service, "message"))["chat"]["id"] == 2
+        bot(service, "sendMessage", 2, text="Noted.")
+        await expect(page.locator("#more button")).to_have_text(["And then?"])
+        await page.get_by_label("You are").select_option("lead")
+        await expect(page.locator("article .text")).to_have_text(["Why?", "Because."])
+        await page.close()
 
 
 @pytest.mark.parametrize("headers", [{"Origin": "https://example.com"}, {"Host": "example.com"}])

@@ -5,12 +5,25 @@ const TAGS = {
   subscript: "sub", superscript: "sup", blockquote: "blockquote", expandable_blockquote: "blockquote",
 };
 
+export const $ = (id) => document.getElementById(id);
 export const aliases = {}; // start of a link -> where it leads instead
 
 export function element(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
   node.append(...children.flat(Infinity).filter(Boolean));
   return node;
+}
+
+// Rebuilds only the children whose source changed, so that selection and focus survive.
+export function sync(container, sources, build) {
+  sources.forEach((source, index) => {
+    const json = JSON.stringify(source);
+    const old = container.children[index];
+    if (old?.json === json) return;
+    const node = Object.assign(build(source), { json });
+    old ? old.replaceWith(node) : container.append(node);
+  });
+  while (container.children.length > sources.length) container.lastChild.remove();
 }
 
 export function link(url, ...children) {
@@ -27,21 +40,28 @@ function styled({ type, url, language }, children) {
   return TAGS[type] ? element(TAGS[type], {}, children) : element("span", { className: type }, children);
 }
 
+// Telegram finds the commands in a text by itself.
+function withCommands(text) {
+  const command = (piece) => element("span", { className: "bot_command" }, piece);
+  return text.split(/(?<!\S)(\/[a-z]\w*(?:@\w+)?)(?![\w/])/).map((piece, index) => (index % 2 ? command(piece) : piece));
+}
+
 // JavaScript counts UTF-16 units, as Telegram does.
 export function withEntities(text, entities) {
   const waiting = entities.toSorted((a, b) => a.offset - b.offset || b.length - a.length);
-  function between(start, end) {
+  function between(start, end, isProse) {
     const nodes = [];
+    const piece = (from, to) => (isProse ? withCommands(text.slice(from, to)) : text.slice(from, to));
     while (waiting.length && waiting[0].offset < end) {
       const entity = waiting.shift();
       const entityEnd = Math.min(entity.offset + entity.length, end);
-      nodes.push(text.slice(start, entity.offset), styled(entity, between(entity.offset, entityEnd)));
+      nodes.push(piece(start, entity.offset), styled(entity, between(entity.offset, entityEnd, false)));
       // A block already ends its line.
       start = entityEnd + (/pre|blockquote/.test(entity.type) && text[entityEnd] === "\n" ? 1 : 0);
     }
-    return [...nodes, text.slice(start, end)];
+    return [...nodes, piece(start, end)];
   }
-  return element("div", { className: "text", dir: "auto" }, between(0, text.length));
+  return element("div", { className: "text", dir: "auto" }, between(0, text.length, true));
 }
 
 function inline(text = "") {
@@ -70,6 +90,8 @@ function block(source) {
       return element("hr");
     case "blockquote":
       return element("blockquote", {}, source.blocks.map(block));
+    case "expandable_blockquote":
+      return element("blockquote", {}, inline(source.text));
     case "list":
       return element(source.items[0].type || source.items[0].value != null ? "ol" : "ul", {}, source.items.map(listItem));
     case "table":

@@ -11,8 +11,8 @@ function attachment({ id, name, size, photo }) {
   return element("a", { className: "file", href }, element("strong", {}, name), element("small", {}, kilobytes));
 }
 
-function quoted({ fromBot, text }) {
-  return element("div", { className: "quoted" }, element("strong", {}, fromBot ? "RepoDesk" : "You"), element("span", {}, text));
+function quoted({ author, text }) {
+  return element("div", { className: "quoted" }, element("strong", {}, author), element("span", {}, text));
 }
 
 function keyboard(message, tap) {
@@ -25,6 +25,7 @@ export function messageNode(message, { tap, reply }) {
   const bubble = element(
     "div",
     { className: "bubble" },
+    !message.own && !message.fromBot && element("strong", { className: "author" }, message.author),
     message.replyTo && quoted(message.replyTo),
     message.file && attachment(message.file),
     message.blocks ? withBlocks(message.blocks) : withEntities(message.text, message.entities),
@@ -35,7 +36,7 @@ export function messageNode(message, { tap, reply }) {
       element("time", {}, clock.format(message.date * 1000)),
     ),
   );
-  return element("article", { className: message.fromBot ? "bot" : "own" }, bubble, keyboard(message, tap));
+  return element("article", { className: message.own ? "own" : message.fromBot ? "bot" : "other" }, bubble, keyboard(message, tap));
 }
 
 // The Stop button outlives each update of the text, or a click could fall between two of them.

@@ -1,13 +1,17 @@
 // Keeps the page in step with the local Telegram, and sends it what the visitor does.
 
-import { aliases, element } from "./content.js";
+import { onSend, reply, showComposer } from "./composer.js";
+import { $, aliases, element, sync } from "./content.js";
 import { messageNode, showDraft } from "./messages.js";
+import { save, saved } from "./saved.js";
+import { showSuggestions } from "./tour.js";
 
-const $ = (id) => document.getElementById(id);
-const seen = new Map(); // room key -> how many of its messages have been on screen
-let state, roomKey, replyTo, toastTimer;
+let state, toastTimer;
 
-const currentRoom = () => state.rooms.find(({ key }) => key === roomKey) ?? state.rooms[0];
+const ownRooms = () => state.rooms.filter(({ owner }) => owner === saved.member).concat(state.rooms.filter(({ owner }) => !owner));
+const currentRoom = () => ownRooms().find(({ key }) => key === saved.room) ?? ownRooms()[0];
+const place = (room) => `${saved.member}/${room.key}`;
+const scrollToEnd = () => ($("scroller").scrollTop = $("scroller").scrollHeight);
 
 function toast(text) {
   Object.assign($("toast"), { textContent: text, hidden: !text });
@@ -18,7 +22,7 @@ function toast(text) {
 async function post(path, fields = {}) {
   const body = new FormData();
   for (const [name, value] of Object.entries(fields)) if (value) body.append(name, value);
-  const response = await fetch(path, { method: "POST", body }).catch(() => null);
+  const response = await fetch(`${path}?member=${saved.member}`, { method: "POST", body }).catch(() => null);
   if (response?.ok) return response.json();
   toast(response ? await response.text() : "The demo is not running.");
   return null;
@@ -26,51 +30,57 @@ async function post(path, fields = {}) {
 
 const act = (action, fields) => post(`/rooms/${currentRoom().key}/${action}`, fields);
 
+function say(fields) {
+  scrollToEnd();
+  return act("say", fields);
+}
+
+function suggest(text) {
+  say({ text: currentRoom().group && !text.startsWith("/") ? `@${state.bot} ${text}` : text });
+}
+
+function take({ member, text }) {
+  const switching = member !== saved.member;
+  enter({ member, room: `${member}:0` });
+  if (!switching) say({ text });
+}
+
 async function tap(message, label) {
   const answer = await act("tap", { message: message.id, label });
   if (answer) toast(answer.toast);
 }
 
-function reply(message) {
-  replyTo = message?.id;
-  $("replying").hidden = !message;
-  $("replying").firstChild.textContent = `Replying to: ${message?.text || message?.file?.name}`;
-  $("text").focus();
-}
-
-// Rebuilds only the children whose source changed, so that selection and focus survive.
-function sync(container, sources, build) {
-  sources.forEach((source, index) => {
-    const json = JSON.stringify(source);
-    const old = container.children[index];
-    if (old?.json === json) return;
-    const node = Object.assign(build(source), { json });
-    old ? old.replaceWith(node) : container.append(node);
-  });
-  while (container.children.length > sources.length) container.lastChild.remove();
-}
-
-function enter(key) {
-  roomKey = key;
-  reply(null);
+function enter(where) {
+  save(where);
   render();
-  $("scroller").scrollTop = $("scroller").scrollHeight;
+  scrollToEnd();
 }
 
 function roomNode({ heading, key, title, hash, current, unread }) {
   if (heading) return element("h3", {}, heading);
   const mark = element("i", { ariaHidden: "true" }, hash ? "#" : "@");
   const badge = unread > 0 && element("b", {}, String(unread));
-  return element("button", { ariaCurrent: String(current), onclick: () => enter(key) }, mark, element("span", {}, title), badge);
+  const open = () => {
+    enter({ room: key });
+    if (matchMedia("(hover: hover)").matches) $("text").focus();
+  };
+  return element("button", { ariaCurrent: String(current), onclick: open }, mark, element("span", {}, title), badge);
 }
 
-function renderRooms(room) {
-  seen.set(room.key, room.messages.length);
-  const entries = state.rooms.flatMap(({ key, title, group, topic, messages }) => [
-    ...(topic ? [] : [{ heading: group ? `${group} group` : "Private chat" }]),
-    { key, title, hash: !!group || topic, current: key === room.key, unread: messages.length - (seen.get(key) ?? 0) },
-  ]);
+function renderRooms(current) {
+  save({ seen: { ...saved.seen, [place(current)]: current.messages.length } });
+  const entries = ownRooms().flatMap((room) => {
+    const { key, title, group, topic, messages } = room;
+    const unread = messages.length - (saved.seen[place(room)] ?? 0);
+    return [
+      ...(topic ? [] : [{ heading: group ? `${group} group` : "Private chat" }]),
+      { key, title, hash: !!group || topic, current: room === current, unread },
+    ];
+  });
   sync($("rooms"), entries, roomNode);
+  sync($("member"), state.members, ({ id, name }) => element("option", { value: id }, name));
+  $("member").value = saved.member;
+  $("switch").hidden = state.members.length < 2;
 }
 
 function renderWelcome(room) {
@@ -78,9 +88,7 @@ function renderWelcome(room) {
   $("invitation").textContent = `Ask about ${state.repository}`;
   $("hint").textContent = room.group
     ? `In a group, the bot answers when you mention @${state.bot}, reply to it or send a command.`
-    : "Answers cite the lines they rest on. Nothing reaches GitHub until you approve it.";
-  const address = (text) => (currentRoom().group && !text.startsWith("/") ? `@${state.bot} ${text}` : text);
-  sync($("suggestions"), state.suggestions, (text) => element("button", { onclick: () => act("say", { text: address(text) }) }, text));
+    : state.introduction || "Answers cite the lines they rest on. Nothing reaches GitHub until you approve it.";
 }
 
 function render() {
@@ -94,59 +102,27 @@ function render() {
   $("text").placeholder = room.group ? `Message, with @${state.bot}` : "Message, or / for commands";
   renderRooms(room);
   renderWelcome(room);
-  sync($("messages"), room.messages, (message) => messageNode(message, { tap, reply }));
+  showSuggestions(state, room, { take, suggest, render });
+  showComposer(place(room), state.commands);
+  const messages = room.messages.map((message) => ({ ...message, own: message.authorId === saved.member }));
+  sync($("messages"), messages, (message) => messageNode(message, { tap, reply }));
   showDraft($("draft"), room.draft, () => act("stop"));
-  if (atEnd) scroller.scrollTop = scroller.scrollHeight;
+  if (atEnd) scrollToEnd();
 }
 
-function type(text) {
-  $("text").value = text;
-  $("text").focus();
-  renderComposer();
-}
-
-function renderComposer() {
-  const typed = $("text").value.match(/^\/(\w*)$/)?.[1].toLowerCase();
-  const matches = typed === undefined ? [] : state.commands.filter(({ command }) => command.startsWith(typed));
-  $("commands").hidden = !matches.length;
-  sync($("commands"), matches, ({ command, description }) =>
-    element("button", { type: "button", onclick: () => type(`/${command} `) }, element("b", {}, `/${command}`), description),
-  );
-  const [file] = $("file").files;
-  $("attached").hidden = !file;
-  $("attached").firstChild.textContent = file?.name;
-  $("text").rows = Math.min($("text").value.split("\n").length, 8);
-}
-
-function dropFile() {
-  $("file").value = "";
-  renderComposer();
-}
-
-$("composer").onsubmit = async (event) => {
-  event.preventDefault();
-  const fields = { text: $("text").value.trim(), file: $("file").files[0], replyTo };
-  if (!fields.text && !fields.file) return;
-  type("");
-  dropFile();
-  reply(null);
-  $("scroller").scrollTop = $("scroller").scrollHeight;
-  if (!(await act("say", fields))) type(fields.text);
+onSend(say);
+$("member").onchange = () => enter({ member: Number($("member").value) });
+// As in Telegram, a tap on a command sends it.
+$("messages").onclick = ({ target }) => {
+  if (target.matches(".bot_command")) say({ text: target.textContent });
 };
-$("text").onkeydown = (event) => {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-  event.preventDefault();
-  $("composer").requestSubmit();
-};
-$("text").oninput = $("file").onchange = renderComposer;
-$("attach").onclick = () => $("file").click();
-$("attached").lastChild.onclick = dropFile;
-$("replying").lastChild.onclick = () => reply(null);
 $("new-topic").onsubmit = async (event) => {
   event.preventDefault();
   const created = await post("/topics", Object.fromEntries(new FormData(event.target)));
+  if (!created) return;
   event.target.reset();
-  if (created) enter(created.room);
+  enter({ room: created.room });
+  $("text").focus();
 };
 
 const events = new EventSource("/events");
@@ -155,5 +131,6 @@ events.onmessage = ({ data }) => {
   $("offline").hidden = true;
   state = JSON.parse(data);
   Object.assign(aliases, state.aliases);
+  if (!state.members.some(({ id }) => id === saved.member)) save({ member: state.members[0].id });
   render();
 };
