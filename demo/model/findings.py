@@ -1,4 +1,4 @@
-"""What the scripted model makes of a question and of its tools' output."""
+"""How the scripted model reads a question and its tools' output."""
 
 import json
 import re
@@ -29,6 +29,8 @@ _DEFINES = (
 _ASIDE = re.compile(
     r"(^|/)(tests?|spec|examples?|vendor|bench\w*)/|[._]test\.|test_|change(log|s)|\.lock$", re.I
 )
+_NUMBERED = re.compile(r"^ *(\d+)\| ?(.*)$", re.M)
+_FAILURE = re.compile(r"\b(FAIL|FAILED|ERROR|\w*Error|\w*Exception|error|panicked)\b:?\s+[^\s(]")
 _PROSE = (".md", ".rst", ".txt", ".adoc")
 
 
@@ -52,9 +54,11 @@ class Excerpt:
         numbers = self._block()
         margin = min(_indent(self.lines[n]) for n in numbers if self.lines[n].strip())
         code = "\n".join(self.lines[n][margin:][:160] for n in numbers)
-        fence = "`" * max(3, 1 + max(map(len, re.findall(r"`+", code)), default=0))
         language = PurePosixPath(self.path).suffix.lstrip(".")
-        return f"{self.cite(numbers[0], numbers[-1])}\n{fence}{language}\n{code}\n{fence}"
+        return f"{self.cite(numbers[0], numbers[-1])}\n{fenced(code, language)}"
+
+    def number_of(self, line: str) -> int | None:
+        return next((number for number, text in self.lines.items() if text.strip() == line.strip()), None)
 
     def first_paragraph(self) -> tuple[str, str] | None:
         """The first run of prose, past any title, badges and markup, with its citation."""
@@ -118,14 +122,39 @@ def best_hits(call: Call) -> list[Hit]:
 
 def excerpts(call: Call) -> list[Excerpt]:
     read = [exchange for exchange in call.exchanges if exchange.tool == "read_file"]
-    found = [
-        Excerpt(
-            json.loads(exchange.arguments)["path"],
-            {int(number): text for number, text in re.findall(r"^ *(\d+)\| ?(.*)$", exchange.result, re.M)},
-        )
-        for exchange in read
-    ]
-    return [excerpt for excerpt in found if any(text.strip() for text in excerpt.lines.values())]
+    found = [_excerpt(json.loads(exchange.arguments)["path"], exchange.result) for exchange in read]
+    return [excerpt for excerpt in found if excerpt]
+
+
+def passages(result: str) -> list[Excerpt]:
+    """Those that `find_code` returned, best first."""
+    blocks = re.findall(r"^(.+):\d+-\d+.*\n((?:\d+\|.*\n?)+)", result, re.M)
+    return [excerpt for path, lines in blocks if (excerpt := _excerpt(path, lines))]
+
+
+def failure_lines(log: str) -> list[str]:
+    """The first few lines that name an error, or else the last lines."""
+    lines = [line.strip()[:160] for line in log.splitlines() if line.strip()]
+    return [line for line in lines if _FAILURE.search(line)][:4] or lines[-3:]
+
+
+def after_proposal(call: Call, subject: str) -> str | None:
+    """What to say once a `propose_` tool has answered. None before that."""
+    if not call.step:
+        return None
+    if (result := call.tool_results[-1]).startswith("Error: "):
+        return f"I could not propose {subject}. {result.removeprefix('Error: ')}"
+    return "The task has started." if "has started," in result else f"I drafted {subject} for you to approve."
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max(3, 1 + max(map(len, re.findall(r"`+", text)), default=0))
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _excerpt(path: str, numbered: str) -> Excerpt | None:
+    lines = {int(number): text for number, text in _NUMBERED.findall(numbered)}
+    return Excerpt(path, lines) if any(text.strip() for text in lines.values()) else None
 
 
 def _stem(word: str) -> str:

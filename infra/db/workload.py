@@ -15,3 +15,13 @@ async def is_quiet(tx: Tx) -> bool:
 
 async def has_failed_runs(tx: Tx) -> bool:
     return await tx.first(select(Run.id).where(Run.state == RunState.FAILED)) is not None
+
+
+async def sent_to(tx: Tx, chat_id: int) -> list[Delivery]:
+    """In order, without the edits."""
+    wanted = (
+        Delivery.chat_id == chat_id,
+        Delivery.state == DeliveryState.SENT,
+        col(Delivery.revises).is_(None),
+    )
+    return list(await tx.all(select(Delivery).where(*wanted).order_by(col(Delivery.seq))))

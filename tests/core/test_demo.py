@@ -38,7 +38,10 @@ async def test_the_installed_command_answers_about_any_local_repository(tmp_path
     )
 
     assert "return moon.pull * 2" in printed
-    assert re.search(r"/local/my-project/blob/[0-9a-f]{40}/tides.py#L1", printed)
+    assert printed.endswith(f"\n\n{project.resolve() / 'tides.py'}:1\n")
+    assert "github.example.com" not in printed
+    for packaged in ("sample/project/.github/workflows/ci.yml", "github/pages/templates/issue.html"):
+        assert (tmp_path / "site/demo" / packaged).is_file()
 
 
 @pytest.mark.slow
