@@ -5,7 +5,7 @@ from uuid import UUID
 
 from activities.changes.proposals import propose_from_button
 from activities.ci.targets import locate, open_pull_at
-from activities.coding import proposals
+from activities.coding.proposals import propose_ci_fix
 from activities.commands.questions import ask_for
 from activities.feature import Callback
 from activities.repositories.access import access_repository
@@ -13,6 +13,7 @@ from activities.repositories.buttons import tapped_repository
 from activities.repositories.errors import problem_of
 from activities.update_context import CallbackContext
 from infra.github.ci import failed_checks
+from infra.github.history import compare
 from models.failures import CallFailed, Problem
 from models.github.changes import ChangeKind, ChangeRequest
 from models.repositories import Repository
@@ -50,21 +51,24 @@ async def _fix(tapped: CallbackContext) -> str:
     try:
         sha = (await locate(access, short)).sha
         pull = await open_pull_at(access, sha)
-        # A pull request that has moved on, or a default branch that has, is fixed only if it still fails.
-        sha = sha if pull else (await locate(access, "")).sha
-        failures = await failed_checks(access.session, access.info.full_name, sha)
+        session, name, branch = access.session, access.info.full_name, access.info.default_branch
+        if pull is None:
+            if (await compare(session, name, branch, sha)).merge_base_commit.sha != sha:
+                raise Problem("That commit is no longer the head of an open pull request. /inbox is current.")
+            sha = (await locate(access, branch)).sha  # a later commit there may have fixed it
+        failures = await failed_checks(session, name, sha)
     except CallFailed as failure:
         raise problem_of(failure, "CI cannot be read") from None
     if not failures:
-        raise Problem("That has passed, or has been pushed to, since. Ask me for its checks now.")
-    await proposals.propose_ci_fix(
+        raise Problem("No check is failing there now.")
+    await propose_ci_fix(
         tapped.desk,
         tapped.tx,
         tapped.key,
         tapped.actor,
         access.repository,
         sha=sha,
-        branch=pull.head.ref if pull else access.info.default_branch,
+        branch=pull.head.ref if pull else branch,
         pull=pull,
         failures=paragraphs(*(f"{failure.check.name}\n{failure.report}" for failure in failures)),
     )

@@ -4,6 +4,7 @@ from activities.access.check import check_access
 from activities.automations.timezones import zone_for
 from activities.feature import Command
 from activities.inbox import reading, texts
+from activities.repositories.access import list_repositories
 from activities.tools.tool import ToolUse, tool
 from activities.update_context import MessageContext
 from infra.db import github_accounts, inboxes
@@ -76,6 +77,8 @@ async def _notices(said: MessageContext, text: str) -> None:
         await said.reply("Notices are off.")
     else:
         settings.notices_since, settings.due_at = settings.notices_since or now(), now()
+        settings.changed_at = now()
+        settings.changed_ids = [repository.id for repository in await list_repositories(said.tx, said.actor)]
         await said.reply(f"Notices are on. {await _quiet_hours(said, settings)}")
 
 

@@ -37,7 +37,9 @@ async def send_due_notices(desk: Desk) -> None:
             if not await _may_send_now(tx, claimed):
                 continue
         try:
-            await _send(desk, claimed, await read_inbox(desk, _actor(claimed), in_background=True))
+            await _send(
+                desk, claimed, await read_inbox(desk, _actor(claimed), for_notice_of=claimed.changed_ids)
+            )
         except Exception as error:
             log.warning("inbox_notice_failed", error=error)
 
@@ -60,15 +62,14 @@ async def _send(desk: Desk, claimed: InboxSettings, inbox: Inbox) -> None:
         if settings is None or settings.notices_since is None:
             return
         new = [item for item in inbox.items if item.key not in settings.told]
-        unread = tuple(repository_id.hex for repository_id in inbox.unread)
-        settings.told = (
-            *(item.key for item in inbox.items),
-            *(k for k in settings.told if k.startswith(unread)),
-        )
+        read = tuple(repository_id.hex for repository_id in inbox.read)
+        kept = [key for key in settings.told if not key.startswith(read)]
+        settings.told = tuple(dict.fromkeys([*kept, *(item.key for item in inbox.items)]))
         if settings.changed_at != claimed.changed_at:
             settings.due_at = now() + desk.configured(NoticeSettings).gathering
-        elif not inbox.is_unsettled:
-            settings.due_at = None
+        else:
+            settings.changed_ids = sorted(inbox.unsettled)
+            settings.due_at = settings.due_at if inbox.unsettled else None
         if new:
             text, keyboard = texts.message("**New in your** /inbox", new)
             await desk.outbox.post(tx, f"inbox:{new_id()}", _actor(settings), text, keyboard=keyboard)

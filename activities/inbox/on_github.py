@@ -8,8 +8,14 @@ from models.rows import now
 
 
 async def _hear(heard: GitHubEventContext) -> None:
-    due_at = now() + heard.desk.configured(NoticeSettings).gathering
-    await inboxes.mark_changed(heard.tx, heard.repository.workspace_id, due_at)
+    event, info = heard.event, heard.repository.info
+    if isinstance(event, CheckFinished) and not event.check.has_failed:
+        return
+    if isinstance(event, Pushed) and info and event.branch != info.default_branch:
+        return
+    await inboxes.mark_changed(
+        heard.tx, heard.repository, now() + heard.desk.configured(NoticeSettings).gathering
+    )
 
 
 LISTENER = Listener(

@@ -1,6 +1,7 @@
 """Reads what waits for a person, from the repositories that they may see now. It calls no model."""
 
 import asyncio
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -29,15 +30,17 @@ class Inbox:
     login: str | None
     items: list[InboxItem] = field(default_factory=list)  # oldest first
     gaps: list[str] = field(default_factory=list)
-    unread: set[UUID] = field(default_factory=set)  # the repositories that could not be read
-    is_unsettled: bool = False  # GitHub may know more in a moment
+    read: set[UUID] = field(default_factory=set)  # the repositories of which all is known
+    unsettled: set[UUID] = field(default_factory=set)  # those of which GitHub may say more in a while
 
 
-async def read_inbox(desk: Desk, actor: Actor, *, in_background: bool = False) -> Inbox:
-    """`in_background` leaves out cards and tasks, which have messages of their own."""
+async def read_inbox(desk: Desk, actor: Actor, *, for_notice_of: Collection[UUID] | None = None) -> Inbox:
+    """For a notice, it reads only those repositories. Cards and tasks have messages of their own."""
+    in_background = for_notice_of is not None
     async with desk.db.transaction() as tx:
         inbox, listed = Inbox(await inboxes.login_of(tx, actor)), await list_repositories(tx, actor)
         inbox.items += [] if in_background else await _in_repodesk(desk, tx, actor)
+    wanted = [each for each in listed if for_notice_of is None or each.id in for_notice_of]
     places = asyncio.Semaphore(_AT_ONCE)
 
     async def read(repository: Repository, login: str) -> None:
@@ -47,11 +50,11 @@ async def read_inbox(desk: Desk, actor: Actor, *, in_background: bool = False) -
         except Problem as problem:
             name, text = repository.full_name, str(problem)
             inbox.gaps.append(text if text.startswith(name) else f"{name} is out of reach. {text}")
-            inbox.unread.add(repository.id)
-            inbox.is_unsettled |= isinstance(problem, Unavailable)
+            if isinstance(problem, Unavailable):
+                inbox.unsettled.add(repository.id)
 
     if inbox.login:
-        await asyncio.gather(*(read(repository, inbox.login) for repository in listed))
+        await asyncio.gather(*(read(repository, inbox.login) for repository in wanted))
     inbox.items.sort(key=lambda item: (item.since, item.name))
     return inbox
 
@@ -93,7 +96,8 @@ async def _on_github(
         )
     except CallFailed as failure:
         raise problem_of(failure, f"{name} cannot be read") from None
-    inbox.is_unsettled |= any(is_own(pull) and pull.has_conflicts is None for pull in pulls)
+    is_unsettled = any(is_own(pull) and pull.has_conflicts is None for pull in pulls)
+    (inbox.unsettled if is_unsettled else inbox.read).add(repository.id)
     if len(pulls) >= MOST_PULLS:
         inbox.gaps.append(f"Of {name}, only the {MOST_PULLS} pull requests that changed last were read.")
 

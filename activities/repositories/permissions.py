@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from infra.github.client import GitHubSession
-from infra.github.repositories import repository_path, segment
+from infra.github.repositories import get_repository, repository_path, segment
 from models.failures import Refused
 from models.github.types import GitHubCause, RepositoryInfo
 from models.github.views import MissingPermission
@@ -37,7 +37,7 @@ async def missing_from_token(session: GitHubSession, info: RepositoryInfo) -> li
         "actions": "actions/runs",
         "statuses": f"commits/{segment(info.default_branch)}/status",
     }
-    root = repository_path(info.full_name)
+    root = repository_path((await get_repository(session, info.full_name)).full_name)  # raises if it is lost
     return [
         _missing(area, "read")
         for area, path in probes.items()

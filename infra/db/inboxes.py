@@ -3,7 +3,7 @@
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, any_, exists, func, or_, update
+from sqlalchemy import ColumnElement, any_, exists, func, or_
 from sqlmodel import col, select
 
 from infra.db.database import Tx
@@ -51,11 +51,14 @@ async def watched(tx: Tx) -> list[tuple[UUID, datetime]]:
     return [(repository_id, since) for repository_id, since in await tx.exec(query) if since]
 
 
-async def mark_changed(tx: Tx, workspace_id: UUID, due_at: datetime) -> None:
+async def mark_changed(tx: Tx, repository: Repository, due_at: datetime) -> None:
     """A look that is already planned keeps its time, which gathers a burst into one notice."""
-    theirs = col(InboxSettings.workspace_id) == workspace_id, _WANTS_NOTICES
-    planned = func.coalesce(col(InboxSettings.due_at), due_at)
-    await tx.exec(update(InboxSettings).where(*theirs).values(changed_at=now(), due_at=planned))
+    theirs = select(InboxSettings).where(
+        InboxSettings.workspace_id == repository.workspace_id, _WANTS_NOTICES
+    )
+    for settings in await tx.all(theirs.order_by(col(InboxSettings.id)).with_for_update(key_share=True)):
+        settings.changed_at, settings.due_at = now(), settings.due_at or due_at
+        settings.changed_ids = sorted({*settings.changed_ids, repository.id})
 
 
 async def claim_due(tx: Tx, again_at: datetime) -> InboxSettings | None:

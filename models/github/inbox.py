@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from enum import StrEnum
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import UniqueConstraint
+from sqlalchemy import ARRAY, UniqueConstraint, Uuid
 from sqlmodel import Field
 
-from models.rows import TenantRow, big, document
+from models.rows import TenantRow, big, column, document
 from models.telegram.types import Button
 
 _LOGIN = re.compile(r"(?:(?:https?://)?[\w.-]+\.\w+/|@)?([a-z\d][\w-]{0,38})/?", re.IGNORECASE | re.ASCII)
@@ -27,6 +28,7 @@ class InboxSettings(TenantRow, table=True):
     quiet_from: int = 22  # local hours; equal ones mean no quiet hours
     quiet_until: int = 8
     changed_at: datetime | None = None  # of the latest event that may concern them
+    changed_ids: list[UUID] = column(ARRAY(Uuid), default_factory=list)  # the repositories to read again
     due_at: datetime | None = Field(default=None, index=True)  # when to look for something to tell them
     told: tuple[str, ...] = document(tuple[str, ...], default=())  # the keys of the items that they know of
 

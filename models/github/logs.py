@@ -98,7 +98,7 @@ class JobLog:
             if text not in seen and cost <= length:
                 kept[position], length = text, length - cost
                 seen.add(text)
-        shown = []
+        shown: list[str] = []
         for position in sorted(kept):
             if position - 1 not in kept and (numbered or shown):
                 shown.append(f"[line {self.first_number + useful[position]}]" if numbered else "…")

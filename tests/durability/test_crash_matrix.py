@@ -126,7 +126,8 @@ def misinformed(scenes, moment):
 
 
 def test_no_kind_of_effect_is_left_out():
-    assert set(SCENARIOS.values()) == set(EffectKind)
+    elsewhere = {EffectKind.ALERT}  # any process sends it, so tests/panel/test_conditions.py kills them all
+    assert set(SCENARIOS.values()) == set(EffectKind) - elsewhere
 
 
 @pytest.mark.parametrize("moment", Moment, ids=lambda moment: moment.name.lower())

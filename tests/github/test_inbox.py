@@ -117,6 +117,22 @@ async def test_the_inbox_lists_each_kind_oldest_first_and_the_tool_gives_the_sam
     assert re.findall(r"shop#(\d+)", told) == list("1234567")
 
 
+async def test_fix_proposes_a_task_but_not_for_a_commit_that_was_replaced(repodesk):
+    team = await Team.create(repodesk)
+    repo, seat = team.repo, team.admin
+    pull = repo.propose("Add coupons", by=seat.login)
+    repo.fail_job(pull.head_ref, "unit", "E   assert 11.99 == 12")
+    inbox = await say(seat, "/inbox")
+
+    await seat.tap(inbox, "Fix #1")
+    card = await seat.next_message()
+    assert "Approve" in card.buttons and "#1" in card.text
+
+    repo.commit({"again.py": "x"}, branch=pull.head_ref)
+    repo.fail_job("main", "unit")
+    assert "no longer the head" in await seat.tap(inbox, "Fix #1")
+
+
 async def test_a_stated_login_filters_a_shared_repository_and_grants_nothing(repodesk):
     member = repodesk.member()
     repodesk.repo.open_issue("For the owner").assign("token-owner")

@@ -1,4 +1,4 @@
-"""What people and operators are told when GitHub refuses or changes something, through the running product."""
+"""What people and operators are told when GitHub refuses or changes something."""
 
 import pytest
 
@@ -33,6 +33,8 @@ async def test_a_typo_a_revoked_token_and_single_sign_on_each_have_their_own_mes
     assert "I can read" in await reply_to(team.admin, "/repos")
     del hub.grants[token]
     assert "expired or revoked" in await adding("acme/shop")
+    checked = await team.workspace.send("POST", f"/repositories/{team.row['id']}/check-permissions")
+    assert "expired or revoked" in checked.body["detail"]
     listed = await reply_to(team.admin, "/repos")
     assert "I cannot read" in listed and "expired or revoked" in listed and "I can read" not in listed
     await team.workspace.put("/github/token", {"version": 1, "token": hub.token_awaiting_sso()})

@@ -28,6 +28,7 @@ def upgrade() -> None:
         sa.Column("quiet_from", sa.Integer, nullable=False),
         sa.Column("quiet_until", sa.Integer, nullable=False),
         sa.Column("changed_at", sa.DateTime(timezone=True)),
+        sa.Column("changed_ids", sa.ARRAY(sa.Uuid), nullable=False),
         sa.Column("due_at", sa.DateTime(timezone=True), index=True),
         sa.Column("told", sa.JSON, nullable=False),
         sa.UniqueConstraint("user_id", "workspace_id"),
