@@ -209,3 +209,20 @@ async def test_half_an_emoji_in_a_skill_is_refused_whether_json_or_yaml_spells_i
         files = {"SKILL.md": f"---\nname: halved\ndescription: {description}\n---\n"}
         refused = await workspace.send("POST", "/skills", {"files": files})
         assert (refused.status, "broken character" in refused.body["detail"]) == (422, True)
+
+
+async def test_a_skill_is_rolled_back_in_chat(team):
+    workspace = await (await operator(team.install)).workspace()
+    for number, steps in enumerate(("The old way.", "The new way."), start=1):
+        text = f"---\nname: deploying\ndescription: Deploys\n---\n{steps}"
+        added = await workspace.post("/skills", {"files": {"SKILL.md": text}})
+        path = f"/skills/{added['id']}"
+        await workspace.post(f"{path}/approve", {"version": added["version"], "revision": number})
+    admin = (await team.group()).seat(OWNER, 3)
+
+    card = await team.say(admin, "/skills rollback deploying")
+
+    assert "The old way." in card.text and await team.approve(admin, card)
+    rolled_back = await workspace.get(path)
+    await workspace.delete(path, version=rolled_back["version"])
+    assert rolled_back["approved"] == 1

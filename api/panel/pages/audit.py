@@ -69,11 +69,16 @@ async def _in_words(visit: PageContext, entries: Sequence[Record]) -> list[Recor
             {
                 **entry,
                 "what": "\n".join([what, *_changes(visit, entry)]),
-                "subject": entry["subject"] or label(noun),
+                "subject": _subject(entry["subject"], noun),
                 "links": {"subject": _link(visit, entry, noun)},
             }
         )
     return rows
+
+
+def _subject(name: str, noun: str) -> str:
+    """A short code says nothing by itself."""
+    return f"{label(noun)} {name}".strip() if re.match(r"[0-9a-f]{6}(,|$)|$", name) else name
 
 
 def _link(visit: PageContext, entry: Record, noun: str) -> str:

@@ -31,14 +31,15 @@ async def _with_unlisted(visit: PageContext, models: Sequence[Record]) -> list[R
     """Adds the id that was searched for, or else those that the workspace uses, to be priced."""
     provider = await visit.get(_PROVIDER)
     if searched := visit.query.get("search", "").strip():
-        wanted = [] if models else [searched]
+        wanted = [searched]
     else:
         selections = await visit.items(f"{WORKSPACE}/models") if visit.workspace else []
         wanted = sorted({each["model"] for each in selections if each["provider_id"] == provider["id"]})
     is_first_page = not any(name.startswith("after") for name in visit.query)
     missing = [model for model in wanted if is_first_page and model not in (each["model"] for each in models)]
     unlisted = [await visit.rest.get(fill(_MODEL, {**visit.place, "model": model})) for model in missing]
-    return [{**model, "owned": provider["owned"]} for model in (*unlisted, *models)]
+    rows = (*models, *unlisted) if searched else (*unlisted, *models)
+    return [{**model, "owned": provider["owned"]} for model in rows]
 
 
 EDIT_PROVIDER = Action(
