@@ -97,13 +97,18 @@ async def fill(bench: Bench) -> None:
     await process.stop()
 
 
+async def _links(session: Api, url: str, within: str) -> list[str]:
+    part = re.search(within, (await session.send("GET", url)).body, re.S)
+    return re.findall(r'href="([^"]+)"', part[0]) if part else []
+
+
 async def time_pages(session: Api) -> None:
     """Every page in the menu, one run, and the rare filters."""
-    menu = re.search(r"<nav.*</nav>", (await session.send("GET", _HOME)).body, re.S)
-    assert menu
+    menu = await _links(session, _HOME, r"<nav.*</nav>")
+    tabs = [tab for entry in menu for tab in await _links(session, entry, r'<ul class="tabs">.*?</ul>')]
     run = re.findall(rf"{_HOME}/runs/[\w-]+", (await session.send("GET", f"{_HOME}/runs")).body)[-1]
     rare = [f"{_HOME}/{query}" for query in _RARE]
-    for url in dict.fromkeys([*re.findall(r'href="([^"]+)"', menu[0]), run, *rare]):
+    for url in dict.fromkeys([*menu, *tabs, run, *rare]):
         seconds = []
         for _ in range(_SAMPLES + 1):
             started = time.monotonic()

@@ -13,7 +13,7 @@ async def test_the_demo_prints_a_link_that_opens_the_panel_on_what_was_asked_in_
     await eventually(lambda: "The demo is ready" in demo.output or demo.code is not None, timeout=180)
     await page.goto(re.search(r"Chat: +(\S+)", demo.output)[1])
     for text, reply in (
-        ("Where is check_access defined?", page.locator("#messages a[href*='check.py']").first),
+        ("Where is sign_in defined?", page.locator("#messages a[href*='login.py']").first),
         ("Open an issue: add a section on troubleshooting to the README", page.get_by_text("I drafted")),
     ):
         await page.get_by_role("textbox", name="Message").fill(text)
