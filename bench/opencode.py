@@ -1,6 +1,6 @@
 """What RepoDesk adds to a turn of a warm OpenCode instance, seen on a second event stream of that instance.
 
-It then times the permission cards of one turn, under Telegram's limits and with instant taps.
+It first times the permission cards of one turn, under Telegram's limits and with instant taps.
 
 Run: uv run python -m bench.opencode
 """
@@ -10,13 +10,16 @@ import contextlib
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
+
+import aiohttp
 
 from bench.serving import open_bench, spread
 from demo.model import Use
 from demo.telegram import Seat
 from infra.opencode import wire
 from infra.opencode.client import OpenCodeClient, open_http
-from tests.opencode.bot import Bot, answer
+from tests.opencode.bot import Bot, answer, ask
 from tests.opencode.machine import developer_machine
 
 WARM_UP, TURNS, CARDS = 5, 25, 15
@@ -53,17 +56,33 @@ async def card_waits(bot: Bot, topic: Seat, client: OpenCodeClient) -> list[floa
     return waits
 
 
+def client_of(bot: Bot, http: aiohttp.ClientSession) -> OpenCodeClient:
+    [instance] = bot.instances()
+    return OpenCodeClient(http, instance.port, str(instance.folder), instance.password)
+
+
 async def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         async with developer_machine(Path(home)) as machine, open_bench() as bench, open_http() as http:
             bot = Bot(bench, machine)
-            # Turns follow each other faster than the 20 messages a minute that Telegram gives a group.
-            await bot.start(TELEGRAM_CHAT_INTERVAL_MS=0, TELEGRAM_GROUP_MESSAGES_PER_MINUTE=0)
+            bench.telegram.flood.enforced = True
+            await bot.start()
             started = time.monotonic()
             topic = await bot.topic_from("/new bench")
             print(f"/new to its topic:          {time.monotonic() - started:.1f} s")
-            [instance] = bot.instances()
-            client = OpenCodeClient(http, instance.port, str(instance.folder), instance.password)
+            waits = await card_waits(bot, topic, client_of(bot, http))
+            print(
+                f"a card's wait, of {CARDS}:       median {median(waits):.1f} s, longest {max(waits):.1f} s"
+            )
+            await bench.idle()
+            print(f"refused by flood control:   {bench.telegram.flood.refusals}")
+
+            # Turns follow each other faster than the 20 messages a minute that Telegram gives a group.
+            bench.telegram.flood.enforced = False
+            await bot.process.stop()
+            await bot.start(TELEGRAM_CHAT_INTERVAL_MS=0, TELEGRAM_GROUP_MESSAGES_PER_MINUTE=0)
+            await ask(topic, "Start the instance.", "Noted.")
+            client = client_of(bot, http)
             turns = []
             for _ in range(WARM_UP + TURNS):
                 turns.append(await one_turn(topic, client))
@@ -71,14 +90,6 @@ async def main() -> None:
             reaching, leaving = zip(*turns[WARM_UP:], strict=True)
             print(f"message to a warm instance: {spread(reaching)}")
             print(f"idle to the answer's send:  {spread(leaving)}")
-
-            await bench.idle()
-            await bot.process.kill()  # which leaves the instance running for the next start
-            await bot.start(TELEGRAM_CHAT_INTERVAL_MS=None, TELEGRAM_GROUP_MESSAGES_PER_MINUTE=None)
-            bench.telegram.flood.enforced = True
-            waits = await card_waits(bot, topic, client)
-            print(f"a card's wait, of {CARDS}:       {spread(waits)}, longest {max(waits):.1f} s")
-            print(f"refused by flood control:   {bench.telegram.flood.refusals}")
 
 
 if __name__ == "__main__":

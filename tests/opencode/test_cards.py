@@ -1,5 +1,6 @@
 from demo.model import Use
-from tests.install import STRANGER
+from infra.opencode.client import OpenCodeClient, open_http
+from tests.install import GROUP, STRANGER, eventually
 from tests.opencode.bot import answer, ask, saying, sees, shows
 from tests.opencode.test_turns import run
 
@@ -109,3 +110,37 @@ async def test_questions_are_answered_by_option_by_several_options_and_by_free_t
     assert all(f'="{each}"' in told for each in ("SQLite", "Docs, CI", "corner store"))
     await shows(topic, card, "Answered.")
     assert not bot.model.calls_about("corner store")
+
+
+async def test_edits_that_have_to_wait_are_merged_and_a_deleted_topics_turn_ends_at_its_reminder(bot, topic):
+    sql = bot.install.sql
+    bot.model.on("pick some", Use("question", questions=[question("Which?", "A", "B", "C", multiple=True)]))
+    card = await ask(topic, "pick some", "Which?")
+    await sql("UPDATE pace SET held_until = extract(epoch FROM now()) + 3600 WHERE chat_id = $1", GROUP)
+    try:
+        for label in ("A", "B"):
+            await topic.tap(card, label)
+        merged = "SELECT 1 FROM deliveries WHERE state = 'cancelled' AND topic_id = $1"
+        await eventually(lambda: sql(merged, topic.topic_id))
+    finally:
+        await sql("UPDATE pace SET held_until = 0")
+    await topic.tap(card, "C")
+    await topic.server.until(lambda: card.buttons[:3] == ["✓ A", "✓ B", "✓ C"])
+    edits = [
+        call for call in bot.telegram.calls_to("editMessageText") if call.payload["message_id"] == card.id
+    ]
+    assert len(edits) == 2
+
+    [(session_id,)] = await sql("SELECT session_id FROM opencode_topics WHERE topic_id = $1", topic.topic_id)
+    topic.delete_topic()
+    await sql("UPDATE opencode_cards SET created_at = created_at - interval '5 minutes'")
+    await sql("UPDATE jobs SET nudges = nudges + 1, check_at = now() WHERE workflow = 'opencode_card'")
+    await sees(bot.general, "was deleted while OpenCode waited")
+    [instance] = [each for each in bot.instances() if each.folder == bot.project]
+    async with open_http() as http:
+        client = OpenCodeClient(http, instance.port, str(instance.folder), instance.password)
+
+        async def is_idle():
+            return session_id not in await client.busy_sessions()
+
+        await eventually(is_idle)
