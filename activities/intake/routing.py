@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Self
 
 from activities.access.check import identify
+from activities.access.names import keep_names
 from activities.access.strangers import refuse_stranger
 from activities.desk import Desk
 from activities.feature import Command
@@ -138,6 +139,7 @@ class Router:
         if counts and await rate_limit.is_refused(said):
             return
         if typed and name:
+            await keep_names(said)
             await self._run_command(said, name, bool(typed["bot"]))
         elif said.member:
             await self._offer_to_listeners(said)

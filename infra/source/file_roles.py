@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum
+from functools import lru_cache
 
 
 class Role(Enum):
@@ -36,6 +37,7 @@ _ASKED_FOR = {
 _PATH_PATTERNS = {role: re.compile(pattern) for role, pattern in _PATHS.items()}
 
 
+@lru_cache(maxsize=2**15)
 def role_of(path: str) -> Role:
     path = _PACKAGES.sub("", path)
     return next((role for role, pattern in _PATH_PATTERNS.items() if pattern.search(path)), Role.CODE)

@@ -1,7 +1,7 @@
 """Finds definitions and uses with tree-sitter, in a process of its own: no file can stall or crash a worker.
 
-Input is a line `LANGUAGE SIZE` and that many bytes, for each file. Output is one line of JSON for each: its
-definitions, its uses and its search terms.
+Input is a line `LANGUAGE SIZE` and that many bytes, for each file. Output is one line for each: its
+definitions and uses as JSON, a tab, and its search terms as JSON.
 
 In a query, `@name` captures a name and `@owner` the type it is attached to. The other capture is the whole
 definition, and is called after its kind. `@scope` lends its name to what it encloses, but defines nothing.
@@ -21,7 +21,7 @@ import tree_sitter
 from tree_sitter import Node, Parser, Query, QueryCursor
 
 from infra.source.languages import LANGUAGES, QUERIES
-from infra.source.passages import Defined, index_file
+from infra.source.passages import Defined, Indexed, index_file
 from models.text.decoding import decode, is_binary
 
 CPU_SECONDS_PER_FILE = 20
@@ -127,12 +127,12 @@ def _text(node: Node) -> str:
     return (node.text or b"")[:LONGEST_TEXT].decode(errors="replace")
 
 
-def _analyse(language: str, content: bytes) -> tuple[object, ...]:
+def _analyse(language: str, content: bytes) -> tuple[object, Indexed]:
     text = "" if is_binary(content) else decode(content).replace("\r\n", "\n")
     if language not in LANGUAGES:
-        return [], {}, index_file(text, None)
+        return ([], {}), index_file(text, None)
     symbols, uses = parse(language, text.encode(errors="replace"))
-    return symbols, uses, index_file(text, [Defined._make(fields[:5]) for fields in symbols])
+    return (symbols, uses), index_file(text, [Defined._make(fields[:5]) for fields in symbols])
 
 
 def main() -> None:
@@ -143,7 +143,11 @@ def main() -> None:
         language, size = header.decode().split()
         source = sys.stdin.buffer.read(int(size))
         signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_PER_FILE)  # not the clock: load is no file's fault
-        print(json.dumps(_analyse(language, source), separators=(",", ":")), flush=True)
+        print(
+            *(json.dumps(part, separators=(",", ":")) for part in _analyse(language, source)),
+            sep="\t",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

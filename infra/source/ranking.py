@@ -34,10 +34,10 @@ class Evidence(NamedTuple):
 
 WEIGHTS = Evidence(
     passage=1.0,
-    passage_name=0.3,
-    pairs=0.2,
+    passage_name=0.2,
+    pairs=0.3,
     file=1.0,
-    file_names=0.4,
+    file_names=0.3,
     defines=1.0,
     filename=0.5,
     filename_whole=0.3,
@@ -49,9 +49,9 @@ ROLE_FACTORS = {
     Role.CODE: 1.0,
     Role.SETTINGS: 0.75,
     Role.EXAMPLE: 0.65,
-    Role.DOCS: 0.6,
-    Role.TEST: 0.55,
-    Role.VENDORED: 0.45,
+    Role.DOCS: 0.5,
+    Role.TEST: 0.5,
+    Role.VENDORED: 0.4,
 }
 _ASKED_FOR_FACTOR = 1.25
 
@@ -133,13 +133,14 @@ def weigh(path: str, document: Document, query: Query, question: Question) -> tu
         scored.append((score + WEIGHTS.defines * sum(defines.values()), (own, name, pairs), passage))
     scored.sort(key=lambda each: -each[0])
     of_path = path_terms(path)
+    sureness = math.sqrt(question.brevity)  # a long question has many names by chance
     evidence = Evidence(
         *(scored[0][1] if scored else (0.0, 0.0, 0.0)),
         file=_bm25(in_file, query, length / _USUAL_FILE, saturation=3),
         file_names=_bm25(in_names, query, 1),
-        defines=sum(defined.values()),
+        defines=sureness * sum(defined.values()),
         filename=sum(query.terms.get(term, 0) for term in of_path.name),
-        filename_whole=_share_of_name(of_path, query),
+        filename_whole=sureness * _share_of_name(of_path, query),
         folder=sum(query.terms.get(term, 0) for term in of_path.folder - of_path.name),
         mentioned=is_mentioned(path, question),
         size=min(math.log1p(length) / 10, 1),

@@ -16,6 +16,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from infra.source.languages import LANGUAGES, QUERIES, language_of
+from infra.source.passages import Indexed
 from infra.source.search_index import SearchIndex
 from infra.source.shared_work import SharedWork
 from infra.source.store import Store
@@ -46,12 +47,7 @@ SCHEMA = """
         INSERT INTO search (search, rowid, names, body) VALUES ('delete', old.id, old.names, old.body);
     END;
 """
-_DOCUMENT = """
-    INSERT INTO documents (blob, names, body, passages, is_generated)
-    SELECT :blob, json_extract(:answer, '$[2][0]'), json_extract(:answer, '$[2][1]'),
-           json_extract(:answer, '$[2][2]'), json_extract(:answer, '$[2][3]')
-    WHERE json_array_length(:answer, '$[2][2]')
-"""
+_DOCUMENT = "INSERT INTO documents (blob, names, body, passages, is_generated) VALUES (?, ?, ?, ?, ?)"
 
 
 class Symbol(NamedTuple):
@@ -154,7 +150,9 @@ class Symbols:
 async def symbols_of(tree: Tree, entry: Entry) -> list[Symbol] | None:
     """One file's definitions, without waiting for an index. None if the parser gave up on it."""
     (line,) = await _parse(tree, [entry])
-    return None if line == UNPARSED else [Symbol(*fields) for fields in json.loads(line)[0]]
+    return (
+        None if line == UNPARSED else [Symbol(*fields) for fields in json.loads(line.partition(b"\t")[0])[0]]
+    )
 
 
 @cache
@@ -217,7 +215,8 @@ def _insert(entries: list[Entry], answers: list[bytes], db: Connection) -> None:
     db.execute("BEGIN IMMEDIATE")
     stored = db.execute("SELECT coalesce(max(id), 0) FROM documents").fetchone()[0]
     for entry, answer in zip(entries, answers, strict=True):
-        parsed = {"blob": _id(entry), "answer": answer.decode()}
+        syntax, _, terms = answer.decode().partition("\t")
+        parsed = {"blob": _id(entry), "answer": syntax}
         uses = "INSERT OR IGNORE INTO blobs VALUES (:blob, coalesce(json_extract(:answer, '$[1]'), '{}'))"
         if db.execute(uses, parsed).rowcount:
             db.execute(
@@ -225,7 +224,9 @@ def _insert(entries: list[Entry], answers: list[bytes], db: Connection) -> None:
                 "SELECT :blob, json_extract(value, '$[0]'), value FROM json_each(:answer, '$[0]')",
                 parsed,
             )
-            db.execute(_DOCUMENT, parsed)
+            if terms and (file := Indexed(*json.loads(terms))).passages:
+                row = (_id(entry), file.names, file.body, json.dumps(file.passages), file.is_generated)
+                db.execute(_DOCUMENT, row)
     # All at once, because FTS5 writes out a segment after each statement.
     db.execute(
         "INSERT INTO search (rowid, names, body) SELECT id, names, body FROM documents WHERE id > ?", [stored]

@@ -7,6 +7,8 @@ import Stemmer  # type: ignore[import-not-found]
 
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, Lao, kana, Han and Hangul
 WORD = re.compile(rf"[^\W{_UNSPACED}]+|[{_UNSPACED}]+")
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
+_SIGNS_TO_SPACES = bytes(code if code > 127 or WORD.match(chr(code)) else 32 for code in range(256))
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _DOER = re.compile(r"(?<=\w{3})(?:(?<=([bdgmnpt]))\1)?[eo]r$")  # a parser parses, a logger logs
 _LONGEST_WORD = 80
@@ -36,15 +38,22 @@ _stemmer = Stemmer.Stemmer("english", 0)
 
 def terms_of(text: str) -> str:
     """Separated by spaces, in the order of the text."""
-    return " ".join(filter(None, map(terms_of_word, WORD.findall(text))))
+    runs = text.encode(errors="replace").translate(_SIGNS_TO_SPACES).split()  # far quicker than `WORD`
+    return " ".join(filter(None, map(_terms_of_run, runs)))
 
 
 @lru_cache(maxsize=2**16)
+def _terms_of_run(run: bytes) -> str:
+    if run.isascii():
+        return terms_of_word(run.decode())
+    return " ".join(filter(None, map(terms_of_word, WORD.findall(run.decode()))))
+
+
 def terms_of_word(word: str) -> str:
     """`parseHeaders` gives the whole identifier, and then `parse` and `headers`."""
     if len(word) > _LONGEST_WORD and word.isascii():
         return ""
-    if re.match(f"[{_UNSPACED}]", word):
+    if _IS_UNSPACED(word):
         return " ".join(word[start : start + 2] for start in range(max(len(word) - 1, 1)))
     parts = parts_of(word)
     kept = [part for part in parts if part not in _STOP_WORDS and not (part.isdigit() and len(part) != 3)]
@@ -55,9 +64,11 @@ def parts_of(word: str) -> list[str]:
     return [part.casefold() for part in (_PART.findall(word) if word.isascii() else word.split("_")) if part]
 
 
+@lru_cache(maxsize=2**15)
 def stem(word: str) -> str:
     full = _ABBREVIATIONS.get(word) or (len(word) > 3 and _ABBREVIATIONS.get(word.removesuffix("s"))) or word
-    return _DOER.sub("", _stemmer.stemWord(full))
+    root: str = _stemmer.stemWord(full)
+    return _DOER.sub("", root) if root.endswith("r") else root
 
 
 def definition_term(name: str, *, is_type: bool = False) -> str:

@@ -102,12 +102,18 @@ async def test_every_repository_of_the_chat_is_searched_and_no_other(repodesk):
     assert "salary" not in await tool_result(repodesk, await team.person(None), "find_code", query="salary")
 
 
-async def test_the_fixed_prompt_stays_within_4500_tokens(repodesk):
+async def test_every_parameter_is_described_and_the_fixed_prompt_stays_within_4500_tokens(repodesk):
     await ask(repodesk, "prompt: size", "Small.")
     [call] = repodesk.model.calls_about("prompt: size")
     tools = [tool.get("function", tool) for tool in call.body["tools"]]
     sizes = {tool["name"]: tokens(json.dumps(tool, separators=(",", ":"))) for tool in tools}
     assert tokens(call.system) + sum(sizes.values()) <= 4500, (tokens(call.system), sizes)
+    assert [
+        f"{tool['name']}.{name}"
+        for tool in tools
+        for name, parameter in tool["parameters"]["properties"].items()
+        if not parameter.get("description")
+    ] == []
 
 
 @pytest.mark.parametrize(
