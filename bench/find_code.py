@@ -40,7 +40,9 @@ def git(git_dir: Path, *arguments: str) -> bytes:
 
 async def indexed(clone: Path, commit: str, root: str | None) -> Snapshot:
     git_dir = Path(git(clone, "rev-parse", "--absolute-git-dir").decode().strip())
-    tree = Tree(git_dir, commit, git(clone, "ls-tree", "-r", "-z", "--long", commit, *filter(None, [root])))
+    listing = git(clone, "ls-tree", "-r", "-z", "--long", commit, *filter(None, [root]))
+    present = (entry + b"\0" for entry in listing.split(b"\0")[:-1] if b" BAD\t" not in entry)
+    tree = Tree(git_dir, commit, b"".join(present))  # a clone may lack its largest files
     folder, work = clone.parent / ".indexes" / f"{clone.name}-{'root' if root else 'all'}", SharedWork()
     folder.mkdir(parents=True, exist_ok=True)
     snapshot = Snapshot(tree, Texts(tree, folder, work), Symbols(tree, folder, work))

@@ -40,6 +40,9 @@ def _lines(runs: Sequence[RunResults]) -> list[Source]:
 def _named(run: Run, results: Sequence[ToolResult], listed: list[Repository]) -> Iterator[Source]:
     """Each repository that a call was about, and the commits that its result names."""
     for result in results:
+        for other in listed:  # a list of work from several repositories leaves a bare #12 ambiguous
+            if other.info and f"{other.full_name}#" in result.text:
+                yield Source.whole(other.info.html_url)
         with suppress(ValueError, LookupError, TypeError):  # the model's arguments can be anything
             arguments = run.calls[result.step].tool_calls[result.position].arguments
             repository = choose(listed, str(json.loads(arguments)["repo"]))

@@ -2,18 +2,19 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from uuid import UUID
 
 from activities.desk import Desk
 from activities.repositories.access import list_repositories
-from activities.source.pins import Pinned, open_reader
+from activities.source.pins import CitableCommit, open_reader
 from activities.tools.tool import ToolOutput
 from infra.source.find import best_files, best_passages, read_question
 from infra.source.search_index import Hit
 from models.access import Actor
 from models.failures import Problem
 
-Searched = tuple[Pinned, list[Hit]]
+Searched = tuple[CitableCommit, list[Hit]]
 
 MOST_REPOSITORIES = 30
 _AT_ONCE = 4
@@ -21,7 +22,7 @@ _PATIENCE = 45  # for them all: one that is being cloned must not hold up the ot
 _NOTHING = "Nothing matches. Try other words for it, in the language that the code is written in."
 
 
-async def find_in(pinned: Pinned, text: str, path: str) -> ToolOutput:
+async def find_in(pinned: CitableCommit, text: str, path: str) -> ToolOutput:
     return await _output({"": (pinned, await best_files(pinned.snapshot, read_question(text), path))})
 
 
@@ -39,7 +40,7 @@ async def find_everywhere(
 
         try:
             async with asyncio.timeout(_PATIENCE), places:
-                reader = await open_reader(desk, actor, name, run_id)
+                reader = replace(await open_reader(desk, actor, name, run_id), adds_pins=len(names) == 1)
                 return await desk.mirrors.with_repair(reader.reach.mirror_key, read)
         except Problem as problem:
             return str(problem)

@@ -18,7 +18,7 @@ from models.github.types import Scope
 from models.source import Reading
 
 
-class Pinned(Protocol):
+class CitableCommit(Protocol):
     """One commit, as a source tool reads it."""
 
     @property
@@ -33,7 +33,7 @@ class Pinned(Protocol):
 class SourceReader(Protocol):
     """A repository, as a source tool reads it: a mirror, or the checkout that `repodesk eval` runs in."""
 
-    async def at(self, ref: str | None = None) -> Pinned: ...
+    async def at(self, ref: str | None = None) -> CitableCommit: ...
 
     async def commit(self, ref: str | None = None) -> str: ...
 
@@ -58,6 +58,7 @@ class Reader:
     desk: Desk
     reach: RepositoryAccess
     run_id: UUID | None
+    adds_pins: bool = True  # off for a glance at many repositories: each pin brings its AGENTS.md
 
     async def at(self, ref: str | None = None) -> PinnedCommit:
         commit = await self.commit(ref)
@@ -83,6 +84,8 @@ class Reader:
         async with self.desk.db.transaction() as tx:
             if commit := await runs.pinned_commit(tx, self.run_id, repository.id, ref):
                 return commit
+        if not self.adds_pins:
+            return await find()
         pin = Pin(
             workspace_id=repository.workspace_id,
             run_id=self.run_id,

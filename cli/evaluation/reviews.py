@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Self
 
 from activities.coding.host import CodingSettings
+from activities.providers.settings import ProviderSettings
 from activities.review.pipeline import EarlierReviews, examine
 from activities.review.reviewer import PinnedChange, Reviewer
 from cli.evaluation.cases import Case
 from cli.evaluation.report import Score
 from cli.evaluation.spending import Meter
+from cli.local_model import LocalModel
 from cli.terminal import note
 from infra.codex.launch import codex_programs
-from infra.codex.provider import forward
+from infra.codex.provider import ModelReply, forward, until_usable
 from infra.codex.proxy import ModelRequest
 from infra.environment import ENV_FILE
 from infra.llm.client import ModelClient
@@ -24,7 +26,7 @@ from infra.review.ocr import fetch_ocr
 from infra.sandbox.folder import WorkFolder, remove
 from infra.sandbox.jobs import Limits
 from infra.sandbox.sandbox import Sandbox
-from infra.settings import StorageSettings
+from infra.settings import ModelSettings, StorageSettings
 from infra.source.git import git
 from models.review.diff import FileDiff
 from models.review.findings import Place
@@ -70,14 +72,18 @@ async def review_case(client: ModelClient, tools: ReviewTools, change: PinnedCha
     """It is found if a finding is on or near the undone lines. A citation is a finding's quotation."""
     candidate = meter.candidate
 
-    async def call_model(request: ModelRequest) -> bytes:
-        send = partial(forward, client, candidate.endpoint, request, candidate.max_output_tokens)
-        return (await meter.call(request.size, send)).events
+    async def send(request: ModelRequest, _: int) -> ModelReply:
+        limit, thinking = candidate.max_output_tokens, candidate.thinking
+        call = partial(forward, client, candidate.endpoint, request, limit, thinking=thinking)
+        return await meter.call(request.size, call)
 
+    window = await LocalModel(client, candidate.model, ModelSettings.load(), ProviderSettings.load()).check()
     root = Path(tempfile.mkdtemp(prefix="repodesk-review-"))
     try:
         folder = WorkFolder(root, tools.sandbox, Limits())
-        reviewer = Reviewer(folder, candidate.model, candidate.thinking, call_model)
+        reviewer = Reviewer(
+            folder, candidate.model, candidate.thinking, partial(until_usable, send=send), window
+        )
         judged = await examine(reviewer, tools.ocr, change, NO_POLICY, EarlierReviews())
     finally:
         await remove(root)

@@ -33,7 +33,7 @@ _FATAL: dict[str, str] = {
     ModelCause.UNKNOWN_MODEL: "The provider does not know the model {}.",
     ModelCause.QUOTA: "The provider's quota or credit is used up.",
     ModelCause.UNREACHABLE: "The provider could not be reached.",
-    ModelCause.NOT_AN_API: "OPENAI_BASE_URL does not offer the API that this needs.",
+    ModelCause.NOT_AN_API: "The provider's address does not offer the API that this needs.",
 }
 
 

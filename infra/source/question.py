@@ -12,6 +12,7 @@ from infra.source.terms import WORD, definition_term, parts_of, stem, terms_of, 
 
 MOST_TERMS = 32
 _CONSIDERED = 300
+_MOST_FILES = 50  # the last ones, because a traceback ends where it went wrong
 _JOINED_WEIGHT = 0.5
 _SHORT_QUESTION = 12  # terms
 _FILE = re.compile(r"(?<![\w./-])[\w./-]+\.\w+")
@@ -41,7 +42,7 @@ class Question:
         joined = {stem(first + second): _JOINED_WEIGHT for first, second in pairwise(plain)}  # thread pool
         self._terms = joined | self._typed
         self._names = self._possible_names(text)
-        self.files = {name.lstrip("./") for name in _FILE.findall(text)}
+        self.files = {name.lstrip("./") for name in _FILE.findall(text)[-_MOST_FILES:]}
         self.brevity = min(1, _SHORT_QUESTION / max(len(self._sequence), 1))
         self.roles: set[Role] = roles_asked_for(text)
 

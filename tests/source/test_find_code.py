@@ -91,14 +91,14 @@ async def test_the_model_finds_code_without_naming_a_repository_and_cites_it(rep
 
 async def test_every_repository_of_the_chat_is_searched_and_no_other(repodesk):
     team = await Team.create(repodesk, {"pay.py": "def pay_salary(): ..."})
-    other = team.add_repository("hr", {"hr/bonus.py": "def salary_bonus(): ..."})
+    other = team.add_repository("hr", {"hr/bonus.py": "def salary_bonus(): ...", "AGENTS.md": "Be brief."})
     other.collaborators[team.admin.login] = "admin"
     team.installation.add(other)
     await repodesk.github.webhooks.settled()
     await reply_to(team.admin, "/github sync")
     result = await tool_result(repodesk, team.admin, "find_code", query="salary password")
     assert f"{team.repo.full_name}/pay.py:1-1" in result and f"{other.full_name}/hr/bonus.py:1-1" in result
-    assert REPO not in result
+    assert REPO not in result and "Be brief" not in result
     assert "salary" not in await tool_result(repodesk, await team.person(None), "find_code", query="salary")
 
 
