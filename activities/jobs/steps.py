@@ -25,8 +25,10 @@ class JobActivities(Activities):
             subject = await subject_of(tx, job.workflow, job.id)
             if not (isinstance(subject, ActorRow) and await cancel_subject(self.desk, tx, subject)):
                 return False
-            entry = {"workspace_id": subject.workspace_id, "subject_id": subject.id}
-            tx.add(AuditEntry(actor="Temporal", action=f"{job.workflow}.cancelled", **entry))
+            action, workspace_id = f"{job.workflow}.cancelled", subject.workspace_id
+            tx.add(
+                AuditEntry(actor="Temporal", action=action, workspace_id=workspace_id, subject_id=subject.id)
+            )
             # The workflow looks again by itself, and may end before a signal could reach it.
             await jobs.mark_all_sent(tx, workflow_id(job.workflow, job.id))
         return True
