@@ -4,7 +4,7 @@ from demo.page import TourStep
 from demo.sample.story import Sample
 
 INTRODUCTION = (
-    "You lead the team of a small tea shop. Since yesterday, one pull request waits for your review, "
+    "You lead the team of a small tea shop. One pull request waits for your review, "
     "one has failing tests and one is ready to merge. The tour below goes through them."
 )
 SUGGESTIONS = (
@@ -41,7 +41,7 @@ def tour_of(sample: Sample, lead_id: int, teammate_id: int) -> list[TourStep]:
         ),
         TourStep("Merge", lead_id, f"Merge #{ready.number}", _APPROVE, lambda: ready.merged_at is not None),
         TourStep(
-            "Approve the fix as your teammate",
+            "Approve the fix",
             teammate_id,
             f"Approve #{failing.number}",
             _APPROVE,

@@ -15,7 +15,7 @@ from tests.demo.visitor import Visitor
 GUIDE = Path(__file__).parents[2] / "docs" / "guide.md"
 FAILED = re.compile(
     r"did not understand|could not|cannot tell when|found nothing|What should it say|The tool reported"
-    r"|not in the form|a fault|[Uu]nknown command|not know that command|was not (done|made|posted|opened)"
+    r"|not in the form|a fault|I do not know /|^Cannot |was not (done|made|posted|opened)"
 )
 # For examples that start so: the card that must appear, if any, and then the outcome.
 EXPECTED = {
@@ -29,6 +29,7 @@ EXPECTED = {
     ),
     r"Why .*#5": (None, "compares with >"),
     r"/inbox$": (None, "Waiting for you"),
+    r"Close #3": ("Make this change", "^✓ Close #3"),
     r"Merge ": ("Merge this pull request", "^✓ Merge"),
     r"/task Round": ("Start this task", "Opened pull request"),
     r"/task #5": ("Start this task", "Ship an order of exactly 50"),

@@ -44,6 +44,9 @@ async def test_the_tour_leads_from_a_question_to_merged_pull_requests(install, p
     assert "repodesk:" not in await pull.content()
     await visitor.save("github", pull)
     await pull.close()
+    await visitor.follow("Fix 1")
+    await visitor.approve("Start this task")
+    await visitor.hears("Divide a discount's percentage by 100")
 
     await visitor.follow("Merge #6")
     await visitor.approve("Merge this pull request")

@@ -70,7 +70,6 @@ class Visitor:
             await (page or self.page).screenshot(path=Path(folder, f"{name}.png"))
 
     async def leave(self):
-        print(*await self.page.locator("#messages article").all_inner_texts(), sep="\n-----\n")
         await self.page.goto("about:blank")
         assert (await self.demo.stop()).code == 0
         assert "error" not in self.demo.output.lower()

@@ -34,7 +34,7 @@ def answer(request: Request) -> Step | None:
         return None
     if not request.call.step:
         return Use(tool) if tool == "read_inbox" else Use(tool, repo=request.repo)
-    lines = _without_addresses(request.result).splitlines()
+    lines = _without_addresses(request.result).partition("\n\nChecks on ")[0].splitlines()
     items = [f"- {line}" for line in lines if line.strip() and not line.startswith("Their GitHub login")]
     return request.error or "\n".join([*items[:_LISTED], *["- …"] * (len(items) > _LISTED)])
 

@@ -8,6 +8,7 @@ from demo.model.calls import Call
 
 HINT = "Try “Where is NAME defined?”, “Open an issue: …” or “Remind me tomorrow at 10:00 to …”."
 
+_LONGEST = 4096  # of a long paste, the rules read only the first message
 _BYLINE = re.compile(r"\A\[[^\]\n]* writes\] ")
 _CONTEXT = re.compile(
     r"(?:\A|\n\n)(?=In reply to .*:\n|Quoting this part:\n|Attached, .*:\n|Said in a recording:\n"
@@ -36,7 +37,7 @@ class Request:
         if corrected := _CORRECTED.match(context):
             words, context = _split(corrected[2])
         repo = next((repo for repo in repos if repo.lower() in words.lower()), repos[0])
-        return cls(call, repo, words, context, corrected is not None)
+        return cls(call, repo, words[:_LONGEST], context, corrected is not None)
 
     @property
     def numbers(self) -> list[int]:
