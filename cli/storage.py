@@ -61,7 +61,8 @@ async def start_servers(settings: StorageSettings) -> AsyncIterator[Servers]:
 
 def _make_room_to_start(home: Path) -> None:
     if free_bytes(home) < NEEDED_TO_START:
-        shutil.rmtree(home / "mirrors", ignore_errors=True)  # they are caches
+        for cache in ("mirrors", "task-cache"):
+            shutil.rmtree(home / cache, ignore_errors=True)
     if free_bytes(home) < NEEDED_TO_START:
         raise full_disk(home)
 

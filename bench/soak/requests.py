@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -10,8 +11,23 @@ from demo.telegram.chats import Message
 
 _PATIENCE_SECONDS = 120
 _LOOK_SECONDS = 0.2
-_UNCERTAIN = ("outcome is uncertain", "did not confirm", "could not confirm", "cannot check")
-_FAILED = ("fault on my side", " was not opened", " was not posted", "I could not")
+_UNCERTAIN = (
+    "outcome is uncertain",
+    "did not confirm",
+    "could not confirm",
+    "cannot check",
+    "may have acted",
+)
+_FAILED = (
+    "fault on my side",
+    " was not opened",
+    " was not posted",
+    "I could not",
+    "cannot be reached",
+    "nearly full",
+    "did not finish",
+    "not done, because",
+)
 
 
 class Ending(StrEnum):
@@ -47,6 +63,7 @@ class Request:
     resends: int = 0
     moves: list[float] = field(default_factory=list)  # when the person did something
     ended_at: float = 0
+    effects: dict[str, Callable[[], int]] = field(default_factory=dict)  # how often the outside got each
 
     @property
     def answer(self) -> str:
@@ -67,12 +84,13 @@ class Request:
     def moved(self) -> None:
         self.moves.append(time.monotonic())
 
-    async def hear(self, words: str) -> Message:
+    async def hear(self, words: str, button: str | None = None) -> Message:
         """The message with these words. While waiting, the person takes each offer to send one again."""
         give_up_at = time.monotonic() + _PATIENCE_SECONDS
         while time.monotonic() < give_up_at:
             said = self.seat.bot_messages
-            if found := next((message for message in said if words in message.text), None):
+            matching = (m for m in said if words in m.text and (button is None or button in m.buttons))
+            if found := next(matching, None):
                 return found
             for message in (message for message in said if not message.read):
                 message.read = True

@@ -7,9 +7,12 @@ from contextlib import closing
 _PAGE = 4096
 
 
-def zero_pages(path):
-    """The second half, so that the file still opens."""
-    _checkpoint(path)
+def zero_pages(path, *, lose_log=False):
+    """The second half, so that the file still opens. `lose_log` also loses the last commits."""
+    if lose_log:
+        path.with_name(f"{path.name}-wal").unlink(missing_ok=True)
+    else:
+        _checkpoint(path)
     pages = path.stat().st_size // _PAGE
     with path.open("r+b") as file:
         file.seek(pages // 2 * _PAGE)

@@ -1,5 +1,6 @@
 """Scheduled backups, their verification, and what a restore or a wrong clock does to schedules."""
 
+import json
 import os
 import re
 import time
@@ -9,6 +10,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from infra.backup.schedule import SCHEDULED, BackupSeries
+from infra.db import clock
+from infra.db.database import open_database
 from tests.automations.desk import automate, fire
 from tests.install import eventually
 from tests.opencode.bot import sees
@@ -16,6 +19,10 @@ from tests.operations.test_backups import move_to_empty_storage
 from tests.recovery.shown import is_told
 
 DAY = 86_400
+DEFERRED = """
+    INSERT INTO updates (id, created_at, bot_id, update_id, state, body)
+    VALUES (gen_random_uuid(), now(), 1, 1, 'deferred', $1)
+"""
 DATE = re.compile(rb"\d{4}-\d\d-\d\d")
 
 
@@ -50,6 +57,9 @@ async def test_a_scheduled_backup_is_verified_and_its_restore_offers_what_fell_d
     await automate(install, member, task="reminder", text="Water the plants")
     await install.idle()
     await serving.stop()
+    waiting = member.chat.message_json(member.say("/issues"))
+    install.telegram.feed.pending.clear()
+    await install.sql(DEFERRED, json.dumps({"update_id": 1, "message": waiting}))
     kept, dropped = old_backups(folder, 2, 3)
     serving = await install.start()
     await eventually(lambda: not dropped.exists())
@@ -71,6 +81,7 @@ async def test_a_scheduled_backup_is_verified_and_its_restore_offers_what_fell_d
     await install.run("resume")
     await install.start()
 
+    await sees(member, "a message or tap from this chat was waiting")
     for text in ("Call the bank", "Water the plants"):
         notice = await sees(member, f"still to come: Reminder “{text}”")
         assert await member.tap(notice, "Run now") == "Running it now."
@@ -99,3 +110,19 @@ async def test_after_the_clock_was_a_year_ahead_a_daily_reminder_is_a_day_away_a
 
     await eventually(lambda: repodesk.sql(f"{next_time} AND next_at = $2", reminder, expected[0][0]))
     assert (await fire(repodesk, reminder))["state"] == "delivered"
+
+
+@pytest.mark.slow
+async def test_a_one_time_reminder_that_a_wrong_clock_skipped_is_due_again(repodesk):
+    member, day = repodesk.member(), f"{datetime.now(UTC) + timedelta(days=3):%Y-%m-%d}"
+    reminder = await automate(repodesk, member, task="reminder", text="Call", repeat="once", date=day)
+    [(due,)] = await repodesk.sql("SELECT next_at FROM automations WHERE id = $1", reminder)
+    missed = await fire(repodesk, reminder, ago=timedelta(hours=1))
+    await repodesk.sql("UPDATE occurrences SET due_at = $2 WHERE id = $1", missed["id"], due)
+    await repodesk.sql("UPDATE automations SET next_at = NULL WHERE id = $1", reminder)
+
+    async with open_database(repodesk.database_url) as db, db.transaction() as tx:
+        await clock.forget_early_misses(tx)
+
+    assert await repodesk.sql("SELECT FROM automations WHERE id = $1 AND next_at = $2", reminder, due)
+    assert not await repodesk.sql("SELECT FROM occurrences WHERE automation_id = $1", reminder)

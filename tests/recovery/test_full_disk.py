@@ -1,6 +1,7 @@
 """A disk that fills up stops RepoDesk only for as long as it is full."""
 
 import asyncio
+import subprocess
 import sys
 
 import pytest
@@ -94,3 +95,22 @@ async def test_a_server_is_restarted_even_if_that_cannot_be_reported(tmp_path):
         first = await eventually(Sleeper.child.find)
         first.kill()
         await eventually(lambda: Sleeper.child.find() not in (None, first))
+
+
+def test_a_server_that_hangs_while_it_stops_is_ended():
+    program = """
+import asyncio, os, signal
+from cli import terminal
+
+async def hang():
+    try:
+        os.kill(os.getpid(), signal.SIGTERM)
+        await asyncio.Event().wait()
+    finally:
+        await asyncio.Event().wait()
+
+terminal._STOP_SECONDS = 0.1
+terminal.run(hang(), until_stopped=True)
+"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
+    assert ended.returncode == 1 and "did not stop" in ended.stderr

@@ -1,11 +1,15 @@
 """After a power cut has damaged the embedded Temporal's file, open work goes on from PostgreSQL."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 from temporalio.client import Client
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
+from activities.recovery import temporal as watchdog
 from demo.standin import Hold
+from infra.embedded.children import Child
 from infra.embedded.postgres import running_postgres
 from infra.embedded.supervision import free_port
 from infra.embedded.temporal import TemporalFile, embedded_temporal
@@ -13,6 +17,7 @@ from infra.probe import ProbeResult, probe
 from tests.install import eventually
 from tests.recovery.damage import truncate, zero_pages
 from tests.recovery.shown import is_told, readiness_becomes
+from workflows.probe import ProbeWorkflow
 
 
 async def temporal_finding(install, **settings):
@@ -25,6 +30,7 @@ async def temporal_finding(install, **settings):
 async def test_a_damaged_file_is_moved_aside_and_an_unsent_answer_arrives_once(install):
     embedded = {"DATABASE_URL": None, "TEMPORAL_ADDRESS": None, "TEMPORAL_UI_PORT": free_port()}
     member, file, token = install.member(), TemporalFile(install.home), install.telegram.token
+    install.model.default = "An answer."
     serving = await install.start(**embedded)
     install.env["DATABASE_URL"] = running_postgres(install.home)
     model_call = install.model.inject("chat", Hold())
@@ -61,6 +67,35 @@ async def test_temporal_starts_on_a_file_that_was_cut_short_or_emptied(tmp_path)
         async with embedded_temporal(tmp_path, ui_port=None, report=lines.append, replace_damaged=True) as at:
             assert (await (await Client.connect(at)).count_workflows()).count == 0
     assert sum("damaged" in line for line in lines) == 2
+
+
+@pytest.mark.slow
+async def test_the_watchdog_restarts_a_stuck_server_and_a_running_worker_goes_on(tmp_path, monkeypatch):
+    monkeypatch.setattr(watchdog, "_PROBE_SECONDS", 0)
+    file, lines = TemporalFile(tmp_path), []
+    async with embedded_temporal(tmp_path, ui_port=None, report=lines.append, replace_damaged=True) as at:
+        client = await Client.connect(at)
+        jobs = SimpleNamespace(client=client, task_queue=lambda _: "q")
+        watching = watchdog._Watchdog(
+            SimpleNamespace(settings=SimpleNamespace(repodesk_home=tmp_path), jobs=jobs)
+        )
+
+        async def runs_workflows():
+            return await probe(client, "q") is ProbeResult.COMPLETED
+
+        async def has_restarted():
+            await watching._probe()
+            return any("stopped" in line for line in lines)
+
+        runner = UnsandboxedWorkflowRunner()
+        async with Worker(client, task_queue="q", workflows=[ProbeWorkflow], workflow_runner=runner):
+            await eventually(runs_workflows)
+            zero_pages(file.path)
+            Child("Temporal", tmp_path).find().suspend()  # or it would go on working from its cache
+            await eventually(has_restarted, timeout=120)
+            await eventually(lambda: "Temporal is running again" in lines)
+            await eventually(runs_workflows, timeout=120)
+    assert file.unreported.exists()
 
 
 async def test_a_probe_tells_a_failing_temporal_from_a_missing_worker(servers, monkeypatch):
