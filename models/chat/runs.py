@@ -80,7 +80,7 @@ class Run(ActorRow, table=True):
 
     def call_key(self, step: int) -> str:
         suffix = ":shorter" * self.overflows.count(step) + ":again" * (step in self.second_tries)
-        return f"run:{self.id}:{step}{suffix}"
+        return f"run:{self.id}:{step}" + suffix
 
 
 @dataclass(frozen=True)

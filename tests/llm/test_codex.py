@@ -20,7 +20,8 @@ from tests.coding.scripts import run
 from tests.coding.team import Job
 from tests.install import REPO
 from tests.llm.teams import select, team_on
-from tests.review.pulls import FILES, Proposal, claim
+from tests.review.pulls import BASE, FAULTY, FILES, Proposal, Script, claim
+from tests.review.test_locally import git, review
 
 PATCH = "*** Begin Patch\n*** Add File: hello.txt\n+it's $HOME\n*** End Patch"
 COMPACTION = "CONTEXT CHECKPOINT COMPACTION"
@@ -140,11 +141,11 @@ async def test_a_task_and_a_review_wait_out_a_busy_provider_and_finish(repodesk,
     provider.quirks = Quirks(apis=(api,))
     team, job = await job_on(repodesk, provider, api=api)
     provider.inject(api, refusals.anthropic_overloaded(times=2))
-    provider.on(f"# {job.title}", Use("apply_patch", input=PATCH), "Greet.")
+    provider.default = lambda call: "Greet." if call.step else Use("apply_patch", input=PATCH)
     provider.inject(api, Refusal(429, headers={"Retry-After": "600"}))  # longer than the sandbox waits
 
     await job.deliver("unused")
-    assert job.read("hello.txt") == "it's $HOME\n"
+    assert job.read("hello.txt") == "it's $HOME\n" and job.title in provider.calls[-1].text
 
     pull = Proposal(repodesk, repodesk.repo, claim())
     pull.before = [run("head -1 /work/README.md")]
@@ -178,3 +179,24 @@ async def test_a_task_outgrows_its_window_on_its_fallback_too(repodesk, provider
 
     assert spare.calls_about(COMPACTION) and not any(call.refused for call in spare.calls)
     await job.card_says("fallback model spare")
+
+
+@pytest.mark.slow
+async def test_a_checkout_is_reviewed_with_only_claudes_key_while_it_is_busy(provider, tmp_path):
+    await fetch_ocr(print)
+    provider.quirks, script = Quirks(apis=("messages",)), Script(provider, claim(path="cart.py"))
+    provider.inject("messages", refusals.anthropic_overloaded())
+    git(tmp_path, "init", "--initial-branch=main")
+    for text, message in ((BASE, "Begin"), (FAULTY, script.title)):
+        (tmp_path / "cart.py").write_text(text)
+        git(tmp_path, "add", ".")
+        git(tmp_path, "commit", "--message", message)
+    claude = {"API_KEY": provider.api_key, "MODEL": provider.model, "BASE_URL": provider.url}
+    settings = {f"ANTHROPIC_{name}": value for name, value in claude.items()}
+
+    code, printed, noted = await review(
+        tmp_path, provider, "HEAD~1", **settings, **{f"OPENAI_{name}": "" for name in claude}
+    )
+
+    assert code == 0 and "provider is busy" in noted, noted
+    assert "cart.py:51: high: Divides by zero" in printed
