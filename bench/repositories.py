@@ -52,6 +52,9 @@ async def try_repository(bench: Bench, repo: Repository, file: str) -> bool:
     for message in first.seat.bot_messages:
         if not message.text.startswith("Task:"):
             print(message.text.rpartition("Approving saves these commands:")[2].strip())
+    if first.pulls and not passed:
+        first.seat.say(f"/policy {repo.full_name} test")
+        print((await first.hear("Set-up works")).text)
     if first.pulls:
         second, _ = await do_task(bench, repo, "Nothing to change.")
         cold, warm = [(await bench.sql(_UNTIL_CODEX, job.title))[0][0] for job in (first, second)]

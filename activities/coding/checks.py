@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from activities.coding import tasks, texts
 from activities.coding.attempt import TaskAttempt
 from activities.coding.prompts import prompt
+from activities.coding.set_up import NOT_SET_UP
 from infra.db import coding
 from infra.sandbox.folder import WorkFolder
 from models.coding.manifests import unaffected_checks
@@ -85,8 +86,10 @@ async def _report_trial(hold: TaskAttempt, ran: dict[CheckResult, str]) -> None:
     ]
     has_failed = any(result.failure for result in ran)
     async with hold.editing() as (tx, task):
+        entries = await coding.entries(tx, task.id)
+        partly = " only in part" * any(entry.key.startswith(NOT_SET_UP) for entry in entries)
         news = paragraphs(
-            f"**Set-up works on {literal(task.base_branch)}**, at {str(task.base_commit)[:7]}.",
+            f"**Set-up works{partly} on {literal(task.base_branch)}**, at {str(task.base_commit)[:7]}.",
             texts.checks_text(list(ran)),
             *outputs[:5],
             "A task reports a check that already fails here, and does not ask Codex to repair it."

@@ -126,6 +126,8 @@ async def answer(tapped: CallbackContext) -> str:
 
 async def repair(tapped: CallbackContext) -> str:
     task = await _as_writer(tapped, await tapped_task(tapped))
+    if not (task.result and task.result.commit.startswith(tapped.argument.partition(":")[2])):
+        return "The task has pushed a newer commit since."
     if task.stage.is_working:
         return "The task is at work. Its next turn gets the failed checks."
     return await _give(tapped, task, "Repair the failed GitHub checks.")

@@ -36,6 +36,7 @@ from models.github.events import (
 from models.github.mentions import addressed_words
 from models.github.types import Account, is_marked
 from models.review.commands import Verb, is_dismissal, parse_command
+from models.telegram.types import Button
 from models.text.markdown import code, link, literal, quote
 from models.text.shorten import cut, paragraphs
 
@@ -167,14 +168,9 @@ async def _check_failed(heard: GitHubEventContext, check: CheckRun, branch: str)
     repaired = {*task.repaired_commits, check.head_sha}
     news = f"The GitHub check {code(cut(check.name, 100))} failed on {literal(task.title)}."
     if len(repaired) > (await coding.rules(tx, task.repository_id)).github_repairs:
-        await tasks.say(
-            desk,
-            tx,
-            task,
-            heard.key,
-            f"{news} Reply to this message to have it repaired.",
-            ((tasks.button("Fix", tasks.REPAIR, task),),),
-        )
+        fix = Button(label="Fix", data=f"{tasks.REPAIR}:{task.id.hex}:{check.head_sha[:12]}")
+        offer = f"{news} Reply to this message to have it repaired."
+        await tasks.say(desk, tx, task, heard.key, offer, ((fix,),))
         return
     task.repaired_commits = tuple(sorted(repaired))
     failure = f"{check.name}, on GitHub"  # the turn begins by reading its log

@@ -19,6 +19,7 @@ from models.coding.tables import Voice
 from models.text.markdown import block, code
 from models.text.shorten import paragraphs
 
+NOT_SET_UP = "not_set_up"  # begins the key of the note about a project whose set-up failed
 _OUTPUT_FOR_CODEX = 6000
 _JAVA_PROXY = " ".join(
     f"-D{name}.proxyHost=127.0.0.1 -D{name}.proxyPort={DOOR_PORT}" for name in ("http", "https")
@@ -75,15 +76,19 @@ async def set_up(
     is_plain = all(map(only_installs, commands))
     key = await _cache_key(hold, folder, commit, submodules, by_manifests=is_plain)
     archives = ["installed", "modules", *["downloads"] * (not is_plain)]
-    if not hold.task.is_trial and await cache.restore(folder, key, *archives):
-        await hold.step("Reused an earlier set-up")
-    else:
+    unfinished = None if hold.task.is_trial else await cache.restore(folder, key, *archives)
+    if unfinished is None:
         await cache.restore(folder, "", "downloads", "modules")
+    else:
+        await hold.step("Reused an earlier set-up")
+        commands = tuple(command for command in commands if folder_of(command) in unfinished)
+    if commands:
         failures = await _run(hold, folder, commands)
         await _remove_secrets(hold, folder)
         await _go_on_without(hold, failures)
-        if is_default_tip and not failures:
-            await cache.save(folder, key)
+        still_unfinished = [folder_of(failure.command) for failure in failures]
+        if is_default_tip and still_unfinished != unfinished:
+            await cache.save(folder, key, still_unfinished)
     await folder.ignore_new_files()
 
 
@@ -155,8 +160,8 @@ async def _go_on_without(hold: TaskAttempt, failures: Sequence[_Failure]) -> Non
             f"The task goes on, but {code(name)} is not set up, so its checks may fail.\n\n{failure.report()}"
         )
         async with hold.editing() as (tx, task):
-            await tasks.say(hold.desk, tx, task, f"not_set_up:{name}", news, silent=True)
-            await tasks.note(tx, task, f"not_set_up:{name}", Voice.REPODESK, news)
+            await tasks.say(hold.desk, tx, task, f"{NOT_SET_UP}:{name}", news, silent=True)
+            await tasks.note(tx, task, f"{NOT_SET_UP}:{name}", Voice.REPODESK, news)
 
 
 async def _cache_key(

@@ -4,6 +4,7 @@ A task only ever gets a copy. The caller saves only a set-up of the default bran
 """
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from infra.sandbox.folder import WorkFolder, remove
@@ -18,24 +19,27 @@ class SetUpCache:
         self.root = root
         self._entry = root / "entry"
 
-    async def restore(self, folder: WorkFolder, key: str, *archives: str) -> bool:
-        """Unpacks these archives if they were saved under `key`. An empty key takes those of any set-up."""
+    async def restore(self, folder: WorkFolder, key: str, *archives: str) -> list[str] | None:
+        """Unpacks these archives if they were saved under `key`, or under any key if that is empty.
+
+        Returns the projects that the saved set-up could not finish, or None if nothing was unpacked.
+        """
         if not self._entry.exists():
-            return False
+            return None
         async with locked(self.root / "lock"):
             stamp = self._entry / key
             if not stamp.exists() or (key and _age(stamp) > _REUSE_SECONDS):
-                return False
+                return None
             if await folder.restore_set_up(self._entry / "archives", archives):
-                return True
+                return stamp.read_text().split() if key else []
             await remove(self._entry)
-            return False
+            return None
 
-    async def save(self, folder: WorkFolder, key: str) -> None:
+    async def save(self, folder: WorkFolder, key: str, unfinished: Sequence[str]) -> None:
         """A set-up that cannot be saved only makes the next one slower."""
         staging = folder.root / "cache"
         if await folder.save_set_up(staging / "archives"):
-            (staging / key).touch()
+            (staging / key).write_text(" ".join(unfinished))
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
             async with locked(self.root / "lock"):
                 await remove(self._entry)

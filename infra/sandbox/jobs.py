@@ -1,5 +1,6 @@
 """A sandbox job and its result. A job gets only the mounts and limits that it names."""
 
+import re
 import socket
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -13,6 +14,7 @@ HOME = "/home/sandbox"
 # Below the ephemeral range and unlike the ports that test suites choose.
 DOOR_PORT = 1949
 DOOR_URL = f"http://127.0.0.1:{DOOR_PORT}"
+_COLOUR_OR_NUL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\0")
 
 # Serves a job's one listening socket, which is DOOR_URL inside. A sandbox has no other network.
 Door = Callable[[socket.socket], AbstractAsyncContextManager[object]]
@@ -72,4 +74,4 @@ class Finished:
 
     @property
     def text(self) -> str:
-        return (self.stdout + self.stderr).decode(errors="replace").replace("\0", "").strip()
+        return _COLOUR_OR_NUL.sub("", (self.stdout + self.stderr).decode(errors="replace")).strip()

@@ -38,7 +38,8 @@ class Toolchain:
             "keep" if job.keeps_service_data else "copy",
             " ".join(self.services),
         ]
-        return replace(job, argv=["env", *variables, "bash", *start, *job.argv])
+        # CI does not set NO_COLOR, and tests that compare coloured output fail with it.
+        return replace(job, argv=["env", "-u", "NO_COLOR", *variables, "bash", *start, *job.argv])
 
 
 async def fetch_toolchain(tools: Sequence[str], variables: Sequence[str], report: Report) -> Toolchain:

@@ -58,6 +58,10 @@ async def test_a_failed_github_check_is_repaired_as_often_as_the_policy_allows(w
     job.seat.say("Yes, repair it", reply_to=offer)
     await job.hear("The test is wrong.")
     assert "test_total - assert 1 == 2" in job.calls[-1].question
+    job.codex(run("echo better > lint.txt"), "Repair the test", on="Repair the failed GitHub checks")
+    await job.seat.tap(offer, "Fix")
+    await job.hear("Repair the test")
+    assert "newer commit" in await job.seat.tap(offer, "Fix")
 
 
 @pytest.mark.parametrize("how", ["label", "mention"])

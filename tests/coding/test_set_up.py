@@ -41,7 +41,7 @@ async def test_the_first_card_offers_the_public_network_which_leaves_local_serve
 
 @pytest.mark.slow
 async def test_an_admin_allows_a_refused_host_and_the_test_of_the_policy_goes_on(workshop, job):
-    checks = ["true", "echo broken-$((6*7)); false"]
+    checks = ['test -z "$NO_COLOR" && true', r"printf 'broken-\e[31m%s' $((6*7)); false"]
     setup = [fetch(f"{workshop.registry.url}/allowed")]
     await set_policy(workshop, setup=setup, checks=checks, hosts=["other.example"])
     job.seat.say(f"/policy {REPO} test")
