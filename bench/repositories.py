@@ -37,10 +37,15 @@ async def do_task(bench: Bench, repo: Repository, *steps: object) -> tuple[Job, 
     card = first if first.buttons else await job.hear("Start this task?")
     await job.seat.tap(card, "Approve")
 
-    def ending() -> Message | None:
-        return next((message for message in job.seat.bot_messages if message.text.startswith(_ENDINGS)), None)
+    return job, await _wait_for(job, *_ENDINGS)
 
-    return job, await bench.telegram.until(ending, timeout=_LONGEST_TASK_SECONDS)
+
+async def _wait_for(job: Job, *openings: str) -> Message:
+    def find() -> Message | None:
+        return next((message for message in job.seat.bot_messages if message.text.startswith(openings)), None)
+
+    found: Message = await job.install.telegram.until(find, timeout=_LONGEST_TASK_SECONDS)
+    return found
 
 
 async def try_repository(bench: Bench, repo: Repository, file: str) -> bool:
@@ -54,7 +59,7 @@ async def try_repository(bench: Bench, repo: Repository, file: str) -> bool:
             print(message.text.rpartition("Approving saves these commands:")[2].strip())
     if first.pulls and not passed:
         first.seat.say(f"/policy {repo.full_name} test")
-        print((await first.hear("Set-up works")).text)
+        print((await _wait_for(first, "Set-up works", "Paused:")).text)
     if first.pulls:
         second, _ = await do_task(bench, repo, "Nothing to change.")
         cold, warm = [(await bench.sql(_UNTIL_CODEX, job.title))[0][0] for job in (first, second)]

@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from uuid import UUID
 
-from infra.sandbox.jobs import HOME, Door, Finished, Job, Limits, Mount
+from infra.sandbox.jobs import HOME, Door, Finished, Job, Limits, Mount, Toolchain
 from infra.sandbox.origin import Origin
 from infra.sandbox.sandbox import Sandbox
-from infra.sandbox.toolchains import Toolchain
 from models.coding.manifests import LOCK_FILES
 from models.coding.patch import LARGEST_PATCH_BYTES
 from models.failures import Problem

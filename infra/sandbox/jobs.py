@@ -4,7 +4,7 @@ import re
 import socket
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
@@ -52,6 +52,26 @@ class Job:
     limits: Limits = Limits()
     door: Door | None = None
     keeps_service_data: bool = False  # later jobs start from its database
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """The tools, services and variables that a policy adds to every job of a task."""
+
+    folders: Sequence[Path] = ()
+    services: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def wrap(self, job: Job) -> Job:
+        """The variables are set only after the sandbox's limits are, since one of them can load code."""
+        variables = [f"{name}={value}" for name, value in self.env.items() if name not in job.env]
+        start = [
+            "/etc/sandbox/start.sh",
+            "keep" if job.keeps_service_data else "copy",
+            " ".join(self.services),
+        ]
+        # CI does not set NO_COLOR, and tests that compare coloured output fail with it.
+        return replace(job, argv=["env", "-u", "NO_COLOR", *variables, "bash", *start, *job.argv])
 
 
 @dataclass(frozen=True)

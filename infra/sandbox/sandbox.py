@@ -15,8 +15,7 @@ import psutil
 
 from infra.sandbox.apparmor import restricts_namespaces
 from infra.sandbox.bubblewrap import UNPRIVILEGED_ID, command_line
-from infra.sandbox.jobs import MIB, Finished, Job, Limit, Limits
-from infra.sandbox.toolchains import Toolchain
+from infra.sandbox.jobs import MIB, Finished, Job, Limit, Limits, Toolchain
 from infra.sandbox.watchdog import first_limit_passed
 from models.failures import Problem
 

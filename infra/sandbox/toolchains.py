@@ -1,11 +1,9 @@
-"""A policy's tools, services and variables, as a sandbox's jobs get them."""
+"""Fetches a policy's tools and services, and sets the variables that they need."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Sequence
 
 from infra.embedded.programs import Report, fetch_programs
-from infra.sandbox.jobs import HOME, Job
+from infra.sandbox.jobs import HOME, Toolchain
 from models.coding.toolchains import SERVICES, in_path_order
 
 _ALWAYS = {
@@ -22,24 +20,6 @@ _BY_TOOL = {
     "postgresql": {"PGHOST": "127.0.0.1", "PGUSER": "postgres"},
     "redis": {"REDIS_URL": "redis://127.0.0.1:6379"},
 }
-
-
-@dataclass(frozen=True)
-class Toolchain:
-    folders: Sequence[Path] = ()
-    services: Sequence[str] = ()
-    env: Mapping[str, str] = field(default_factory=dict)
-
-    def wrap(self, job: Job) -> Job:
-        """The variables are set only after the sandbox's limits are, since one of them can load code."""
-        variables = [f"{name}={value}" for name, value in self.env.items() if name not in job.env]
-        start = [
-            "/etc/sandbox/start.sh",
-            "keep" if job.keeps_service_data else "copy",
-            " ".join(self.services),
-        ]
-        # CI does not set NO_COLOR, and tests that compare coloured output fail with it.
-        return replace(job, argv=["env", "-u", "NO_COLOR", *variables, "bash", *start, *job.argv])
 
 
 async def fetch_toolchain(tools: Sequence[str], variables: Sequence[str], report: Report) -> Toolchain:
