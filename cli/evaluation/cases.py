@@ -20,7 +20,8 @@ _LONGEST_QUESTION = 4000
 _LARGEST_FILE = 8 * 2**20
 _FIX = re.compile(r"(?i)\b(fix(e[sd])?|bug(fix)?|crash(es)?|regression)\b")
 _CHORE = re.compile(
-    r"(?i)^\W*(merge|revert|bump|release|chore|style|docs?|ci|wip)\b|\b(typos?|spelling|lint\w*|whitespace)\b"
+    r"(?i)^\W*(merge|revert|bump|release|chore|style|docs?|document|ci|wip)\b"
+    r"|\b(typos?|spelling|lint\w*|whitespace|typing|type hints?|docstrings?|comments?)\b"
 )
 _TRAILER = re.compile(r"(?im)^([\w-]+-by|change-id|pr-url):.*$")
 
