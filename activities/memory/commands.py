@@ -23,7 +23,8 @@ _SECTIONS = {NoteKind.FACT: "Facts", NoteKind.DECISION: "Decisions", NoteKind.TO
 
 async def remember(said: MessageContext) -> None:
     replied_to = said.message.replied_to
-    text = _checked(said.words or (replied_to.quote or replied_to.formatted if replied_to else ""))
+    quoted = replied_to.quote or _with_links(replied_to.text, replied_to.formatted) if replied_to else ""
+    text = _checked(_with_links(said.argument, said.words) or quoted)
     known = [note for note in await _standing(said) if note.is_from(said.address)]
     stated = [note for note in known if note.origin is NoteOrigin.STATED]
     if same := next((note for note in stated if note.text.casefold() == text.casefold()), None):
@@ -171,3 +172,8 @@ def _where(said: MessageContext) -> str:
     if said.address.is_private:
         return "in your private chats"
     return "in this topic" if said.message.in_forum else "in this group"
+
+
+def _with_links(plain: str, markdown: str) -> str:
+    """A memory is shown as plain text, so it takes the Markdown only where a link would be lost."""
+    return markdown if "](" in markdown else plain
