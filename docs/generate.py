@@ -21,29 +21,29 @@ FOLDER = Path(__file__).parent
 _NOTE = "<!-- Written by `uv run python -m docs.generate`. -->"
 _TOPICS = {
     "Telegram": ("TELEGRAM_", "STREAM_", "WORKSPACE_"),
-    "Model": ("OPENAI_", "RUN_", "MEMORY_"),
-    "GitHub": ("GITHUB_",),
-    "Coding and review": ("CODING_", "CODEX_", "SANDBOX_", "REVIEW_", "OCR_"),
-    "OpenCode": ("OPENCODE_", "PROJECT_", "AUTO_CREATE_", "HANDLE_", "PERMISSIONS_", "API_KEY"),
-    "Storage and servers": ("",),
-}
-_EXPLAINED = {
-    "Telegram": "[Telegram](telegram.md#settings) and [Workspaces](workspaces.md#the-default-workspace)",
-    "Model": "[Models](models.md#from-the-settings) and [Conversations](conversations.md#memory)",
-    "GitHub": "[GitHub](github.md)",
-    "Coding and review": "[The sandbox](sandbox.md#settings)",
-    "OpenCode": "[OpenCode](opencode.md#settings)",
-    "Storage and servers": "the [Runbook](runbook.md#deploy) and [Secrets](secrets.md)",
+    "[Models](models.md)": ("OPENAI_", "ANTHROPIC_", "FALLBACK_", "RUN_", "MEMORY_"),
+    "[GitHub](github.md)": ("GITHUB_", "INBOX_"),
+    "[Tasks and reviews](sandbox.md)": ("CODING_",),
+    "[OpenCode](opencode.md)": (
+        "OPENCODE_",
+        "PROJECT_",
+        "AUTO_CREATE_",
+        "HANDLE_",
+        "PERMISSIONS_",
+        "API_KEY",
+    ),
+    "[Alerts and backups](runbook.md)": ("ALERT_", "BACKUP_"),
+    "[Storage and servers](setup.md)": ("",),
 }
 # Each heading of the commands page, with its features. The first takes any feature that is not named.
 _SUBJECTS = {
     "[Asking](guide.md)": (),
-    "[Repositories](github.md#commands)": ("repositories", "github"),
-    "[Coding](coding.md) and [review](review.md)": ("coding", "review"),
+    "[Repositories](../running/github.md)": ("repositories", "github"),
+    "[Tasks](tasks.md) and [reviews](reviews.md)": ("coding", "review"),
     "[Recaps and automations](automations.md)": ("recaps", "automations"),
-    "[Memory](conversations.md) and [instructions](instructions.md)": ("history", "memory", "instructions"),
-    "[Your workspace](workspaces.md#members)": ("workspaces", "providers", "privacy"),
-    "[OpenCode](opencode.md#commands)": ("opencode",),
+    "[Memory and instructions](memory.md)": ("history", "memory", "instructions"),
+    "[Your workspace](../running/workspaces.md)": ("workspaces", "providers", "privacy"),
+    "OpenCode": ("opencode",),
 }
 
 
@@ -60,8 +60,7 @@ def settings_page() -> str:
     for topic, prefixes in _TOPICS.items():
         names = sorted(name for name in fields if name.startswith(prefixes))
         rows = [_setting(name, fields.pop(name)) for name in names]
-        lines += [f"\n## {topic}\n", f"Explained in {_EXPLAINED[topic]}.\n"]
-        lines += ["| Setting | Default | It should be |", "|---|---|---|", *rows]
+        lines += [f"\n## {topic}\n", "| Setting | Default | It should be |", "|---|---|---|", *rows]
     return "\n".join(lines) + "\n"
 
 
@@ -110,7 +109,7 @@ def _cell(text: str) -> str:
     return text.replace("|", r"\|")
 
 
-PAGES = {FOLDER / "settings.md": settings_page, FOLDER / "commands.md": commands_page}
+PAGES = {FOLDER / "running" / "settings.md": settings_page, FOLDER / "using" / "commands.md": commands_page}
 
 if __name__ == "__main__":
     for file, page in PAGES.items():

@@ -75,7 +75,7 @@ async def open_installation(
     try:
         findings.append(await _key(patient))
     except Problem as problem:
-        findings.append(failed("key", str(problem), "See “The key is lost” in docs/runbook.md."))
+        findings.append(failed("key", str(problem), "See “The key is lost” in docs/running/runbook.md."))
     return patient
 
 

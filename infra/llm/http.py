@@ -103,7 +103,7 @@ class ProviderHttp:
     def _send(
         self, url: str, key: SecretStr, body: bytes | Form | None, headers: Mapping[str, str]
     ) -> Awaitable[_Unread]:
-        # The SDK's typed methods cost more CPU than all the rest of a call: see docs/models.md.
+        # The SDK's typed methods cost more CPU than all the rest of a call: see bench/README.md.
         content_type = "multipart/form-data" if isinstance(body, Form) else "application/json"
         options = RequestOptions(
             headers={**headers, "Authorization": _authorization(key), "Content-Type": content_type}

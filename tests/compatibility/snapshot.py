@@ -34,6 +34,8 @@ def sources(*packages):
     """Each module's name and syntax tree."""
     for package in packages:
         for file in sorted((ROOT / package).rglob("*.py")):
+            if file.is_relative_to(ROOT / "demo/sample/project"):  # the sample repository's files are data
+                continue
             parts = file.relative_to(ROOT).with_suffix("").parts
             yield ".".join(parts).removesuffix(".__init__"), ast.parse(file.read_text())
 

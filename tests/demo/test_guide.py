@@ -1,4 +1,4 @@
-"""The examples of docs/guide.md, sent through the demo as it is shipped.
+"""The examples of docs/using/guide.md, sent through the demo as it is shipped.
 
 An example is a line of a fenced block that names no language, or a command in a table.
 """
@@ -12,7 +12,7 @@ from playwright.async_api import expect
 
 from tests.demo.visitor import Visitor
 
-GUIDE = Path(__file__).parents[2] / "docs" / "guide.md"
+GUIDE = Path(__file__).parents[2] / "docs" / "using" / "guide.md"
 FAILED = re.compile(
     r"did not understand|could not|cannot tell when|found nothing|What should it say|The tool reported"
     r"|not in the form|a fault|I do not know /|^Cannot |was not (done|made|posted|opened)"
