@@ -47,6 +47,7 @@ def test_every_heading_and_source_file_that_a_page_names_exists(page):
 OTHERS_VARIABLES = {
     *("HTTPS_PROXY", "FORWARDED_ALLOW_IPS", "OLLAMA_CONTEXT_LENGTH", "OPENCODE_CONFIG"),
     *("POSTGRES_DB", "POSTGRES_PASSWORD", "POSTGRES_USER"),
+    *("TAX_RATE", "TEST_IMPL"),  # in examples of code
     *("BENCH_DATABASE_URL", "BENCH_TEMPORAL_ADDRESS", "FUZZ_EXAMPLES", "RECORD_HISTORIES"),
 }
 OTHERS_COMMANDS = {"newbot", "setprivacy", "init", "deploy", "admin", "metrics", "readyz", "usr"}
