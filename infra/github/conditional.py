@@ -61,9 +61,7 @@ class ConditionalReader:
 
     async def changed(self, path: str, shape: type[T], query: Query | None = None) -> Tagged[T] | None:
         """As `get`, with the ETag that the last poll kept for this path."""
-        if etag := self._old_etags.get(path):
-            self.etags[path] = etag
-        found = await self.get(path, shape, etag, query)
+        found = await self.get(path, shape, self._keep_etag(path), query)
         if found and found.etag:
             self.etags[path] = found.etag
         return found
@@ -80,6 +78,7 @@ class ConditionalReader:
         """The recent items of a list that is newest first, oldest first. Unordered, only its first page."""
         query, without_news = {"per_page": PAGE_SIZE, **query}, f"no news:{path}"
         if without_news in self.backoffs:
+            self._keep_etag(path)
             raise Skipped
         if (page := await self.changed(path, list[item], query)) is None:  # type: ignore[valid-type]
             return []
@@ -101,6 +100,11 @@ class ConditionalReader:
             return page.value if page else []
         self.etags.pop(path, None)  # a later page can change while the first does not
         return [found async for found in self.session.pages(self._root + path, item)]
+
+    def _keep_etag(self, path: str) -> str | None:
+        if etag := self._old_etags.get(path):
+            self.etags[path] = etag
+        return etag
 
     def _back_off(self, name: str, longest: timedelta) -> None:
         self.backoffs[name] = Backoff.after(self._old_backoffs.get(name), self._began, longest)

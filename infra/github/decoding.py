@@ -1,29 +1,23 @@
 """Parses GitHub's JSON. One odd character or one odd item never fails a whole list."""
 
-import json
 import re
 from functools import cache
 from typing import Any, TypeVar, cast, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import from_json
 
 from infra.logs import log
 
 T = TypeVar("T")
 
-_ESCAPED_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+# An escaped backslash and a whole pair are matched too, so that neither is taken for half a pair.
+_ESCAPES = re.compile(rb"(\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|\\u[dD][89a-fA-F]\w\w")
 
 
 def decode(content: bytes) -> Any:
     """Half a surrogate pair, which JSON allows and UTF-8 does not, becomes U+FFFD. Raises ValueError."""
-    try:
-        data = json.loads(content)
-    except RecursionError:
-        raise ValueError("nested too deeply") from None
-    if not _ESCAPED_SURROGATE.search(content):
-        return data
-    text = json.dumps(data, ensure_ascii=False)
-    return json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+    return from_json(_ESCAPES.sub(lambda escape: escape[1] or rb"\ufffd", content))
 
 
 def validate(data: Any, shape: type[T]) -> T:

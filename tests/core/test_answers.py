@@ -79,7 +79,8 @@ async def test_a_tool_that_is_misused_tells_the_model_and_the_run_goes_on(repode
 @pytest.mark.slow
 async def test_the_number_of_steps_has_no_cap(repodesk):
     repodesk.model.on(
-        "keep looking", lambda call: Use("list_files", repo=REPO) if call.step < 30 else "Found."
+        "keep looking",
+        lambda call: Use("search_code", repo=REPO, query=f"word{call.step}") if call.step < 30 else "Found.",
     )
     member = repodesk.member()
 

@@ -111,6 +111,8 @@ async def test_an_idle_repository_stays_under_sixty_though_its_token_changes(hub
             watcher.token = hub.add_token(Grant(hub.user(hub.login)))
 
     assert await watcher.counted_in_an_hour(rotate_and_count_downloads) < 60
+    await watcher.counted_in_an_hour()
+    assert await watcher.counted_in_an_hour() == 0
     repo.check(pulls[0].head_sha, "job 0", "success", at=datetime.now(UTC) + watcher.ahead)
     assert [event.check.name for event in await watcher.poll()] == ["job 0"]
 
