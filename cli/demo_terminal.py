@@ -63,5 +63,5 @@ def print_answer(markdown: str, checkout: Checkout) -> None:
         console.print()
     for path, line, other_commit in dict.fromkeys(places.values()):
         remark = f"  (as of commit {other_commit}; your copy differs)" if other_commit else ""
-        place = Text(_CONTROL.sub("", f"{path}:{line}"), Style(link=path.as_uri(), underline=True))
-        console.print(Text.assemble(place, remark), soft_wrap=True)
+        link = Text(_CONTROL.sub("", f"{path}:{line}"), Style(link=path.as_uri(), underline=True))
+        console.print(Text.assemble(link, remark), soft_wrap=True)

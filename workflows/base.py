@@ -165,7 +165,7 @@ class Nudgeable:
         while True:
             await work()
             # Only a workflow that was started with the attribute: its namespace is known to have it.
-            if _OUTCOME in workflow.info().typed_search_attributes:
+            if workflow.info().typed_search_attributes.get(_OUTCOME):
                 workflow.upsert_search_attributes([_OUTCOME.value_set(await self.outcome(ref))])
             if not (self.nudged and (patch is None or workflow.patched(patch))):
                 return _show(None)

@@ -78,7 +78,7 @@ _OPENING = (
     .select_from(Thread)
     .join(Message, col(Message.id) == bindparam("question"))
     .outerjoin(Note, col(Note.id) == _latest_summary)
-    .where(Thread.id == bindparam("thread"))
+    .where(col(Thread.id) == bindparam("thread"))
 )
 
 _in_thread = (

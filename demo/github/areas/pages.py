@@ -145,7 +145,8 @@ def run_page(call: Call) -> web.Response:
     """A workflow run, one of its jobs, or a check run."""
     repo, number = _repository(call), call.number()
     jobs = [job for run in repo.ci.runs if run.id == number for job in run.jobs.values()]
-    if not (checks := jobs or [check for check in repo.check_runs if check.id == number]):
+    check_runs = [check for check in repo.check_runs if check.id == number]
+    if not (checks := jobs or check_runs):
         raise not_found()
     return _page("run", ", ".join(check.name for check in checks), repo, checks=checks)
 
