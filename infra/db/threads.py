@@ -68,7 +68,7 @@ _zone = func.coalesce(
     .correlate(Message)
     .scalar_subquery(),
     select(func.nullif(Workspace.timezone, literal_column("'UTC'")))  # as it is until an operator chooses one
-    .where(Workspace.id == Message.workspace_id)
+    .where(col(Workspace.id) == Message.workspace_id)
     .correlate(Message)
     .scalar_subquery(),
 )
