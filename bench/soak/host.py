@@ -24,7 +24,7 @@ from tests.opencode.bot import Bot
 from tests.opencode.machine import developer_machine
 from tests.recovery.small_disk import SmallDisk, small_disk
 
-_DISK_MB = 600
+_DISK_MB = 1200  # the sandbox wants 512 MiB free
 _ALERT_SECONDS = 90
 
 

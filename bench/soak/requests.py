@@ -24,6 +24,8 @@ _FAILED = (
     " was not posted",
     "I could not",
     "cannot be reached",
+    "cannot be read",
+    "rejected the API key",
     "nearly full",
     "did not finish",
     "not done, because",

@@ -23,6 +23,7 @@ class TeamWork:
     async def prepare(self, folder: Path) -> None:
         install = self._install
         install.repo.commit(FILES)
+        install.model.default = "Noted."  # such as when it is handed a plugin's result
         install.model.on("was interrupted", write("resumed.txt", "Resumed."), "Done.")
         install.owner.say(f"/github merging {REPO} on")
         await install.owner.next_message()
