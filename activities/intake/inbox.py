@@ -27,13 +27,13 @@ _ATTEMPTS = 7  # a handler that exhausts the database each time looks like an ou
 
 async def receive(desk: Desk, raw: RawUpdate, *, before_forwards: bool = False) -> None:
     """Returns once the update is durable, and raises only if it is not."""
-    router = await desk.shared(Router).ready()
+    router, update = await desk.shared(Router).ready(), None
     try:
         async with desk.db.transaction() as tx:
             if update := await tx.insert_new(Update(bot_id=desk.telegram.bot_id, update_id=raw.id)):
                 await _handle_or_defer(desk, router, tx, update, raw.body, before_forwards)
     except Exception as error:
-        if is_outage(error):
+        if is_outage(error) or update is None:  # a failure to store it is no fault of the update's
             raise
         async with desk.db.transaction() as tx:
             update = Update(bot_id=desk.telegram.bot_id, update_id=raw.id, body=raw.body)

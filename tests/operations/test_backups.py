@@ -101,7 +101,8 @@ async def test_a_backup_under_load_restores_every_row_and_repeats_nothing(instal
 
 def test_a_restore_knows_every_kind_of_work():
     ending = {table.name for table in schema().tables.values() if "ended_at" in table.c}
-    assert ending == {"tasks", *(kind.__tablename__ for kind in WORK)}
+    no_work = {"conditions"}  # a fault that is still there after a restore stays open
+    assert ending - no_work == {"tasks", *(kind.__tablename__ for kind in WORK)}
 
 
 @pytest.mark.slow
