@@ -56,7 +56,8 @@ class _Failure:
             f"It was refused {', '.join(map(code, self.allowable))}, which an admin can allow."
             * bool(self.allowable),
             f"It was refused {', '.join(map(code, closed))}. Only the operator can allow that, in "
-            "`CODING_REGISTRIES`." * bool(closed),
+            "`CODING_REGISTRIES`, which must also list the network of a host at a private address."
+            * bool(closed),
         )
 
     def stop(self) -> SetUpFailed:

@@ -10,6 +10,7 @@ from activities.opencode.mode import Mode
 from activities.update_context import CallbackContext, MessageContext, UpdateContext
 from infra.db import deliveries, opencode
 from infra.db.database import Tx
+from infra.telegram.render import render_one
 from models.delivery.tables import DeliveryKind
 from models.failures import Problem
 from models.jobs import JobKind
@@ -151,7 +152,7 @@ async def take_as_answer(said: MessageContext, binding: Binding) -> bool:
     ):
         return False
     target = replied_to and await deliveries.by_message(said.tx, said.address.chat_id, replied_to.message_id)
-    meant = [card for card in waiting if target and target.subject_id == card.id]
+    meant = [card for card in waiting if (target.subject_id == card.id if target else _is_quoted(said, card))]
     for card in meant or waiting:
         if meant and isinstance(card.request, Permission):
             card.reason = text
@@ -161,6 +162,14 @@ async def take_as_answer(said: MessageContext, binding: Binding) -> bool:
             await _answer(said, card, (*_ticked_labels(card, question), text))
             return True
     return False
+
+
+def _is_quoted(said: MessageContext, card: Card) -> bool:
+    """A card whose sending is unconfirmed, or not recorded yet, is known only by its text."""
+    quoted = said.message.replied_to
+    if quoted is None or quoted.author_id != said.desk.telegram.bot_id:
+        return False
+    return quoted.text.strip() == render_one(_text(card, is_open=True)).text.strip()
 
 
 async def _allow_always(tapped: CallbackContext, binding: Binding, card: Card) -> None:

@@ -41,7 +41,6 @@ EVENTS = {
     "search_attributes_missing": "Temporal lacks the Keyword attributes WorkKind and WorkOutcome.",
     "sign_in_refused": "Someone gave a wrong name or password.",
     "source_job_failed": "A repository could not be fetched or indexed.",
-    "stop_forced": "The process did not stop in time, and was ended.",
     "telegram_unreachable": "Telegram did not answer at the start.",
     "telegram_webhook_failing": "Telegram cannot deliver to the webhook.",
     "telegram_webhook_foreign": "Another service has taken the bot's webhook.",

@@ -111,6 +111,8 @@ async def test_cards_are_denied_together_and_a_reply_denies_with_its_reason(bot,
 
     bot.model.on("clean the cache", run("rm -r cache"), lambda call: call.tool_results[0])
     card = await ask(topic, "clean the cache", "To deny it with a reason, reply")
+    await bot.install.idle()
+    await bot.install.sql("DELETE FROM sent_messages WHERE message_id = $1", card.id)  # as if unconfirmed
     topic.say("use make clean instead", reply_to=card)
     assert "rejected permission" in (await answer(topic, "feedback: use make clean instead")).text
     await shows(topic, card, "✗ Denied: use make clean instead")

@@ -41,6 +41,8 @@ def sample(column):
     declared = model.c[column.name].type if model is not None and column.name in model.c else None
     if isinstance(declared, sa.Enum):
         return declared.enums[-1]
+    if column.name == "parked_at":  # a start would try the job again
+        return None
     if column.table.name == "keys_in_use" and column.name == "key_id":
         return next(iter(Vault(lambda: [KEY]).key_ids))
     return _SAMPLES[dict if isinstance(column.type, sa.JSON) else column.type.python_type]
