@@ -89,7 +89,7 @@ class Ledger:
                 await effects.renew(tx, list(self._held))
 
     async def mark_abandoned(self) -> None:
-        """A reservation is normally found by its activity's retry. This finds those that have none."""
+        """Marks as unknown the expired reservations that no activity's retry has come back to."""
         async with self._db.transaction() as tx:
             await effects.mark_abandoned(tx, grace=timedelta(minutes=5))
 
@@ -112,7 +112,7 @@ class Ledger:
     async def _reserve(
         self, intent: Intent[T], admit: Admit, record: Record[T] | None
     ) -> Effect | Outcome[T]:
-        """A reservation of our own, or else the outcome of whoever holds the key."""
+        """Reserves the key. If another attempt holds it, waits for that attempt and returns its outcome."""
         pause = _FIRST_POLL_SECONDS
         while True:
             try:
@@ -136,7 +136,7 @@ class Ledger:
     async def _settle(
         self, intent: Intent[T], own: Effect | None, outcome: Outcome[T], record: Record[T] | None
     ) -> Outcome[T]:
-        """Outlasts a restart of PostgreSQL, because this is the only copy of the outcome."""
+        """Records the outcome, retrying through a PostgreSQL restart because this is its only copy."""
         for _ in range(_RECORD_ATTEMPTS):
             try:
                 return await self._settle_once(intent, own, outcome, record)

@@ -1,4 +1,4 @@
-"""Takes GitHub's webhooks. Nothing is read from a body until its signature has been checked."""
+"""Receives GitHub's webhooks. Nothing is read from a body until its signature is verified."""
 
 from fastapi import APIRouter, HTTPException, Request, Response
 

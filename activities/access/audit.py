@@ -58,9 +58,9 @@ def audit(
     /,
     **detail: object,
 ) -> None:
-    """Call it after the change. `action` reads like "member.removed".
+    """Adds an entry to the audit log. Call it after the change.
 
-    A member's entry goes to the workspace that they act in.
+    `action` reads like "member.removed". A member's entry goes to the workspace that they act in.
     """
     entry = AuditEntry(
         workspace_id=workspace_id,
@@ -82,7 +82,10 @@ def audit(
 
 
 def _about(subject: Row) -> dict[str, JsonValue]:
-    """A person's name is left out: it is looked up when the entry is read, so that erasing it works."""
+    """The columns that identify the entry's subject.
+
+    A person's name is left out: it is looked up when the entry is read, so that erasing it works.
+    """
     values = instance_state(subject).dict
     names = _REFERRING if values.get("user_id") else (*_NAMING, *_REFERRING)
     about = {name: values[name] for name in names if values.get(name)}

@@ -10,7 +10,10 @@ def _titles_seen(_: Desk) -> dict[int, str]:
 
 
 async def keep_names(said: MessageContext) -> bool:
-    """It makes a query only for a changed name, and for a title that is new to this process."""
+    """Stores the sender's name and the group's title if they have changed.
+
+    It makes a query only for a changed name, and for a title that is new to this process.
+    """
     if said.member is None:
         return False
     if (said.member.name, said.member.username) != (said.sender.name, said.sender.username):

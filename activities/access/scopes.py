@@ -37,7 +37,7 @@ class Caller:
 
 @dataclass(frozen=True)
 class DeploymentScope(Caller):
-    """The operator who manages the deployment. That shows them no workspace which they were not given."""
+    """The operator who manages the deployment. This gives no access to other operators' workspaces."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,11 @@ from models.workspaces.tables import DEFAULT_SLUG
 
 
 async def refuse_stranger(exchange: UpdateContext) -> None:
-    """The admins of the group's workspace can then admit them, or in private those of the default one."""
+    """Refuses someone who is not a member, and records their access request.
+
+    The admins of the group's workspace can then admit them; for a private chat, those of the default
+    workspace.
+    """
     tx, address, sender = exchange.tx, exchange.address, exchange.sender
     if address.is_private:
         default = await workspaces.by_slug(tx, DEFAULT_SLUG)

@@ -1,1 +1,1 @@
-"""The one approval: a card, a tap, and an action that is carried out once."""
+"""Approvals: a card with buttons, and an action that runs once after a person approves it."""

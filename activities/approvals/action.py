@@ -14,7 +14,7 @@ P = TypeVar("P", bound=Frozen)
 
 @dataclass(frozen=True)
 class Card:
-    """Markdown. The two must show all that the payload holds: nobody approves what they cannot see."""
+    """The Markdown of an approval card. It must show everything that the payload holds."""
 
     question: str
     details: str
@@ -35,7 +35,7 @@ class Failed:
 
 @dataclass(frozen=True)
 class NotYet:
-    """The action is asked again for a while. Then `text` is told."""
+    """The action could not finish yet. It is retried for a while, and then the person is sent `text`."""
 
     text: str
     uncertain: bool = False  # it may have happened, so the person can have it checked again

@@ -96,7 +96,7 @@ async def withdraw(desk: Desk, tx: Tx, approval: Approval, why: str) -> None:
 
 
 async def withdraw_without_access(desk: Desk, tx: Tx, approval: Approval) -> None:
-    """For a member or a group that is removed. The card's new text holds nothing of the workspace."""
+    """Rejects the approval of a removed member or group. The card's new text reveals nothing private."""
     approval.state, approval.decided_at, key = ApprovalState.REJECTED, now(), _card_key(approval)
     await desk.outbox.post(tx, f"{key}:withdrawn", approval.address, _WITHDRAWN, revises=key)
     await desk.jobs.nudge(tx, JobKind.APPROVAL, approval.id)

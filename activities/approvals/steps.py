@@ -86,7 +86,10 @@ class ApprovalActivities(Activities):
 
 
 async def _check_unless_acted(tx: Tx, approval: Approval) -> None:
-    """Once the call has gone out, a pause cannot undo it, and all that is left is to say how it went."""
+    """Checks the requester's access, unless the action's call was already sent.
+
+    After that a pause cannot undo it, and its outcome must still be reported.
+    """
     if not await effects.has_acted(tx, approval.id):
         await check_access(tx, approval.actor)
 

@@ -124,7 +124,10 @@ async def download(desk: Desk, attachment: Attachment) -> bytes:
 
 
 def _audio_name(attachment: Attachment) -> str:
-    """Providers go by the suffix. A voice message has no name, and is usually Opus in Ogg."""
+    """A file name for a recording, because providers detect the format by its suffix.
+
+    A voice message has no name, and is usually Opus in Ogg.
+    """
     named = PurePosixPath(attachment.name or "").suffix.lower()
     suffix = named if named[1:].isalnum() else _AUDIO_SUFFIXES.get(attachment.media_type or "", ".ogg")
     return "audio" + suffix.replace(".opus", ".ogg")

@@ -102,7 +102,7 @@ async def _propose(
 
 
 async def _can_run(scope: Scope, automation: Automation) -> bool:
-    """A run by hand tries a lost destination again."""
+    """Whether the automation can be run manually now. A manual run retries a lost destination."""
     if automation.plan.when is None or await automations.open_occurrences(scope.tx, automation):
         return False
     return await block_on(scope.tx, automation) in (None, Block.DESTINATION_LOST)

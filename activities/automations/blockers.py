@@ -25,7 +25,7 @@ BY_CAUSE: dict[str | None, Block] = {
     TelegramCause.TOPIC_GONE: Block.DESTINATION_LOST,
     TelegramCause.NO_RIGHTS: Block.DESTINATION_LOST,
 }
-# Only trying finds these out: a budget can be too small for a call, and GitHub can withdraw access.
+# Found only by running: a budget can be too small for a call, and GitHub can withdraw access.
 _FOUND_BY_TRYING = (Block.BUDGET_EXHAUSTED, Block.REPOSITORY_LOST)
 
 
@@ -50,7 +50,10 @@ async def block_to_show(tx: Tx, automation: Automation) -> Block | None:
 
 
 async def _block_by_github(tx: Tx, automation: Automation) -> Block | None:
-    """It is only shown. A subscription hears nothing meanwhile, and catches up when polling works again."""
+    """The block to display while GitHub refuses the repository. It does not stop the automation.
+
+    A subscription gets no events meanwhile, and catches up when polling works again.
+    """
     repository = await tx.get(Repository, automation.repository_id) if automation.repository_id else None
     return Block.GITHUB_REFUSES if repository and repository.trouble else None
 

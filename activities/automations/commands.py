@@ -47,7 +47,7 @@ async def command(said: MessageContext) -> None:
 
 
 async def find(tx: Tx, actor: Actor, typed: str) -> Automation:
-    """Where there is only one, it needs no code."""
+    """The automation with the typed code. The code is optional if there is only one automation."""
     listed = await automations.visible(tx, actor)
     matches = [each for each in listed if as_code(typed) in ("", each.code)]
     if len(matches) != 1:
@@ -78,7 +78,10 @@ async def _page(
     tapped: Automation | None = None,
     verb: str = "",
 ) -> tuple[str, Keyboard]:
-    """A deleted automation keeps its row, so that no other's button moves under a second tap."""
+    """The text and buttons of one page of /automations.
+
+    A deleted automation keeps its row, so that no other's button moves under a second tap.
+    """
     entries, keyboard = [], []
     for automation in listed[start : start + _PAGE]:
         if automation is tapped and verb == _CONFIRM:
@@ -135,7 +138,10 @@ async def _tap(tapped: CallbackContext) -> str:
 
 
 def _start_of(listed: Sequence[Automation], automation: Automation, start: int) -> int:
-    """The page keeps showing the tapped automation, even if deletions on other pages have shifted it."""
+    """The index at which the page starts.
+
+    The page keeps showing the tapped automation, even if deletions on other pages have shifted it.
+    """
     position = next((index for index, each in enumerate(listed) if each is automation), start)
     return start if start <= position < start + _PAGE else position
 

@@ -18,7 +18,7 @@ from models.rows import now
 async def run(
     desk: Desk, tx: Tx, by: Author, automation: Automation, missed: Occurrence | None = None
 ) -> None:
-    """Works while it is paused too, and leaves its next time as it is."""
+    """Runs the automation now, even if it is paused. Its next scheduled time does not change."""
     if automation.plan.when is None:
         raise Conflict("A subscription posts when something happens, so there is nothing to run.")
     if automation.blocked is Block.DESTINATION_LOST:
@@ -44,7 +44,7 @@ async def pause(desk: Desk, tx: Tx, by: Author, automation: Automation) -> None:
 
 
 async def resume(desk: Desk, tx: Tx, by: Author, automation: Automation) -> None:
-    """The times that passed meanwhile are not made up for, but the next recap covers them."""
+    """Ends the pause. Runs that were due meanwhile are skipped, but the next recap covers their period."""
     if automation.paused and automation.plan.when:
         if (next_at := automation.plan.when.after(now())) is None:
             raise Conflict("Its only time has passed. You can run it now, or delete it.")

@@ -168,7 +168,7 @@ async def _commit(actor: Actor, proposal: Proposal, tx: Tx) -> None:
 
 
 def _start_of(plan: Plan, next_at: datetime | None) -> datetime:
-    """A first recap covers what it would have if the schedule had always been there."""
+    """The start of the first period to cover: for a schedule, the time at which it would last have run."""
     moment = now().replace(microsecond=0)  # GitHub counts in seconds
     return (plan.when.before(next_at) or moment - _FIRST_RECAP) if plan.when and next_at else moment
 

@@ -21,7 +21,10 @@ _LISTED_WHEN_FINISHED = timedelta(days=7)
 
 
 async def fire_due(desk: Desk) -> None:
-    """It is throttled, because many schedules share a time such as 09:00, and would delay questions."""
+    """Starts every automation that is due.
+
+    It is throttled, because many schedules share a time such as 09:00, and would delay questions.
+    """
     throttle, began = Throttle(), now()
     while await _fire_next(desk, began):
         await throttle.pause()
@@ -50,7 +53,7 @@ async def open_occurrence(
     by_hand: bool = False,
     queued_seconds: int = 0,
 ) -> Occurrence | None:
-    """None if that instant has had its occurrence."""
+    """Creates an occurrence and starts its workflow. None if one already exists for that time."""
     occurrence = Occurrence(
         id=occurrence_id(automation.id, due),
         **columns_of(automation.actor),

@@ -79,7 +79,10 @@ class OccurrenceActivities(Activities):
 
     @contextlib.asynccontextmanager
     async def _open(self, ref: Ref, only: OccurrenceState | None = None) -> AsyncIterator[_Held]:
-        """No occurrence once it has ended or moved on, which fences out a worker that was too slow."""
+        """Opens a transaction and locks the occurrence.
+
+        Yields None for it once it has ended or left the state `only`, so that a late worker changes nothing.
+        """
         async with self.desk.db.transaction() as tx:
             automation, occurrence = await automations.lock_occurrence(tx, ref.id)
             is_open = occurrence and not occurrence.ended_at and only in (None, occurrence.state)

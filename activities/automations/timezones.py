@@ -24,7 +24,7 @@ _IN_GROUPS = " Here that sets the group's if you are an admin; `/timezone me Ber
 
 
 async def zone_for(tx: Tx, actor: Actor) -> str | None:
-    """The group's, or else the person's, or else one that an operator chose for the workspace."""
+    """The time zone that applies: the group's, else the person's, else the workspace's if one was set."""
     if not actor.address.is_private and (group := await automations.group_zone(tx, actor.address.chat_id)):
         return group.zone
     member = await workspaces.member(tx, actor.workspace_id, actor.user_id)

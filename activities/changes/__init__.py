@@ -1,1 +1,1 @@
-"""Chores, reviews and merges on GitHub: one tool, one card, and one ledger effect for each change."""
+"""Changes on GitHub, such as labels, reviews and merges: one tool, one card, and a ledger effect for each."""

@@ -41,7 +41,10 @@ async def _writer_or_refusal(desk: Desk, approval: Approval, changes: Changes) -
 def _obstacle(
     writer: Writer, approval: Approval, change: Change, earlier: list[Outcome[Made]]
 ) -> CallFailed | None:
-    """`earlier` are the outcomes of the card's earlier changes to the same issue."""
+    """Why the change must not be sent now, or None.
+
+    `earlier` are the outcomes of the card's earlier changes to the same issue.
+    """
     if approval.checks:  # Check again can come days later, and only looks
         return Refused(ChangeCause.NOT_SENT)
     if cause := writer.refusal(change):
@@ -74,7 +77,7 @@ async def _make(
 async def _refuse(
     desk: Desk, intent: Intent[Made], obstacle: CallFailed, write: ChangeWrite | None = None
 ) -> Outcome[Made]:
-    """Still asks the ledger, because an earlier attempt may have gone out before the obstacle arose."""
+    """Refuses a change through the ledger, since an earlier attempt may already have made it."""
 
     async def admit(tx: Tx, effect: Effect) -> None:
         raise obstacle

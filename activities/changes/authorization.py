@@ -86,7 +86,7 @@ class Writer:
         return found.session
 
     async def admit(self, tx: Tx, kind: ChangeKind) -> None:
-        """For the ledger's reservation: what an admin can withdraw at any moment."""
+        """Rechecks, in the ledger's reservation, the permissions that an admin can withdraw at any time."""
         await check_repository(tx, self.actor, self.access.repository.id)
         if self.own is None and not (await check_access(tx, self.actor)).administers:
             raise Refused(ChangeCause.NEEDS_ADMIN)

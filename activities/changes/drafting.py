@@ -212,7 +212,7 @@ def _problem(cause: str) -> Problem:
 
 
 def _chosen(value: str, among: Sequence[str], what: str) -> list[str]:
-    """A label can hold a comma itself."""
+    """The options that a comma-separated value names. The whole value is tried first: it may be a label."""
     words = (
         [value]
         if value.casefold() in map(str.casefold, among)

@@ -44,7 +44,7 @@ class ChangeWrite:
     marker: str  # for a review under a shared name, which must not pass for its owner's own words
 
     async def make(self, session: GitHubSession) -> Made:
-        """Reads first, so that it acts on what the card showed and nothing else."""
+        """Makes the change. It reads GitHub first, so that it acts only on what the card showed."""
         if await self.is_made():
             return Made(already=True)
         if self.change.kind.needs_pull:
@@ -114,7 +114,7 @@ class ChangeWrite:
         return issue.state == ("closed" if kind is ChangeKind.CLOSE else "open")
 
     async def _change_issue(self, session: GitHubSession) -> Issue | None:
-        """The issue afterwards, where GitHub can accept the call and yet ignore it."""
+        """Changes an issue. Returns the updated issue for changes that GitHub may silently ignore."""
         change, at = self.change, (session, self._name, self.change.number)
         match change.kind:
             case ChangeKind.LABEL | ChangeKind.UNLABEL:
@@ -162,7 +162,7 @@ class ChangeWrite:
                 await changes.submit_review(*at, _REVIEWS[change.kind][0], change.head, self._body)
 
     async def _check_mergeable(self, pull: PullRequest) -> None:
-        """GitHub would let an admin's token past the protection, so that is refused here."""
+        """Raises unless the pull request may be merged. GitHub itself lets an admin bypass protection."""
         if (cause := merge_obstacle(pull)) is ChangeCause.MERGEABILITY_UNKNOWN:
             raise NotSent(cause, retry_after=_LOOK_AGAIN_SECONDS)
         if cause:

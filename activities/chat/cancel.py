@@ -23,14 +23,17 @@ async def cancel(said: MessageContext) -> None:
 
 
 async def stop_draft(desk: Desk, tx: Tx, stop: Stop) -> None:
-    """A private chat's id is its user's, so only that user can have pressed it."""
+    """Handles the Stop button of a draft.
+
+    A private chat's id is its user's, so only that user can have pressed it.
+    """
     for run in await _unfinished(tx, stop.address.chat_id, stop.address):
         if draft_id(run) == stop.draft_id:
             await stop_run(desk, tx, run)
 
 
 async def stop_run(desk: Desk, tx: Tx, run: Run) -> bool:
-    """False if it was too late."""
+    """Cancels a run, or withdraws its unsent answer. False if it is too late for either."""
     current = await tx.lock(Run, run.id)
     if current is None:
         return False
@@ -53,7 +56,10 @@ async def _unfinished(tx: Tx, user_id: int, address: Address) -> list[Run]:
 
 
 async def _withdraw_answer(tx: Tx, run: Run) -> bool:
-    """Parts that have left cannot be called back, and then the answer stays in the conversation."""
+    """Cancels the delivery of an unsent answer. False if there is none.
+
+    If some parts were already sent, the answer stays in the conversation.
+    """
     delivery = await deliveries.lock_unsent_answer(tx, run.id)
     if delivery is None:
         return False

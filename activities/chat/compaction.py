@@ -25,7 +25,7 @@ _OUTPUT_TOKENS = 4000
 
 
 async def compact(desk: Desk, past: ThreadHistory, count: int, call: ModelCall, limit: int) -> ThreadHistory:
-    """Folds the first `count` rounds, or as many of them as the model managed."""
+    """Replaces the first `count` rounds with a summary, or fewer of them if a model call fails."""
     length = min(_LONGEST_SUMMARY, limit // 3)
     for part in list(_parts(past.rounds[:count], room=limit * 3 // 2))[-_MOST_CALLS:]:
         outcome = await ask_model(desk, _summarizing(call, past, part, length))

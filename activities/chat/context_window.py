@@ -91,7 +91,10 @@ def _too_long(outcome: Outcome[Completion]) -> bool:
 async def _shorten(
     desk: Desk, past: ThreadHistory, own: Sequence[Turn], call: ModelCall, window: Window
 ) -> tuple[ThreadHistory, ModelCall]:
-    """Compacts, then cuts what tools returned, and only then leaves the past out. Never the question."""
+    """Shrinks the prompt to fit the window.
+
+    It summarizes old rounds, then cuts tool results, then drops history. The question is never cut.
+    """
     fixed = tokens_of([*replace(past, rounds=(), digest=()).turns(), *own], call.tools)
     if count := _worth_folding(past, window, room=window.compact_at - fixed):
         plain = replace(call, cache_key=None, note="", final_because=None, may_be_final=False)
@@ -108,7 +111,10 @@ async def _shorten(
 
 
 def _worth_folding(past: ThreadHistory, window: Window, room: int) -> int:
-    """All but the last rounds that fill a quarter of the room; none if a summary would save too little."""
+    """How many of the oldest rounds to summarize: 0 if that would save too little.
+
+    The latest rounds are kept, up to a quarter of `room`.
+    """
     sizes = [tokens_of(past.replay(each)) for each in past.rounds]
     left = room // 4
     count = len(sizes) - sum((left := left - size) >= 0 for size in reversed(sizes[-_KEPT_ROUNDS:]))
@@ -116,7 +122,10 @@ def _worth_folding(past: ThreadHistory, window: Window, room: int) -> int:
 
 
 async def _note_refusal(desk: Desk, run: Run, limit: int | None) -> str:
-    """A refused key stays refused, so the step takes a new one, which a repeat of the activity finds too."""
+    """Records that the prompt was refused as too long, and returns a new ledger key for the retry.
+
+    The old key stays refused. The new one follows from stored state, so a repeated activity finds it too.
+    """
     run.overflows += (run.step,)
     async with desk.db.transaction() as tx:
         if stored := await tx.lock(Run, run.id):

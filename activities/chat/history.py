@@ -1,9 +1,8 @@
 """A thread's history, as the turns that precede a run's question.
 
-All that comes before a run's question. Until it is compacted, a thread's past only ever grows at its end.
-
-Nothing here reads the clock. Each note has a fixed place, in front of the first question asked after it, so a
-new memory or a new day adds bytes and changes none.
+Until it is compacted, the history only grows at its end. Nothing here reads the clock, and each note has a
+fixed place, in front of the first question asked after it. So a new memory or a new day adds to the prompt
+without changing its earlier bytes.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -67,7 +66,7 @@ class ThreadHistory:
         return [*_lines(ours, _NOTES_AT_START), *summary]
 
     def _news(self, since: datetime, until: datetime) -> list[str]:
-        """What this thread recorded itself is in its own turns already."""
+        """Lines for a new date and for notes added in this period, except those that this thread recorded."""
         new = [note for note in self.notes if since < self._known_at(note) <= until]
         others = [n for n in new if n.kind is not NoteKind.RELATED and n.thread_id != self.thread.id]
         day = [f"The date is now {until:%A %Y-%m-%d} (UTC)."] if until.date() != since.date() else []
@@ -88,7 +87,10 @@ def with_results(calls: Sequence[Turn], results: Iterable[ToolResult]) -> list[T
 
 
 def with_distinct_ids(turns: Iterable[Turn]) -> Iterator[Turn]:
-    """Some providers number each reply's calls from zero, and others refuse a conversation that does."""
+    """The turns, with repeated tool call ids renamed.
+
+    Some providers number each reply's calls from zero, and others refuse a conversation that does.
+    """
     used: set[str] = set()
     renamed: dict[str | None, str] = {}
     for turn in turns:
@@ -120,11 +122,11 @@ def _shortened(earlier: Round, limit: int) -> list[Turn]:
 
 
 def _lines(notes: Iterable[Note], room: int) -> list[str]:
-    """As many as fit, taken in the order given and shown oldest first."""
+    """The lines of as many notes as fit in `room`, chosen in the given order and shown oldest first."""
     shown = [note for note in notes if (room := room - len(note.line)) >= 0]
     return [note.line for note in sorted(shown, key=lambda note: note.id)]
 
 
 def _background(lines: Sequence[str]) -> list[Turn]:
-    """It is not in the system prompt, which a model takes for authority."""
+    """Background notes as a user turn. In the system prompt, a model would take them for instructions."""
     return [Turn(role="user", text="\n".join([_BACKGROUND, *lines])), _NOTED] if lines else []

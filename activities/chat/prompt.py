@@ -68,7 +68,7 @@ async def _system(desk: Desk, tx: Tx, run: Run) -> str:
 
 
 def _asker(name: str, zone: str | None) -> str:
-    """The name is quoted, because people choose their own."""
+    """The prompt's sentence about who is asking. The name is quoted, because people choose their own."""
     who = f"The person asking is called {name!r}. " if name else ""
     return who + (f"Their time zone is {zone}." if zone else "Their time zone is not set.")
 
@@ -81,7 +81,11 @@ def _without_retried(rounds: Sequence[Round], run: Run) -> list[Round]:
 async def _results(
     tx: Tx, run: Run, rounds: Sequence[Round], reachable: set[UUID]
 ) -> defaultdict[UUID, list[ToolResult]]:
-    """What tools showed to someone else, or while more repositories were in reach, is not shown again."""
+    """The tool results to include in the prompt, by run.
+
+    Those of another person's runs, or of runs that could read a repository that is now inaccessible, are left
+    out.
+    """
     own = [each.run for each in rounds if each.run.user_id == run.user_id]
     own = [each for each in own if reachable.issuperset(each.repositories)]
     with_tools = [each.id for each in [*own, run] if each.step]
@@ -92,7 +96,7 @@ async def _results(
 
 
 async def _calls(desk: Desk, tx: Tx, run: Run) -> list[Turn]:
-    """The model's own turns come from the ledger, where their reasoning is kept encrypted."""
+    """The model's earlier turns in this run, from the ledger, which keeps their reasoning encrypted."""
     completions = await desk.ledger.recall(tx, Completion, [run.call_key(step) for step in range(run.step)])
     if completions:
         run.calls = tuple(each.turn.model_copy(update={"reasoning": None}) for each in completions)

@@ -52,7 +52,7 @@ def add_context(question: Message, text: str) -> None:
 
 
 async def open_pieces(said: MessageContext, run: Run) -> None:
-    """Marks the run as one that has more to wait for or to read, if it is."""
+    """Makes the run wait for the rest of its question, if the message has files or may be continued."""
     message = said.message
     borrowed = message.replied_to and message.replied_to.attachment
     if not (message.attachment or borrowed or may_continue(message)):
@@ -106,7 +106,7 @@ async def reopen(said: MessageContext, run: Run, question: Message) -> None:
 
 
 async def keep_loose(said: MessageContext) -> None:
-    """An album of files has its caption on the last one, which may yet address the bot."""
+    """Stores an album item that is not addressed to the bot, since a later item's caption may be."""
     if said.message.album_id:
         await said.tx.insert(_piece(said, None))
 
@@ -128,7 +128,7 @@ async def apply_edit(desk: Desk, tx: Tx, message: Incoming) -> None:
 
 
 def _continues(earlier: list[Piece], said: MessageContext) -> bool:
-    """Words right behind forwards that came without any are their comment."""
+    """Whether the message continues the earlier pieces, or is the comment on forwards just sent."""
     uncommented = all(piece.borrowed for piece in earlier)
     is_comment = uncommented and sent_together(earlier[-1].sent_at, said.message.sent_at)
     return is_comment or earlier[-1].is_followed_by(said.message)

@@ -1,4 +1,4 @@
-"""Steers a run to an answer: points out repeated calls, ends circling, and gives a bad reply a second try."""
+"""Steers a run to an answer: flags repeated tool calls, stops loops, and retries an unusable reply once."""
 
 import json
 from collections.abc import Sequence

@@ -102,7 +102,7 @@ class ChatActivities(Activities):
 
     @contextlib.asynccontextmanager
     async def _open_run(self, run_id: UUID) -> AsyncIterator[tuple[Tx, Run | None]]:
-        """None once it has ended, which fences out a worker that was too slow."""
+        """Locks the run in a new transaction. Yields None once it has ended, so a late worker stops."""
         async with self.desk.db.transaction() as tx:
             run = await tx.lock(Run, run_id)
             if run and run.ended_at:  # a Stop does not see a call whose reservation is still being committed
@@ -110,7 +110,7 @@ class ChatActivities(Activities):
             yield tx, None if run is None or run.ended_at else run
 
     async def _gathered(self, run_id: UUID, changed: asyncio.Event) -> Run | None:
-        """The run, begun, once no more pieces are expected. None if it has nothing left to read."""
+        """Waits for the question's last pieces, then begins the run. None if there is nothing to read."""
         while True:
             changed.clear()
             async with self._open_run(run_id) as (tx, run):
@@ -135,7 +135,7 @@ class ChatActivities(Activities):
         return True
 
     async def _has_answer(self, tx: Tx, run: Run) -> bool:
-        """One that was paid for just before a crash is still given, however long the restart took."""
+        """Whether the ledger already holds the answer. If so it is delivered, even after the deadline."""
         recorded = await self.desk.ledger.recall(tx, Completion, [run.call_key(run.step)])
         return any(not completion.turn.tool_calls for completion in recorded)
 

@@ -74,7 +74,7 @@ class StreamingAnswer:
             self._grown.set()
 
     async def stream_until(self, interruption: Callable[[], Awaitable[object]]) -> None:
-        """Lasts as long as the model's stream. Text that is already whole is not worth a draft."""
+        """Marks the answer as streaming until `interruption` ends. A finished text gets no draft."""
         self._streaming = True
         try:
             await interruption()
@@ -82,7 +82,7 @@ class StreamingAnswer:
             self._streaming = False
 
     async def open(self) -> None:
-        """The first sign of life, without waiting for a worker. If it is shed, the worker makes up for it."""
+        """Shows the first draft or typing indicator at once. If rate limits drop it, the worker sends it."""
         self._screen.opening = asyncio.current_task()
         with contextlib.suppress(Refused):
             if await self._pacer.spare(BestEffortCall.STATUS, self._run.chat_id, self._check_first_in_line):

@@ -35,7 +35,7 @@ def label_of(attachment: Attachment) -> str:
 
 
 def expect_album(said: MessageContext) -> None:
-    """An album's other items follow the one with the command, each as a message of its own."""
+    """Remembers the command's album, whose other items arrive next as separate messages."""
     if said.message.album_id:
         said.desk.shared(_albums).append(said.message.album_id)
 
@@ -47,7 +47,7 @@ async def keep_album_item(said: MessageContext) -> bool:
 
 
 async def sent_with(said: MessageContext) -> tuple[Attachment, ...]:
-    """The message's own, its album's, and that of the message which it replies to."""
+    """The attachments of the message, of its album, and of the message that it replies to."""
     message = said.message
     found = [message.attachment, message.replied_to.attachment if message.replied_to else None]
     if message.album_id:
@@ -75,7 +75,7 @@ async def journal_with_files(
 async def _provide(
     hold: TaskAttempt, folder: WorkFolder, attachment: Attachment, number: str
 ) -> tuple[str, str | None]:
-    """What Codex is told of it, and its path if it is an image."""
+    """Hands an attachment to Codex. Returns its description for the prompt, and its path if an image."""
     task = hold.task
     try:
         if attachment.kind is AttachmentKind.VOICE:

@@ -42,7 +42,7 @@ class TaskAttempt:
 
     @classmethod
     async def take(cls, desk: Desk, task_id: UUID, stage: Stage) -> Self | None:
-        """None if the task has moved on."""
+        """Starts an attempt, which supersedes any earlier one. None if the task has left this stage."""
         async with desk.db.transaction() as tx:
             task = await tx.lock(Task, task_id)
             if task is None or task.stage is not stage:
@@ -73,7 +73,7 @@ class TaskAttempt:
         return task
 
     async def admit(self, tx: Tx, _: object = None) -> Task:
-        """For the ledger: an effect needs this to be the current attempt of a requester with access."""
+        """The check before each ledger effect: this attempt is current, and the requester has access."""
         task = await self.confirm(tx)
         await check_repository(tx, task.actor, task.repository_id)
         return task

@@ -13,7 +13,10 @@ from models.github.types import Permission, Scope
 async def access_as_writer(
     desk: Desk, actor: Actor, repository: str | UUID, scope: Scope = Scope.READ
 ) -> RepositoryAccess:
-    """With a shared token, admins write, and so does every member where the policy says so."""
+    """Access to the repository for someone who may start tasks in it.
+
+    With a shared token, admins write, and so does every member where the policy says so.
+    """
     async with desk.db.transaction() as tx:
         found = choose(await list_repositories(tx, actor), repository)
         is_open = found and found.is_shared and (await coding.rules(tx, found.id)).members_may_start

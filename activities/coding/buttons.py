@@ -18,7 +18,7 @@ _FILE_IN_CHAT = 6000
 
 
 async def allow_and_retry(tapped: CallbackContext) -> str:
-    """The button names the pause that it was shown for, so it can allow no host but those."""
+    """Allows the refused hosts and resumes the task. The button works only for its own pause."""
     if not tapped.by_admin:
         raise Problem("Only an admin of the workspace can allow that.")
     task = await tapped.tx.lock(Task, (await tapped_task(tapped)).id)

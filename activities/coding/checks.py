@@ -52,7 +52,7 @@ async def check(hold: TaskAttempt, folder: WorkFolder) -> None:
 
 
 async def _run(hold: TaskAttempt, folder: WorkFolder, commands: Sequence[str]) -> dict[CheckResult, str]:
-    """Each one's result, with its output."""
+    """Runs the check commands, and returns each result with its output."""
     ran = {}
     for command in dict.fromkeys(commands):
         await hold.step(f"$ {command}")

@@ -15,7 +15,7 @@ _MOST_CHECKS = 8
 
 
 async def note_failed_checks(hold: TaskAttempt, reach: RepositoryAccess) -> None:
-    """Before each turn. Each failure is told once."""
+    """Adds the commit's failed GitHub checks to the task's journal, each once. Called before each turn."""
     commit, failures = str(hold.task.base_commit), []
     with contextlib.suppress(Refused):  # a token that cannot read checks does not stop a task
         failures = await failed_checks(reach.session, reach.info.full_name, commit)

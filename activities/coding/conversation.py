@@ -61,7 +61,7 @@ async def _pass_on(said: MessageContext, task: Task) -> None:
 
 
 async def _add_to_proposal(said: MessageContext, approval_id: UUID) -> bool:
-    """False unless the reply is to the card of a task that has not started yet."""
+    """Handles a reply to a task's approval card. False if it replies to some other card."""
     approval = await said.tx.get(Approval, approval_id)
     if not (
         approval
@@ -82,7 +82,7 @@ async def _add_to_proposal(said: MessageContext, approval_id: UUID) -> bool:
 
 
 async def _once_started(said: MessageContext, approval: Approval) -> Task:
-    """A reply can overtake the start that a tap has just set off."""
+    """Waits briefly for an approved task to exist, since a reply can arrive before it has started."""
     for _ in range(_START_SECONDS * 4):
         if task := await coding.behind(said.tx, approval.id):
             return task
@@ -143,7 +143,7 @@ async def status(said: MessageContext) -> Sequence[str]:
 
 
 async def cancel(desk: Desk, tx: Tx, task: Task) -> None:
-    """The attempt that holds the task hears of it at once, and its sandbox and key end with it."""
+    """Cancels the task. A running attempt is notified at once, which ends its sandbox and proxy key."""
     if task.ended_at:
         raise Conflict("This task is already over.")
     if task.push_begun or not task.result_told:
@@ -161,7 +161,7 @@ async def _cancel(exchange: UpdateContext, task: Task) -> None:
 
 
 async def _give(exchange: UpdateContext, task: Task, words: str, sent: Sequence[Attachment] = ()) -> str:
-    """Returns the acknowledgement."""
+    """Adds a person's input to the task, and returns the acknowledgement to show them."""
     working, sender = task.stage.is_working, exchange.sender
     await tasks.note(
         exchange.tx,
@@ -178,7 +178,10 @@ async def _give(exchange: UpdateContext, task: Task, words: str, sent: Sequence[
 
 
 async def _as_writer(exchange: UpdateContext, task: Task) -> Task:
-    """The task, locked. Its requester's own access is checked by each stage."""
+    """Checks that the sender may write to the repository, and locks the task.
+
+    The requester is not checked here, because each stage does that.
+    """
     if exchange.sender.id != task.user_id:
         if not exchange.unhurried:
             raise Deferred
@@ -207,7 +210,7 @@ async def _task_behind(said: MessageContext, subject_id: UUID) -> Task | None:
 
 
 async def _delivery_of(said: MessageContext, message: RepliedTo) -> Delivery | None:
-    """Telegram never told us the id of a message that it did not confirm, so that is known by its text."""
+    """The delivery that a message came from. An unconfirmed one has no id, so it is matched by text."""
     by_id = partial(deliveries.by_message, said.tx, said.address.chat_id, message.message_id)
     if (known := await by_id()) or message.author_id != said.desk.telegram.bot_id:
         return known

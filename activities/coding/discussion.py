@@ -25,7 +25,10 @@ _ROOM = 40_000
 
 
 async def is_entitled(desk: Desk, tx: Tx, repository: Repository, account: Account) -> bool:
-    """With the App, a member who may write. With a shared token, whoever GitHub lets write."""
+    """Whether a GitHub account may give instructions to a task.
+
+    With the App, a member who may write. With a shared token, whoever GitHub lets write.
+    """
     if account.is_bot:
         return False
     if repository.is_shared:
@@ -62,7 +65,7 @@ async def read_discussion(
 
 
 async def _written_on(reach: RepositoryAccess, issue: Issue) -> list[AuthoredContent]:
-    """By people, in the order of writing."""
+    """The comments and reviews that people wrote on an issue or pull request, oldest first."""
     where = reach.session, reach.info.full_name, issue.number
     dated: list[tuple[datetime, AuthoredContent]] = [(c.created_at, c) async for c in list_comments(*where)]
     if issue.is_pull:

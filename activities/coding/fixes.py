@@ -16,7 +16,10 @@ from models.text.shorten import cut, cut_line
 async def start_fix(
     desk: Desk, tx: Tx, key: str, actor: Actor, repository: Repository, pull: PullRequest, request: str
 ) -> None:
-    """Does nothing on a task's own pull request, where the same comment is already an input."""
+    """Starts a task that fixes a pull request.
+
+    Does nothing on a task's own pull request, where the same comment is already an input.
+    """
     for other in await coding.open_in_repository(tx, repository.id):
         if other.pull and other.pull.number == pull.number:
             if other.fix_of and other.key != key:

@@ -32,7 +32,10 @@ class TeamGuidance:
 
 
 async def guidance_for(tx: Tx, actor: Actor, *, asked_in_person: bool = True) -> TeamGuidance:
-    """Codex's work is published, so a private instruction goes with it only if its owner has said so."""
+    """The instructions and skills to give to Codex.
+
+    Codex's work is published, so a private instruction goes with it only if its owner has said so.
+    """
     in_force = await instructions.in_force(tx, actor)
     in_force.sort(key=lambda each: each[0].reach is not InstructionScope.WORKSPACE)
     private = [guidance.id for guidance, _ in in_force if guidance.reach is InstructionScope.PERSONAL]

@@ -120,7 +120,10 @@ class CodingHost:
         return Egress(reachable, ports, getproxies())
 
     def cache(self, repository_id: UUID, submodules: Iterable[str]) -> SetUpCache:
-        """What was built from a submodule is not given to a requester who cannot read that one."""
+        """The set-up cache for this repository and this set of readable submodules.
+
+        So what was built from a submodule never reaches a requester who cannot read it.
+        """
         readable = hashlib.sha256("\0".join(sorted(submodules)).encode()).hexdigest()[:16]
         return SetUpCache(self._caches / f"{repository_id.hex}-{readable}")
 
@@ -132,7 +135,7 @@ class CodingHost:
 
     @contextlib.asynccontextmanager
     async def folder(self, task_id: UUID) -> AsyncIterator[WorkFolder]:
-        """Waits for a free place, and for any earlier attempt to have left the folder."""
+        """The task's work folder, once this host has capacity and any earlier attempt has released it."""
         async with self._places, self._claim(task_id) as folder:
             yield folder
 
@@ -178,7 +181,7 @@ class CodingHost:
                     await folder.start_over()
 
     async def _tidy_caches(self) -> None:
-        """Removes those that are old or whose repository is gone, and all of them on a full disk."""
+        """Removes set-up caches that are old or whose repository is gone, and all of them on a full disk."""
         if not (folders := list(self._caches.glob("?" * 32 + "-*"))):
             return
         async with self._desk.db.transaction() as tx:
@@ -219,7 +222,10 @@ async def require_host(desk: Desk) -> CodingHostStatus:
 
 
 async def choose_host(desk: Desk, tx: Tx, last: str | None = None) -> str:
-    """The `last` one, while it can run Codex. Where no machine can, this one tries, and says why not."""
+    """The task queue of the machine to run Codex on: `last`, else this one, else any that can.
+
+    If none can, this machine is chosen, and then reports why it cannot.
+    """
     here = desk.host_queue(Queue.CODING)
     able = [host.queue for host in await coding.live_hosts(tx) if not host.problem]
     return next((host for host in (last, here, *able) if host and host in able), here)

@@ -135,7 +135,10 @@ async def _turn(hold: TaskAttempt, folder: WorkFolder, repository: str) -> Answe
 
 
 async def _call_model(hold: TaskAttempt, request: ModelRequest) -> bytes:
-    """`call_open` outlives a crash, and then the turn goes on only when a person says so."""
+    """Makes one of Codex's model calls.
+
+    `call_open` is stored first. If a crash leaves it set, the turn continues only when a person retries.
+    """
 
     async def admit(tx: Tx) -> None:
         task = await hold.admit(tx)
@@ -175,7 +178,10 @@ async def _close_call(hold: TaskAttempt, *, succeeded: bool = False) -> None:
 
 
 async def _opening(hold: TaskAttempt, folder: WorkFolder, session: Session) -> Message:
-    """A message's id is the number of the last entry in it, which shows how far a session has read."""
+    """The message that starts Codex's turn.
+
+    Its id is the number of the last journal entry in it, which shows how far a resumed session has read.
+    """
     async with hold.editing() as (tx, task):
         task.heard = max(
             [task.heard, *(min(int(n), task.entries) for n in session.last_heard if n.isdecimal())]

@@ -34,7 +34,10 @@ class RecordedReply(Billed):
 async def call_for_codex(
     desk: Desk, spending: MeteredCall, request: ModelRequest, *, keep: bool = False
 ) -> bytes:
-    """With `keep`, a repeat under the same key gets the same reply for free, until the ledger forgets it."""
+    """Makes a metered model call for Codex, and returns the reply's event stream.
+
+    With `keep`, a repeat under the same key gets the same reply for free, until the ledger forgets it.
+    """
 
     async def send(request: ModelRequest, number: int) -> ModelReply:
         this_try = replace(
@@ -85,7 +88,7 @@ async def _stoppable(
     size: InputSize,
     call: Callable[[Reservation], Awaitable[RecordedReply]],
 ) -> Outcome[RecordedReply]:
-    """A stream that we cut ourselves is billed by estimate, as after Stop, and leaves nobody a doubt."""
+    """Makes a metered call. If we cancel its stream, it is charged by estimate and not left unknown."""
     streaming, cancelled = asyncio.Event(), asyncio.Event()
 
     async def stream(permit: Reservation) -> RecordedReply:

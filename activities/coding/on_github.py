@@ -107,7 +107,7 @@ async def _reviewed(heard: GitHubEventContext, number: int, review: Review) -> N
 async def _is_for_task(
     heard: GitHubEventContext, writing: AuthoredContent, replies_to_us: Callable[[], Awaitable[bool]]
 ) -> bool:
-    """A turn costs money, so people's words to each other start none."""
+    """Whether a comment is addressed to the task. Comments between people must not start a paid turn."""
     name = await own_name(heard.tx, heard.repository)
     if mentions(writing.body, name):
         return _mentions_task(writing.body, name)
@@ -141,7 +141,7 @@ async def _answers_us(heard: GitHubEventContext, comment: ReviewComment) -> bool
 
 
 async def _is_ours(found: RepositoryAccess, writing: AuthoredContent) -> bool:
-    """A shared token's account also belongs to a person, so the marker is needed too."""
+    """Whether RepoDesk wrote it: by author and marker, since a shared token's account is also a person's."""
     return is_marked(writing.body) and writing.user.login.lower() == (await found.session.login()).lower()
 
 
@@ -180,7 +180,10 @@ async def _check_failed(heard: GitHubEventContext, check: CheckRun, branch: str)
 
 
 async def _propose_for_issue(heard: GitHubEventContext, number: int, by: Account, words: str) -> bool:
-    """Where the asker is not known as a member, the workspace's most senior one decides."""
+    """Proposes a task for an issue.
+
+    Where the asker is not known as a member, the workspace's most senior one decides.
+    """
     desk, tx, repository = heard.desk, heard.tx, heard.repository
     if not await is_entitled(desk, tx, repository, by):
         return False

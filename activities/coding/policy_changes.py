@@ -61,7 +61,7 @@ async def change_rules(
 
 
 async def withdraw_outdated_cards(desk: Desk, tx: Tx, policy: CodingPolicy) -> None:
-    """Those that offer to save a policy which the repository now has in another form."""
+    """Withdraws pending task cards that propose a policy other than the one now saved."""
     for approval in await coding.lock_pending(tx, policy.workspace_id, START_TASK):
         new = NewTask.model_validate_json(approval.payload)
         if new.repository_id == policy.repository_id and new.proposed_rules not in (None, policy.rules):
@@ -75,7 +75,7 @@ def secrets_of(desk: Desk, policy: CodingPolicy | None) -> Secrets:
 
 
 def store_secrets(desk: Desk, policy: CodingPolicy, changes: Mapping[str, str]) -> None:
-    """An empty value removes its secret."""
+    """Updates the policy's encrypted secrets. An empty value removes its secret."""
     if changes:
         kept = {
             name: value for name, value in {**secrets_of(desk, policy).values, **changes}.items() if value

@@ -129,7 +129,7 @@ async def propose_ci_fix(
 
 
 async def add_to_proposal(said: MessageContext, approval: Approval) -> None:
-    """A reply to a card that still waits. An approval binds its exact content, so a new card replaces it."""
+    """Adds a reply to a pending proposal. An approval binds exact content, so a new card replaces it."""
     if said.sender.id != approval.user_id:
         raise Problem("That task has not started, and only the person who asked can add to it.")
     new = NewTask.model_validate_json(approval.payload)
@@ -151,7 +151,7 @@ async def add_to_proposal(said: MessageContext, approval: Approval) -> None:
 
 
 async def start(desk: Desk, tx: Tx, key: str, actor: Actor, new: NewTask) -> None:
-    """A second start under the same key does nothing."""
+    """Creates the task and starts it. A second call with the same key does nothing."""
     if await coding.by_key(tx, key):
         return
     if (rules := new.proposed_rules) and not await adopt_rules(tx, actor, new.repository_id, rules):

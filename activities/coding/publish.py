@@ -68,7 +68,7 @@ async def publish(hold: TaskAttempt, folder: WorkFolder) -> None:
 
 
 async def _push_patch(hold: TaskAttempt, reach: RepositoryAccess, folder: WorkFolder) -> bool:
-    """False if the task went another way: to an approval, or back onto newer commits."""
+    """Commits and pushes the patch. False if it first needs an approval, or a move onto newer commits."""
     async with hold.editing() as (tx, task):
         base, patch, origin = str(task.base_commit), await coding.patch(tx, task.id), folder.origin
     if not folder.is_prepared(task.prepared):
@@ -119,7 +119,10 @@ async def _push_patch(hold: TaskAttempt, reach: RepositoryAccess, folder: WorkFo
 
 
 async def _tip_with_other_workflows(task: Task, reach: RepositoryAccess, origin: Origin) -> str | None:
-    """GitHub takes a new branch whose workflow files are out of date for one that changes them."""
+    """The base branch's tip, if its workflow files have changed since the task's base commit.
+
+    GitHub treats a new branch with outdated workflow files as one that changes them.
+    """
     if task.pull or task.result:
         return None
     tip = await origin.fetch(reach.remote, f"refs/heads/{task.base_branch}")

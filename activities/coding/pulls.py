@@ -21,7 +21,7 @@ from models.text.markdown import link, literal
 
 
 async def open_issue(hold: TaskAttempt) -> None:
-    """The work does not depend on the issue, so one that GitHub refuses or loses does not stop it."""
+    """Opens the task's issue. If GitHub refuses it or does not confirm it, the task goes on without one."""
     outcome = await _issue(hold)
     if isinstance(outcome, Released):
         value_of(outcome)
@@ -69,7 +69,7 @@ async def open_pull(hold: TaskAttempt, result: Result) -> Published:
 
 
 async def comment(hold: TaskAttempt, pull: Published, name: str, text: str) -> None:
-    """The chat is told the same, so a comment that GitHub refuses or loses is not made again."""
+    """Comments on the pull request. A failed comment is not retried, since the chat is told the same."""
     task = hold.task
     reach = await access_for_task(hold.desk, task, Scope.COMMENT)
     where, mark = (reach.session, reach.info.full_name, pull.number), marker(f"{task.id.hex}:{name}")
@@ -79,7 +79,7 @@ async def comment(hold: TaskAttempt, pull: Published, name: str, text: str) -> N
 
 
 async def end_if_closed(hold: TaskAttempt, reach: RepositoryAccess) -> bool:
-    """Does not rely on having heard of it."""
+    """Ends the task if its pull request is closed. It asks GitHub, in case the event was missed."""
     if hold.task.pull is None:
         return False
     pull = await get_pull(reach.session, reach.info.full_name, hold.task.pull.number)

@@ -1,7 +1,7 @@
 """Records each start of Codex for a task in the ledger, after checking the requester's access.
 
-Whoever holds the task and its folder knows that an earlier sandbox is dead or fenced off. So a start that a
-crash left open is written off, and nobody has to find out what became of it.
+Once an attempt holds the task and its folder, any earlier sandbox is dead or can no longer write. So a start
+that a crash left open is simply closed, without finding out its outcome.
 """
 
 import contextlib

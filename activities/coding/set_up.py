@@ -70,7 +70,10 @@ class _Failure:
 async def set_up(
     hold: TaskAttempt, folder: WorkFolder, commit: str, submodules: Mapping[str, str], *, is_default_tip: bool
 ) -> None:
-    """The folder holds exactly `commit`. Only a set-up of the default branch is kept for other tasks."""
+    """Runs the set-up commands, or restores their result from the cache.
+
+    The folder must hold exactly `commit`. Only a set-up of the default branch is cached for other tasks.
+    """
     if not (commands := hold.rules.setup):
         return
     cache = hold.desk.shared(CodingHost).cache(hold.task.repository_id, submodules)
@@ -96,7 +99,10 @@ async def set_up(
 async def install_changed_dependencies(
     hold: TaskAttempt, folder: WorkFolder, commit: str, patch: bytes
 ) -> None:
-    """The folder holds `commit` and a patch that changes manifests. New lock files join the patch."""
+    """Runs set-up again after Codex has changed a manifest.
+
+    The folder holds `commit` and a patch that changes manifests. New lock files join the patch.
+    """
     failures = await _run(hold, folder, [unfrozen(command) for command in hold.rules.setup])
     if blocked := next((failure for failure in failures if failure.allowable), None):
         raise blocked.stop()
@@ -143,13 +149,16 @@ async def _run(hold: TaskAttempt, folder: WorkFolder, commands: Sequence[str]) -
 
 
 async def _remove_secrets(hold: TaskAttempt, folder: WorkFolder) -> None:
-    """Package managers copy a token into their configuration and logs, where Codex could read it."""
+    """Deletes the files in the work folder that contain a set-up secret.
+
+    Package managers copy a token into their configuration and logs, where Codex could read it.
+    """
     if hold.secrets.values:
         await folder.remove_files_holding(hold.secrets.forms)
 
 
 async def _go_on_without(hold: TaskAttempt, failures: Sequence[_Failure]) -> None:
-    """One project of a monorepo that cannot be set up does not stop the work on the others."""
+    """Continues without the monorepo projects whose set-up failed, or raises if the task cannot."""
     broken = {folder_of(failure.command) for failure in failures}
     has_others = hold.rules.only_changed and not broken.issuperset(map(folder_of, hold.rules.setup))
     for failure in failures:

@@ -79,7 +79,7 @@ class TaskActivities(Activities):
 
     @activity.defn(name="recover_task")
     async def recover_task(self, ref: Ref) -> TaskStatus:
-        """After an attempt that crashed, or that no worker took."""
+        """Schedules a retry after an attempt that crashed, or that no worker picked up."""
         async with self.desk.db.transaction() as tx:
             if (task := await tx.lock(Task, ref.id)) and task.stage.is_working:
                 await _retry_later(self.desk, tx, task, OUR_FAULT)

@@ -63,7 +63,7 @@ async def _fetch_submodules(
 
 
 def _name_on_github(address: str, parent: Remote, reach: RepositoryAccess) -> str | None:
-    """None for any other host: an address that a repository chose is never contacted."""
+    """A submodule's owner/name on this GitHub. None for any other host, which is never contacted."""
     try:
         if address.startswith(("./", "../")):
             address = urljoin(f"{parent.clone_url}/", address)
@@ -77,7 +77,7 @@ def _name_on_github(address: str, parent: Remote, reach: RepositoryAccess) -> st
 async def _fetch(
     hold: TaskAttempt, reach: RepositoryAccess, folder: WorkFolder, name: str, commit: str
 ) -> Remote | None:
-    """With a token if the requester may read that repository, and otherwise as anyone could."""
+    """Fetches a submodule: with a token if the requester may read it, and otherwise anonymously."""
     try:
         remote = (await access_repository(hold.desk, hold.task.actor, name, scope=Scope.READ_CODE)).remote
     except Unavailable:

@@ -80,7 +80,7 @@ async def note(
 
 
 async def take_up(desk: Desk, tx: Tx, task: Task) -> None:
-    """Has a waiting task go on, or a working one look at its new inputs."""
+    """Resumes a waiting task, or notifies a working one of its new inputs."""
     if task.stage.is_waiting:
         task.retries += 1
         await spending.unpin(tx, task.id)  # it goes on with the model that is selected now
@@ -90,7 +90,7 @@ async def take_up(desk: Desk, tx: Tx, task: Task) -> None:
 
 
 async def move(desk: Desk, tx: Tx, task: Task, stage: Stage, news: str = "", keyboard: Keyboard = ()) -> None:
-    """Takes the task from whichever attempt holds it. `news` is said in a message of its own."""
+    """Moves the task to `stage`, which supersedes its attempt. `news` is sent as a separate message."""
     await _close_buttons(desk, tx, task, stage)
     was, task.stage = task.stage, stage
     task.holder, task.stumbles, task.moves, task.moved_at = None, 0, task.moves + 1, now()
@@ -117,7 +117,7 @@ async def move(desk: Desk, tx: Tx, task: Task, stage: Stage, news: str = "", key
 
 
 async def pause(desk: Desk, tx: Tx, task: Task, why: str, refused_hosts: Sequence[str] = ()) -> None:
-    """`refused_hosts` are those that set-up was refused and an admin can allow."""
+    """Pauses the task with a Retry button. An admin is offered buttons that allow `refused_hosts`."""
     task.call_open = False  # whoever retries now knows of it
     task.refused_hosts = tuple(refused_hosts)
     allow = (
@@ -131,7 +131,7 @@ async def pause(desk: Desk, tx: Tx, task: Task, why: str, refused_hosts: Sequenc
 async def say(
     desk: Desk, tx: Tx, task: Task, name: str, markdown: str, keyboard: Keyboard = (), *, silent: bool = False
 ) -> None:
-    """A reply to anything said here reaches the task."""
+    """Posts a message about the task. A reply to that message reaches the task."""
     key = f"task:{task.id}:say:{name}"
     await desk.outbox.post(
         tx,
@@ -167,7 +167,7 @@ def result_buttons(task: Task, *, may_merge: bool) -> Keyboard:
 
 
 async def _close_buttons(desk: Desk, tx: Tx, task: Task, next_stage: Stage) -> None:
-    """The notice, question or card that the task was waiting at can no longer act."""
+    """Removes the buttons of the notice, question or card that the task was waiting on."""
     status = "The task has ended." if next_stage.has_ended else "The task went on."
     if task.stage is Stage.AWAITING_APPROVAL:
         for approval in await coding.lock_pending(tx, task.workspace_id, PUBLISH_CHANGE, task.id):

@@ -31,7 +31,7 @@ async def dismiss(caller: Caller, condition_id: UUID) -> ConditionView:
 
 
 def _is_responsible(operator: Operator, condition: Condition) -> bool:
-    """For a condition that they can see."""
+    """Whether the operator is responsible for a condition that is visible to them."""
     if condition.operator_id:
         return condition.operator_id == operator.id
     return bool(condition.workspace_id) or operator.manages_deployment

@@ -44,7 +44,10 @@ async def _workspace_of(tx: Tx, condition: Condition) -> Workspace | None:
 
 
 async def _recipients(tx: Tx, condition: Condition) -> list[int]:
-    """After a set-up from the environment no operator has linked Telegram, so the owners are told."""
+    """The Telegram users to alert: the responsible operators, or else the workspace's owners.
+
+    After a set-up from environment variables, no operator has linked a Telegram account.
+    """
     linked = await conditions.responsible_user_ids(tx, condition.workspace_id, condition.operator_id)
     provider_owner = await tx.get(Operator, condition.operator_id) if condition.operator_id else None
     if linked or (provider_owner and not provider_owner.manages_deployment):
@@ -55,14 +58,14 @@ async def _recipients(tx: Tx, condition: Condition) -> list[int]:
 
 
 async def _has_budget_warning(tx: Tx, condition: Condition, user_id: int) -> bool:
-    """The refusal that began the condition has told the workspace's owners already."""
+    """Whether this user already got a budget warning from the refusal that began the condition."""
     return condition.kind is ConditionKind.BUDGET and await conditions.has_budget_warning(
         tx, condition, user_id
     )
 
 
 async def _reader(tx: Tx, condition: Condition, user_id: int) -> Actor | Address:
-    """An operator need not be a member of the workspace that they manage."""
+    """The alert's recipient: a member, or just an address, since an operator need not be a member."""
     address, workspace_id = Address(chat_id=user_id), condition.workspace_id
     if workspace_id and await workspaces.member(tx, workspace_id, user_id):
         return Actor(workspace_id=workspace_id, user_id=user_id, address=address)
@@ -70,7 +73,7 @@ async def _reader(tx: Tx, condition: Condition, user_id: int) -> Actor | Address
 
 
 async def _deliver_without_a_worker(desk: Desk, key: str) -> None:
-    """The ledger keeps a worker that starts later from sending it again."""
+    """Sends an alert from this process. The ledger keeps a worker from sending it again later."""
     async with desk.db.transaction() as tx:
         delivery = await deliveries.by_key(tx, key)
     if delivery:

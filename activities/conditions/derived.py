@@ -28,7 +28,7 @@ _PASSING = (GitHubCause.RATE_LIMIT, GitHubCause.UNREACHABLE, GitHubCause.NO_REPL
 
 
 async def refresh(tx: Tx) -> None:
-    """Writes only what has changed. It does nothing while another transaction is at it."""
+    """Recomputes the derived conditions and stores what changed. Skipped if another process is doing so."""
     if not await conditions.try_lock(tx):
         return
     stored = await conditions.stored(tx)

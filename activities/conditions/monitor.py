@@ -39,7 +39,7 @@ async def check(desk: Desk) -> None:
 
 
 async def _announce(desk: Desk, stored: list[Condition]) -> None:
-    """Telegram comes first, so that a webhook that is down delays no message."""
+    """Sends the alerts that are due. Telegram comes first, so that a dead webhook delays no message."""
     settings = desk.configured(AlertSettings)
     old_enough = now() - timedelta(seconds=settings.alert_after_seconds)
     for condition in stored:

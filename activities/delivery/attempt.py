@@ -115,7 +115,7 @@ class DeliveryAttempt:
         return await self._perform(name, send, last=last)
 
     async def _edit(self, original: str) -> Outcome[Receipt]:
-        """If it is rejected, the text goes as a new message instead."""
+        """Edits the original message. If that is rejected, the caller sends the text as a new message."""
         async with self._desk.db.transaction() as tx:
             card = await deliveries.lock_message(tx, original)
         if card is None:
@@ -211,7 +211,10 @@ class DeliveryAttempt:
         return None
 
     async def _follow_move(self, cause: str) -> bool:
-        """A worker that read its address before the group changed id finds the old one unlinked."""
+        """Follows a group to its new chat id, and returns whether it had one.
+
+        A worker that read its address before the group changed id finds the old one unlinked.
+        """
         if cause not in (TelegramCause.MIGRATED, AccessCause.GROUP_UNLINKED):
             return False
         old_id = self._delivery.chat_id

@@ -44,7 +44,7 @@ class Pacer:
         self._turn_at = self._left_at = self._spare_at = 0.0
 
     async def wait_in_line(self) -> None:
-        """Lets this process's messages ask for slots in order, and no faster than there are slots."""
+        """Waits for this message's turn to book a slot. Turns come in order, at the bot's rate limit."""
         self._turn_at = max(self._turn_at + self._limits.bot_interval, time.monotonic())
         await _sleep_until(self._turn_at)
 
@@ -60,7 +60,7 @@ class Pacer:
         return time.monotonic() + in_bot.due
 
     async def leave(self, booked: float) -> None:
-        """Waits for the slot. Commits take unequal times, which must not squeeze two messages together."""
+        """Sleeps until the booked slot, and keeps sends spaced even if their commits took unequal times."""
         self._left_at = max(self._left_at + self._limits.bot_interval, booked, time.monotonic())
         await _sleep_until(self._left_at)
 
@@ -68,7 +68,7 @@ class Pacer:
         await pacing.hold(tx, chat_id, retry_after or _UNSTATED_HOLD_SECONDS)
 
     async def note(self, chat_id: int, failure: CallFailed) -> None:
-        """A 429 for a best-effort call holds the chat like any other."""
+        """Holds back the chat after a 429, including one for a best-effort call."""
         if isinstance(failure, NotSent) and failure.cause == TelegramCause.FLOOD:
             await asyncio.shield(self._hold_now(chat_id, failure.retry_after))
 

@@ -156,7 +156,10 @@ async def _publish(desk: Desk, approval: Approval, repo: str, write: _Write) -> 
 async def _without_access(
     desk: Desk, intent: Intent[Published], text: str, problem: Problem, write: _Write
 ) -> Verdict:
-    """An earlier attempt may have gone out, and then it would be untrue to say that nothing was written."""
+    """The verdict when the repository cannot be accessed.
+
+    It checks the ledger first, since an earlier attempt may already have made the write.
+    """
     async with desk.db.transaction() as tx:
         states = {effect.state for effect in await effects.by_keys(tx, [intent.key])}
         made = await desk.ledger.recall(tx, Published, [intent.key])

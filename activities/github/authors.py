@@ -25,7 +25,7 @@ async def own_name(tx: Tx, repository: Repository) -> str:
 
 
 async def may_write(desk: Desk, repository: Repository, account: Account) -> bool:
-    """GitHub's word on an account. Everybody may read a public repository, so that would prove nothing."""
+    """Whether GitHub gives the account write access. Read access proves nothing on a public repository."""
     found = await open_without_user_check(desk, repository)
     return (await get_permission(found.session, found.info.full_name, account)).allows(Permission.WRITE)
 
@@ -41,14 +41,14 @@ async def member_has(heard: GitHubEventContext, member: Actor, permission: Permi
 
 
 async def acting_member(tx: Tx, repository: Repository) -> Actor | None:
-    """Who decides, and is charged, where no member is known to have asked."""
+    """The member who decides and is charged when the GitHub author is not a known member."""
     if user_id := await github_accounts.senior_member(tx, repository.workspace_id):
         return Actor(workspace_id=repository.workspace_id, user_id=user_id, address=Address(chat_id=user_id))
     return None
 
 
 def acknowledge(heard: GitHubEventContext, writing: AuthoredContent) -> None:
-    """On a best effort, like a typing indicator. GitHub has no reactions to a review as a whole."""
+    """Reacts to a comment with eyes, best-effort. GitHub has no reactions to a review as a whole."""
 
     async def react() -> None:
         found = await open_without_user_check(heard.desk, heard.repository, scope=Scope.COMMENT)

@@ -32,7 +32,7 @@ _AT_ONCE = 4  # a listener holds one connection and may take another, so they mu
 
 
 async def store(desk: Desk, tx: Tx, repository: Repository, events: Iterable[tuple[str, Event]]) -> None:
-    """Each event comes after the name of the listener that is to hear it."""
+    """Queues events, given as (listener name, event) pairs. Duplicates and our own writes are skipped."""
     news = partial(QueuedEvent, workspace_id=repository.workspace_id, repository_id=repository.id)
     stored = [
         await tx.insert_new(news(listener=listener, key=event.key, event=event))

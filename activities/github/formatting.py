@@ -58,7 +58,7 @@ def issue_text(item: IssueOrPull) -> str:
 
 
 def discussion(posts: Sequence[Comment | Review | ReviewComment]) -> str:
-    """In order. If it is too long, the latest posts are kept."""
+    """Formats comments and reviews, oldest first. If they are too long, the latest are kept."""
     dated = [(at, post) for post in posts if (at := _time_of(post)) and not _is_wrapper(post)]
     shown: list[str] = []
     room = DISCUSSION_SHOWN
@@ -113,7 +113,7 @@ def _first_lines(lines: list[PatchLine], room: int) -> list[PatchLine]:
 
 
 def checks(runs: Sequence[CheckRun]) -> str:
-    """Failures first, with what they reported."""
+    """Formats check runs: the failed ones first, with their output."""
     lines = []
     for run in sorted(runs, key=lambda run: not run.has_failed)[:CHECKS_SHOWN]:
         lines.append(f"{run.name}: {run.conclusion or run.status}")

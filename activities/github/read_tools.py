@@ -167,7 +167,7 @@ async def _first(items: AsyncIterator[T], count: int) -> list[T]:
 
 
 async def _search(items: AsyncIterator[IssueOrPull], query: str) -> tuple[list[IssueOrPull], str]:
-    """Those that match, and a note if not all were searched."""
+    """The items that match the query, and a note if not all were searched."""
     found = await _first(items, _SEARCHED if query else LISTED + 1)
     note = f"[Only the first {_SEARCHED} were searched.]" if len(found) == _SEARCHED else ""
     return [item for item in found if formatting.matches(item, query)], note
@@ -189,7 +189,7 @@ def _listing(items: Sequence[T], show: Callable[[T], str], limit: int = LISTED) 
 
 
 async def _checks(session: GitHubSession, name: str, sha: str) -> str:
-    """A refusal here should not hide the rest."""
+    """A commit's checks as text, or the reason why GitHub refused them."""
     try:
         return formatting.all_checks(await ci.read_checks(session, name, sha))
     except Refused as refused:

@@ -59,7 +59,7 @@ async def enter_app(scope: DeploymentScope, entry: AppEntry) -> AppView:
 
 
 async def remove_app(scope: DeploymentScope, version: int) -> None:
-    """Its repositories stay, out of reach, so that another App can take them over with their policies."""
+    """Removes the GitHub App. Its repositories and their policies stay, for another App to take over."""
     app = await _existing(scope.tx, lock=True)
     app.advance(version)
     await scope.tx.delete(app)

@@ -24,7 +24,10 @@ _NAMES_SHOWN = 30
 
 
 async def connect(desk: Desk, tx: Tx, admin: Actor, reached: Sequence[Installed]) -> list[Repository]:
-    """Those that are new. It takes write access, or any reader could set RepoDesk to work on a repository."""
+    """Connects the repositories that the admin can write to, and returns the new ones.
+
+    If read access were enough, anyone could set RepoDesk to work on a repository.
+    """
     connected = [
         await repositories.connect(tx, admin.workspace_id, found.info, found.installation_id, admin.user_id)
         for found in reached
@@ -61,9 +64,10 @@ class SyncActivities(Activities):
         return None
 
     async def _connect_installed(self, known: GitHubIdentity, installed: list[Installed]) -> None:
-        """Only to the workspace that they speak in, since any other can make them an admin unasked.
+        """Connects newly installed repositories to the person's current workspace, if they are its admin.
 
-        Someone who administers several has to say which, by /github sync.
+        No other workspace gets them, since any can make a person an admin without asking. Someone who
+        administers several has to choose with /github sync.
         """
         async with self.desk.db.transaction() as tx:
             if (identity := await tx.lock(GitHubIdentity, known.id)) is None:

@@ -46,7 +46,7 @@ async def command(said: MessageContext) -> None:
 
 
 async def switch(tx: Tx, group: Group, on: bool) -> bool:
-    """Whether that changed anything."""
+    """Turns capture on or off for a group, and returns whether that changed anything."""
     if on:
         return await tx.insert_new(Capture(workspace_id=group.workspace_id, group_id=group.id)) is not None
     if capture := await history.capture_of(tx, group.chat_id):
@@ -55,7 +55,7 @@ async def switch(tx: Tx, group: Group, on: bool) -> bool:
 
 
 async def announce(desk: Desk, tx: Tx, key: str, group: Group, on: bool) -> None:
-    """In the General topic, which everyone sees."""
+    """Tells the group that capture is on or off, in the General topic, which everyone sees."""
     await desk.outbox.post(tx, key, Address(chat_id=group.chat_id), _STANDING[on])
 
 
@@ -65,7 +65,7 @@ async def keep_if_wanted(said: MessageContext) -> None:
 
 
 async def keep(said: MessageContext, quoted: str = "") -> Message:
-    """Stores words that belong to no thread: as typed, or an edit that changes nothing would seem to."""
+    """Stores a message that belongs to no thread. It is kept as typed, so that edits can be compared."""
     message = Message(
         **columns_of(said.actor),
         speaker=Speaker.PERSON,

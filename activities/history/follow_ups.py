@@ -36,7 +36,7 @@ async def is_reply(said: MessageContext) -> bool:
 
 
 def _could_be_reply(said: MessageContext) -> bool:
-    """What is plainly for someone else costs no call."""
+    """Whether the message might be a follow-up. This saves a model call for those that clearly are not."""
     message = said.message
     elsewhere = message.replied_to or message.forwarded or message.attachment or said.argument.startswith("@")
     return not elsewhere and any(character.isalnum() for character in said.argument)

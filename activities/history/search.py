@@ -80,7 +80,10 @@ async def _find(tx: Tx, wanted: HistoryFilter, terms: Sequence[str]) -> tuple[st
 
 
 async def _with_some_words(tx: Tx, wanted: HistoryFilter, terms: Sequence[str]) -> list[UUID]:
-    """The fewer messages a word is in, the more it counts. Longer words are tried first, as the rarer."""
+    """The ids of messages that contain some of the terms, best first.
+
+    Rare terms score higher. Long terms are tried first, since they tend to be rarer.
+    """
     scores: Counter[UUID] = Counter()
     for term in sorted(terms, key=len, reverse=True)[:_LOOSE_TERMS]:
         for message_id in (found := await history.search(tx, wanted, [term], _HITS)):

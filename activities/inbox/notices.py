@@ -56,7 +56,7 @@ async def _may_send_now(tx: Tx, settings: InboxSettings) -> bool:
 
 
 async def _send(desk: Desk, claimed: InboxSettings, inbox: Inbox) -> None:
-    """What they have been told is stored with the notice, so a repeat finds nothing new."""
+    """Sends a notice of the new inbox items, and records them so that a repeat sends nothing."""
     async with desk.db.transaction() as tx:
         settings = await tx.lock(InboxSettings, claimed.id)
         if settings is None or settings.notices_since is None:

@@ -35,7 +35,11 @@ class Inbox:
 
 
 async def read_inbox(desk: Desk, actor: Actor, *, for_notice_of: Collection[UUID] | None = None) -> Inbox:
-    """For a notice, it reads only those repositories. Cards and tasks have messages of their own."""
+    """Reads a person's inbox.
+
+    With `for_notice_of` it reads only those repositories, and leaves out cards and tasks, which send their
+    own messages.
+    """
     in_background = for_notice_of is not None
     async with desk.db.transaction() as tx:
         inbox, listed = Inbox(await inboxes.login_of(tx, actor)), await list_repositories(tx, actor)

@@ -15,7 +15,10 @@ _LENGTH = 6000
 
 
 async def add_guidance(desk: Desk, run: Run) -> None:
-    """Call it when a step's tools have returned. It covers each repository that they were first to open."""
+    """Appends each newly opened repository's AGENTS.md to the step's last tool result.
+
+    Call it after the step's tools have returned.
+    """
     async with desk.db.transaction() as tx:
         unguided = await runs.unguided_pins(tx, run.id)
     for pin_id, name in unguided:

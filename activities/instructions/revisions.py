@@ -13,7 +13,7 @@ from models.rows import now
 
 
 async def revise(tx: Tx, guidance: Guidance, text: str, files: Mapping[str, str] | None = None) -> Revision:
-    """It has no effect until it is approved. Call it with `guidance` locked."""
+    """Adds a revision, which has no effect until it is approved. Call it with `guidance` locked."""
     latest = await instructions.latest(tx, guidance)
     revision = Revision(
         workspace_id=guidance.workspace_id,

@@ -25,7 +25,10 @@ _STRANGERS = UUID(int=0)  # stands for the workspace of chats that have none
 
 
 class Backlog:
-    """Only the process that polls has one. PostgreSQL holds the updates, and this their order."""
+    """Queues of stored updates, one for each flooding workspace. Only the polling process has one.
+
+    The updates are in PostgreSQL, and this keeps their order.
+    """
 
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
@@ -63,7 +66,7 @@ class Backlog:
             self._has_work.clear()
 
     async def handle_leftovers(self) -> None:
-        """For a process that takes webhooks, after one that polled."""
+        """Handles the backlog that a polling process left behind, after a switch to webhooks."""
         await self.load()
         await self._drain()
 
@@ -80,7 +83,7 @@ class Backlog:
                 await throttle.pause(started_work=started_work)
 
     async def _flood_in(self, batch: Sequence[RawUpdate]) -> dict[int, Update]:
-        """The rows for the backlog, by update id. A sole workspace has no neighbour to make room for."""
+        """The updates of this batch that go to the backlog, by id. Empty if there is only one workspace."""
         chats = {raw.id: _chats_of(raw.body) for raw in batch}
         async with self._desk.db.transaction() as tx:
             if not (self._queues or await inbox.has_several_workspaces(tx)):

@@ -85,7 +85,7 @@ class Router:
         return message.address.is_private or replies_to_bot
 
     def _may_have_gained_mention(self, edited: Incoming) -> bool:
-        """Telegram does not say what an edit changed."""
+        """Whether an edit may have added a mention of the bot. Telegram does not say what an edit changed."""
         if self._needs_no_mention(edited) or edited.sender is None:
             return False
         command = self._typed_command(edited)
@@ -93,7 +93,10 @@ class Router:
         return asks and 0 < edited.edited_at <= edited.sent_at + _EDIT_SECONDS
 
     def _typed_command(self, message: Incoming) -> re.Match[str] | None:
-        """A forwarded command is someone else's words, and a pasted log can begin with "/tmp is full"."""
+        """The command that the sender typed, if any.
+
+        A forwarded command is someone else's words, and a pasted log can begin with "/tmp is full".
+        """
         typed = None if message.forwarded else _COMMAND.fullmatch(message.text)
         if typed and not typed["bot"] and "\n" in message.text.strip():
             names = {command.name for command in self._desk.catalog.commands}

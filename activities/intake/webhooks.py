@@ -15,7 +15,10 @@ _ADVICE_SECONDS = 3
 
 
 def webhook_secret(desk: Desk) -> str:
-    """The same in every process. Whoever has the token could set a webhook of their own anyway."""
+    """The secret of the Telegram webhook, derived from the bot's token so that every process agrees.
+
+    Whoever has the token could set a webhook of their own anyway.
+    """
     return hmac.new(desk.bot.token.encode(), b"repodesk webhook", "sha256").hexdigest()
 
 
@@ -46,7 +49,7 @@ async def restore(desk: Desk, url: str) -> None:
 
 
 async def withdraw(desk: Desk) -> None:
-    """Makes way for polling. The updates that wait for the webhook go to the next poll."""
+    """Deletes RepoDesk's own webhook so that polling works. Pending updates go to the next poll."""
     url = (await desk.telegram.webhook()).url
     if url and await _is_own(desk, url):
         await desk.telegram.delete_webhook()

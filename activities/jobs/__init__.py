@@ -1,1 +1,1 @@
-"""Jobs as an operator meets them in Temporal: their outcome, cancelling one, and parking a failing one."""
+"""What operators see and do with jobs in Temporal: outcomes, cancelling, and parking a failing job."""

@@ -21,7 +21,10 @@ from models.rows import ActorRow, now
 
 
 async def cancel_subject(desk: Desk, tx: Tx, subject: SQLModel | None) -> bool:
-    """False if it is too late, or if the work is of a kind that always runs to its end, such as a send."""
+    """Cancels the work that a job is about.
+
+    False if it is too late, or if the work is of a kind that always runs to its end, such as a send.
+    """
     match subject:
         case Run():
             stopped = await stop_run(desk, tx, subject)

@@ -20,7 +20,7 @@ async def sweep(desk: Desk) -> None:
 
 
 async def retry_parked(desk: Desk) -> None:
-    """A start usually follows an upgrade or a repair, either of which may have removed the cause."""
+    """Retries all parked jobs at start-up, since an upgrade or a repair may have removed the cause."""
     async with desk.db.transaction() as tx:
         await jobs.unpark_all(tx)
 

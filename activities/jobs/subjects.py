@@ -29,7 +29,7 @@ _TABLES: dict[str, type[SQLModel]] = {
 
 
 async def subject_of(tx: Tx, workflow: str, subject_id: UUID) -> SQLModel | None:
-    """None for upkeep that nobody asked for. Of a pull request, its latest review."""
+    """The row that a job is about: for a pull request, its latest review. None for background upkeep."""
     if workflow == JobKind.REVIEW:
         return next(reversed(await reviews.of_pull(tx, subject_id)), None)
     return await tx.get(_TABLES[workflow], subject_id) if workflow in _TABLES else None

@@ -21,7 +21,10 @@ async def check_key(db: Database, vault: Vault) -> list[bytes]:
 
 
 async def reseal_all(db: Database, vault: Vault) -> int:
-    """Commits batch by batch, so that running it again carries on where it stopped."""
+    """Re-encrypts every secret with the newest key, and returns how many.
+
+    Commits batch by batch, so that running it again carries on where it stopped.
+    """
     await check_key(db, vault)
     await _outlast_open_transactions(db)
     old_keys, resealed = set(vault.key_ids[1:]) - {vault.key_ids[0]}, 0
@@ -40,7 +43,7 @@ async def reseal_all(db: Database, vault: Vault) -> int:
 
 
 async def erase_unreadable(db: Database, vault: Vault) -> int:
-    """For a key that is lost. What the vault can open is left alone."""
+    """Deletes the secrets whose key is lost, and returns how many. Readable ones are kept."""
     erased = 0
     async with db.transaction() as tx:
         for key_id in set(await keys.lock_in_use(tx)) - set(vault.key_ids):
@@ -51,7 +54,10 @@ async def erase_unreadable(db: Database, vault: Vault) -> int:
 
 
 async def _outlast_open_transactions(db: Database) -> None:
-    """One of them may be about to commit a value that it sealed before the new key appeared."""
+    """Waits until the transactions that are open now have ended.
+
+    One of them may be about to commit a value that it sealed before the new key appeared.
+    """
     async with db.transaction() as tx:
         start = await keys.clock(tx)
     while True:

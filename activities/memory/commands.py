@@ -145,7 +145,7 @@ async def _state(said: MessageContext, kind: NoteKind, text: str) -> Note:
 
 
 def _pick(standing: Sequence[Note], typed: str) -> Note:
-    """By its code, or by words that only it holds."""
+    """The one memory that has this code or contains these words. Raises `Problem` otherwise."""
     if not typed:
         raise Problem("Which one? /memory lists them with their codes.")
     found = [note for note in standing if note.code == as_code(typed)] or _matching(standing, typed)
@@ -175,5 +175,5 @@ def _where(said: MessageContext) -> str:
 
 
 def _with_links(plain: str, markdown: str) -> str:
-    """A memory is shown as plain text, so it takes the Markdown only where a link would be lost."""
+    """The Markdown if it has a link, and otherwise the plain text, which is how memories are shown."""
     return markdown if "](" in markdown else plain

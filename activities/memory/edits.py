@@ -8,7 +8,10 @@ from models.telegram.types import Edited
 
 
 async def invalidate_edited(observed: ChatEventContext) -> None:
-    """It runs before the new words are stored, because Telegram also reports edits that change none."""
+    """Deletes what was derived from a message whose text was edited.
+
+    It runs before the new words are stored, because Telegram also reports edits that change none.
+    """
     if not isinstance(observed.event, Edited):
         return
     tx, edited = observed.tx, observed.event.message

@@ -77,7 +77,7 @@ class MemoryActivities(Activities):
 
 
 async def _prepare(desk: Desk, tx: Tx, batch: Batch, rounds: Sequence[Round]) -> ModelCall | None:
-    """None if there is too little to ask about, or if it has changed since an earlier attempt asked."""
+    """Builds the extraction call. None if there is too little text, or it changed since an earlier try."""
     if sum(len(each.question.text.encode()) for each in rounds) < _LEAST_CHARACTERS:
         return None
     digest = hashlib.sha256(prompt_for(rounds, ())[1].text.encode()).hexdigest()
@@ -96,7 +96,10 @@ async def _prepare(desk: Desk, tx: Tx, batch: Batch, rounds: Sequence[Round]) ->
 
 
 async def _store(tx: Tx, batch: Batch, rounds: Sequence[Round], finding: Finding) -> None:
-    """A merged memory inherits the sources of those that it replaces, so it still dies with any of them."""
+    """Stores an extracted memory.
+
+    One that replaces others inherits their sources, so deleting any of those messages still deletes it.
+    """
     known, text = await notes.visible(tx, batch.actor), one_line(finding.text)
     if any(note.text.casefold() == text.casefold() for note in known):
         return

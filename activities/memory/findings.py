@@ -33,7 +33,7 @@ class _Reply(Frozen):
 
 
 def prompt_for(rounds: Sequence[Round], known: Sequence[Note]) -> tuple[Turn, Turn]:
-    """Only the person's own words: a file or a forward that came with them is nobody's statement."""
+    """The extraction prompt. It has only the person's own words, without their files and forwards."""
     share, room = _TRANSCRIPT // len(rounds), _KNOWN
     remembered = [note.line for note in known if (room := room - len(note.line)) >= 0]
     exchanges = [
@@ -46,7 +46,7 @@ def prompt_for(rounds: Sequence[Round], known: Sequence[Note]) -> tuple[Turn, Tu
 
 
 def findings_in(reply: str, rounds: int) -> list[Finding]:
-    """Models wrap JSON in prose and fences. A finding that is malformed or has no real source is dropped."""
+    """Parses the model's reply, ignoring text around the JSON. Invalid or unsourced findings are dropped."""
     try:
         entries = _Reply.model_validate_json(reply[reply.find("{") : reply.rfind("}") + 1]).memories
     except ValidationError:

@@ -61,12 +61,15 @@ async def settle(desk: Desk, tx: Tx, run: Run) -> None:
 
 
 def _id_of(use: ToolUse) -> UUID:
-    """The same if the call is repeated. It begins like the run's, so that it too sorts by age."""
+    """The record's id, the same if the call is repeated. It shares the run id's prefix, to sort by age."""
     return UUID(bytes=use.run.id.bytes[:9] + uuid5(use.run.id, use.key).bytes[9:])
 
 
 async def _sources(tx: Tx, run: Run) -> list[Message]:
-    """The question, and the round before it: "yes, let's do that" means nothing alone."""
+    """The messages that a record comes from.
+
+    The question, and the round before it: "yes, let's do that" means nothing alone.
+    """
     thread, question, _, _ = await threads.opening(tx, run)
     earlier = await threads.rounds_before(tx, run, thread, None)
     return [*(earlier[-1].messages if earlier else ()), question]

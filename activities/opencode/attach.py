@@ -66,7 +66,7 @@ def attach(host: Host, command: HostCommand, target: Target, address: Address) -
 
 
 def _inherit(binding: Binding, target: Target) -> None:
-    """A topic in Plan stays so in a session that has no agent yet."""
+    """Copies the session's agent and model to the topic. If it has none yet, Plan mode is kept."""
     source = target.forked_from or (target.exchange.prompt if target.exchange else None)
     if source:
         binding.agent, binding.model = source.agent, source.model

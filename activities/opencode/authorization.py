@@ -25,7 +25,7 @@ async def is_entitled(desk: Desk, tx: Tx, actor: Actor) -> bool:
 
 
 async def check_entitled(desk: Desk, tx: Tx, actor: Actor, host: str | None) -> None:
-    """For someone who is known to be a member at this moment. Raises `Denied`."""
+    """Raises `Denied` unless the actor may use OpenCode on this host. The caller has checked membership."""
     if not desk.shared(Mode).enabled:
         raise Denied(GrantCause.OFF)
     if not await is_entitled(desk, tx, actor):
@@ -35,7 +35,7 @@ async def check_entitled(desk: Desk, tx: Tx, actor: Actor, host: str | None) -> 
 
 
 async def check_may_act(desk: Desk, tx: Tx, actor: Actor, host: str) -> None:
-    """Asked again at the moment that something is done on the machine. Raises `Denied`."""
+    """Checks both membership and the OpenCode grant, just before an action on the host. Raises `Denied`."""
     await check_access(tx, actor)
     await check_entitled(desk, tx, actor, host)
 

@@ -30,7 +30,7 @@ _NO_EDITS_IN_PLAN = "This session is in Plan mode, so no file may be changed. De
 
 
 async def raise_card(desk: Desk, tx: Tx, binding: Binding, request: Request) -> None:
-    """Does nothing for a request that already has its card."""
+    """Creates the card for a permission request or a question, unless it already has one."""
     turn = next((each for each in await opencode.open_turns(tx, binding.id) if each.started_at), None)
     card = Card(
         **columns_of(binding.actor),
@@ -165,7 +165,7 @@ async def take_as_answer(said: MessageContext, binding: Binding) -> bool:
 
 
 def _is_quoted(said: MessageContext, card: Card) -> bool:
-    """A card whose sending is unconfirmed, or not recorded yet, is known only by its text."""
+    """Whether the message replies to this card, matched by text because its message id is not known."""
     quoted = said.message.replied_to
     if quoted is None or quoted.author_id != said.desk.telegram.bot_id:
         return False
@@ -173,7 +173,10 @@ def _is_quoted(said: MessageContext, card: Card) -> bool:
 
 
 async def _allow_always(tapped: CallbackContext, binding: Binding, card: Card) -> None:
-    """RepoDesk keeps it, because OpenCode's own Always holds for every agent and session of a server."""
+    """Stores an Always allowance, and approves the open cards that it covers.
+
+    RepoDesk keeps it, because OpenCode's own Always holds for every agent and session of a server.
+    """
     binding.allowed = tuple(dict.fromkeys((*binding.allowed, *_allowances(card))))
     await tapped.tx.flush()
     for other in await opencode.lock_open_cards(tapped.tx, binding.id):

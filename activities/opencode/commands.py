@@ -51,7 +51,10 @@ async def _asks_for_skills(said: MessageContext) -> bool:
 def _unless_the_assistants(
     name: str, meant: Callable[[MessageContext], bool]
 ) -> Callable[[MessageContext], Awaitable[bool]]:
-    """Where the assistant has a command of this name, ours needs a bound topic or words that are `meant`."""
+    """A test for whether a command goes to OpenCode and not to the assistant's of the same name.
+
+    Where both have it, OpenCode's needs a bound topic, or an argument for which `meant` is true.
+    """
 
     async def applies(said: MessageContext) -> bool:
         if not any(each.name == name and not each.applies for each in said.desk.catalog.commands):

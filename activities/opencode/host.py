@@ -135,7 +135,10 @@ class Host:
 
     @contextlib.asynccontextmanager
     async def reach(self, binding: Binding) -> AsyncIterator[SessionConnection]:
-        """Makes whichever of folder, instance and session is missing. Raises `Problem` or `CallFailed`."""
+        """Connects to the topic's session.
+
+        Makes whichever of folder, instance and session is missing. Raises `Problem` or `CallFailed`.
+        """
         if binding.port:
             if (client := await self.relocate(binding)) is None:
                 raise NotSent(OpenCodeCause.UNREACHABLE)

@@ -63,7 +63,7 @@ async def start_host_command(desk: Desk, tx: Tx, errand: HostCommand) -> None:
 async def end_host_command(
     desk: Desk, errand: HostCommand, report: HostCommandResult | None = None, *, problem: str | None = None
 ) -> None:
-    """Raises, and ends nothing, if the report's change does."""
+    """Ends a host command and posts its reply. If the result's `change` raises, nothing is committed."""
     report = report or HostCommandResult(literal(problem or "") if errand.registration is None else "")
     async with desk.db.transaction() as tx:
         current = await tx.lock(HostCommand, errand.id)
@@ -104,7 +104,10 @@ async def _post(desk: Desk, tx: Tx, errand: HostCommand, report: HostCommandResu
 
 
 async def _drop_turns_behind(desk: Desk, tx: Tx, binding: Binding, errand: HostCommand) -> None:
-    """A message meant for one folder, or for a read-only agent, must not run with another."""
+    """Drops the turns that were queued after a command that failed.
+
+    A message meant for one folder, or for a read-only agent, must not run with another.
+    """
     binding.warning_key = errand.key("reply")
     for turn in await opencode.open_turns(tx, binding.id):
         if turn.started_at is None and turn.created_at > errand.created_at:

@@ -72,7 +72,10 @@ async def offer_to_reconnect(said: MessageContext, detached: DetachedSession | N
 
 
 async def _is_disconnected(said: MessageContext) -> bool:
-    """Says so where the message would otherwise start over in an empty folder."""
+    """Whether the topic was disconnected from its session. If so, offers to reconnect it.
+
+    Otherwise the message would start a new session in an empty folder.
+    """
     if not _gets_a_session_unasked(said) or await _is_being_attached(said):
         return False
     detached = await opencode.last_detached_at(said.tx, said.actor)
@@ -92,13 +95,13 @@ def _gets_a_session_unasked(said: MessageContext) -> bool:
 
 
 async def _is_being_attached(said: MessageContext) -> bool:
-    """A message right behind /link or /connect is for the session that it will attach."""
+    """Whether a /link or /connect is pending here. A message sent after it is for the new session."""
     pending = await opencode.open_host_commands(said.tx, said.address) if said.address.topic_id else []
     return any(command.kind in ATTACHING for command in pending)
 
 
 async def bound_here(said: MessageContext) -> Binding | None:
-    """General that got its session by itself is let go when the settings no longer give it one."""
+    """The topic's binding, locked. An automatic one of General is ignored if the settings now forbid it."""
     mode = said.desk.shared(Mode)
     binding = await opencode.lock_binding_at(said.tx, said.actor)
     takes_general = mode.takes_new_topics and mode.settings.handle_general_topic
@@ -169,7 +172,7 @@ async def _add(said: MessageContext, binding: Binding) -> None:
 
 
 async def _may_join(said: MessageContext, turn: Turn) -> bool:
-    """One of OpenCode's commands is a turn of its own, which only its further pieces join."""
+    """Whether the message may be added to the waiting turn. A command takes only its own pieces."""
     if await _has_command_behind(said.tx, turn):
         return False
     if turn.command is None:
@@ -179,7 +182,7 @@ async def _may_join(said: MessageContext, turn: Turn) -> bool:
 
 
 async def _has_command_behind(tx: Tx, turn: Turn) -> bool:
-    """A message that joined the turn would then overtake a command that it may depend on."""
+    """Whether a host command was queued after the turn. A message must not overtake it by joining."""
     return any(
         errand.created_at > turn.created_at for errand in await opencode.open_host_commands(tx, turn.address)
     )
@@ -202,7 +205,7 @@ async def cancel_tapped(tapped: CallbackContext) -> str:
 
 
 async def cancel_turn(desk: Desk, tx: Tx, binding: Binding, turn: Turn) -> str | None:
-    """The turn's ending is the confirmation. Returns what to say if that will be slow to come."""
+    """Cancels a turn. Returns a reply only if the turn's own closing message will be slow to come."""
     await tx.notify(turn.id)
     if turn.started_at is None:
         await outcome.drop_turn(desk, tx, binding, turn, outcome.CANCELLED)
@@ -224,7 +227,7 @@ async def retry(tapped: CallbackContext) -> str:
 
 
 async def lost_turn(tx: Tx, binding: Binding) -> Turn | None:
-    """The one whose answer can still be read back."""
+    """The topic's last started turn, if it was lost and its answer can still be read from OpenCode."""
     turn = await opencode.last_started_turn(tx, binding.id)
     return turn if turn and turn.state is TurnState.LOST and binding.still_has_session_of(turn) else None
 

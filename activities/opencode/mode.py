@@ -39,7 +39,10 @@ class Mode:
 
     @cached_property
     def host(self) -> str:
-        """Made up once and kept: a laptop's host name changes with its network, and two can share one."""
+        """This machine's name as a host.
+
+        Made up once and kept: a laptop's host name changes with its network, and two can share one.
+        """
         if self.settings.opencode_host_name:
             return self.settings.opencode_host_name
         self.state_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -55,7 +58,7 @@ def host_queue(desk: Desk, host: str) -> str:
 
 
 async def _look_for_model(desk: Desk, workspace_id: UUID) -> None:
-    """An operator can choose the assistant's model in the panel, at any time."""
+    """Rechecks whether the assistant has a model, which an operator can choose at any time."""
     try:
         async with desk.db.transaction() as tx:
             await selected(desk, tx, workspace_id, Purpose.CHAT)

@@ -111,7 +111,7 @@ async def end_turn(desk: Desk, tx: Tx, binding: Binding, turn: Turn, ending: Tur
 
 
 def _note_defaults(binding: Binding, turn: Turn, transcript: Transcript) -> None:
-    """Records the agent and the model that OpenCode chose. A command can have its own, so it says nothing."""
+    """Records the default agent and model that OpenCode chose. Skips commands, which can have their own."""
     if turn.command is None and (call := transcript.last_model_call):
         binding.agent, binding.model = binding.agent or call.agent, binding.model or call.model
         binding.chosen_at = binding.chosen_at or call.created_at
@@ -130,7 +130,10 @@ async def wake_waiting(desk: Desk, tx: Tx, binding_id: UUID) -> None:
 
 
 async def post_summary(desk: Desk, tx: Tx, turn: Turn) -> None:
-    """A step of its own, because it replies to the answer, whose id Telegram gives only once it is sent."""
+    """Posts the turn's tool summary.
+
+    A step of its own, because it replies to the answer, whose id Telegram gives only once it is sent.
+    """
     if summary := await opencode.collapsible_message(tx, turn.key("summary")):
         answer_id = await deliveries.last_message_id(tx, turn.key("answer"))
         await post_collapsible(desk, tx, summary, reply_to=answer_id or turn.reply_to, silent=True)
@@ -160,7 +163,7 @@ def _remedies(binding: Binding, turn: Turn, ending: TurnOutcome) -> Keyboard:
 
 
 async def _retire_card(desk: Desk, tx: Tx, binding: Binding, turn: Turn, ending: TurnOutcome) -> None:
-    """The footer goes under the tool lines. Without any, it stands in the progress card if there is one."""
+    """Finishes the progress card. The footer goes in the tool summary, or in the card if no tool ran."""
     transcript, seconds = ending.transcript, (now() - (turn.started_at or turn.created_at)).total_seconds()
     if turn.has_card:
         rest = (

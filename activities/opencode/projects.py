@@ -33,7 +33,7 @@ class SessionPage:
 
 
 async def known_projects(host: Host, command: HostCommand) -> list[Path]:
-    """Those of this chat's topics, past and present, of running servers, and all that OpenCode remembers."""
+    """The project folders of this chat's topics, past and present, of running servers and of OpenCode."""
     async with host.desk.db.transaction() as tx:
         bindings = await opencode.bindings_in(tx, command.workspace_id, command.chat_id)
         detached = await opencode.detached_in(tx, command.workspace_id, command.chat_id, host.name)

@@ -52,7 +52,7 @@ async def unregister(desk: Desk, folder: str) -> bool:
 
 
 async def _registrar(desk: Desk, tx: Tx) -> tuple[Actor, str]:
-    """In whose name the topic is made, and on which machine the port is: this one, if it runs OpenCode."""
+    """The actor that creates a registered topic, and its host: this machine, if it runs OpenCode."""
     mode, settings = desk.shared(Mode), desk.settings
     users = mode.settings.opencode_host_users or settings.telegram_allowed_users
     chat_id = await chat_migrations.current_id(tx, settings.telegram_chat_id)

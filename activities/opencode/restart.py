@@ -15,7 +15,10 @@ _LEFT_ALONE = "OpenCode is running, so I left it alone."
 
 
 async def restart(host: Host, errand: HostCommand, binding: Binding) -> HostCommandResult:
-    """A server that RepoDesk did not start is never stopped: if it is gone, one of ours takes its session."""
+    """Restarts or reconnects the topic's server.
+
+    One that RepoDesk did not start is never stopped. If it is gone, a new instance takes its session.
+    """
     failed = await _failed_turn(host, binding)
     if binding.port:
         if await host.relocate(binding):
@@ -47,7 +50,7 @@ async def _failed_turn(host: Host, binding: Binding) -> Turn | None:
 
 
 def _has_only_failed(instance: Instance, failed: Turn | None) -> bool:
-    """Whether this very process failed the turn. It reads a corrected configuration only when it starts."""
+    """Whether the turn failed on this process, which needs a restart to read a corrected configuration."""
     return (
         failed is not None and failed.ended_at is not None and failed.ended_at > instance.process.started_at
     )

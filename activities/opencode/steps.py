@@ -124,7 +124,10 @@ class OpenCodeActivities(Activities):
 
 
 async def _while_open(host: Host, work: Awaitable[None]) -> StepSchedule | None:
-    """A shutdown does not wait for a turn: OpenCode works on, and the next start reads the result back."""
+    """Runs `work` until it ends or the host shuts down.
+
+    A shutdown does not wait for a turn: OpenCode works on, and the next start reads the result back.
+    """
     try:
         await unless(_once_set(host.closing), work)
     except RestartStep:

@@ -67,7 +67,7 @@ async def connect(host: Host, errand: HostCommand) -> HostCommandResult:
 
 
 async def sessions(host: Host, errand: HostCommand) -> HostCommandResult:
-    """Those of the project that it names or that its topic is in, or else the chat's overview."""
+    """/sessions: lists those of the named project, else of the topic's project, else of the whole chat."""
     if unquoted(errand.argument):
         folders = await projects.projects_called(host, errand, errand.argument)
         if len(folders) != 1:
@@ -185,7 +185,10 @@ async def _take_up(
 
 
 async def _place_for(host: Host, command: HostCommand, target: Target) -> Address:
-    """Where it was asked for, unless that would take General, or a typed /connect another project's topic."""
+    """The topic to bind the session to: the current one, or a new one.
+
+    A new one is made in place of General, and when /connect would replace another project's session.
+    """
     async with host.desk.db.transaction() as tx:
         here = await opencode.lock_binding_at(tx, command.actor)
         earlier = here or await opencode.last_detached_at(tx, command.actor)

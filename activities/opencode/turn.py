@@ -148,7 +148,7 @@ class _RunningTurn:
         raise RestartStep
 
     async def _may_begin(self, tx: Tx, binding: Binding, turn: Turn) -> bool:
-        """OpenCode answers again, so a turn that was lost before this one is owed its answer first."""
+        """Whether the turn may start now. An earlier lost turn is resumed first, to deliver its answer."""
         lost = await messages.lost_turn(tx, binding)
         if lost and lost.seq < turn.seq:
             await messages.repeat(self._desk, tx, lost, lost.actor)

@@ -46,7 +46,7 @@ async def _idle_session(link: SessionConnection) -> Session:
 
 
 async def _fix_target(host: Host, command: HostCommand, prompt_id: str) -> str:
-    """Stored first, so that a step that is repeated after a crash does not undo one more turn."""
+    """Stores which prompt to undo, so that a step repeated after a crash does not undo one more turn."""
     async with host.desk.db.transaction() as tx:
         if (current := await tx.lock(HostCommand, command.id)) is None:
             raise Problem("This command is no longer kept.")

@@ -111,7 +111,7 @@ class Watcher:
                 await cards.raise_card(self._desk, tx, binding, request)
 
     async def _close_withdrawn(self) -> None:
-        """An abort withdraws a turn's requests without saying so."""
+        """Closes the cards of requests that OpenCode no longer waits for. An abort drops them silently."""
         async with self._bound() as (tx, binding):
             requests = [card.request for card in await opencode.lock_open_cards(tx, binding.id)]
         withdrawn = {each.id: each for each in requests if not await self._client.still_waits(each)}
@@ -128,7 +128,10 @@ class Watcher:
                     await self._client.reject(request)
 
     async def _sessions_that_wait(self) -> set[str]:
-        """Empty if OpenCode cannot list its requests, which only rejecting the withdrawn one may cure."""
+        """The ids of sessions with pending requests. Empty if OpenCode refuses to list them.
+
+        Rejecting the withdrawn request may be the only way to make listing work again.
+        """
         with contextlib.suppress(Refused):
             return {request.session_id for request in await self._client.pending_requests()}
         return set()
@@ -148,7 +151,7 @@ class Watcher:
         return await self._descends(request.session_id)
 
     async def _descends(self, session_id: str) -> bool:
-        """A subagent asks under the id of its own session."""
+        """Whether the session is the topic's own or that of one of its subagents."""
         if session_id not in self._is_in_session:
             try:
                 parent_id = (await self._client.session(session_id)).parent_id
@@ -195,7 +198,7 @@ class Watcher:
                 await messages.repeat(self._desk, tx, turn, turn.actor)
 
     async def _report_lost_stream(self) -> None:
-        """Once for each use of the topic, and not where a turn says it already."""
+        """Tells the topic that the event stream is lost: once for each use, unless a turn reports it."""
         async with self._bound() as (tx, binding):
             turn = await opencode.last_turn(tx, binding.id)
             if turn and (turn.ended_at is None or turn.state in (TurnState.LOST, TurnState.FAILED)):
@@ -224,7 +227,10 @@ class Watcher:
 
 
 async def _answered_how(tx: Tx, card: Card, verdict: Verdict | None) -> str:
-    """One denial makes OpenCode deny all that the same session is waiting for."""
+    """The status line of a card that was answered outside Telegram.
+
+    One denial makes OpenCode deny all that the same session is waiting for.
+    """
     if verdict is not Verdict.REJECT:
         return "Answered elsewhere: allowed." if verdict else "Answered elsewhere."
     denied = await opencode.last_denied_card(tx, card.binding_id)

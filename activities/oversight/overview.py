@@ -55,7 +55,7 @@ async def read_activity(scope: Scope) -> Activity:
 
 
 async def _lacks(scope: Scope) -> list[str]:
-    """Activation's checks, without the one that calls Telegram."""
+    """The names of the activation checks that fail, leaving out the one that calls Telegram."""
     checks = [check for options in declared() for check in options.checks]
     lacking = [check.name for check in checks if await check.lacks(scope.desk, scope.tx, scope.workspace)]
     has_owner = await workspaces.members(scope.tx, scope.workspace.id, Role.OWNER)

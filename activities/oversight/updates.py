@@ -19,7 +19,10 @@ async def list_parked(scope: DeploymentScope, paging: Paging) -> Page[ParkedUpda
 
 
 async def retry_parked(scope: DeploymentScope, update_id: UUID) -> None:
-    """Its first handling was undone as a whole, so nothing happens twice. If it fails, it is parked again."""
+    """Handles a parked update again. Its first handling was rolled back, so nothing happens twice.
+
+    If it fails, it is parked again.
+    """
     update = await _lock_parked(scope, update_id)
     update.state, update.error = UpdateState.DEFERRED, None
     await scope.desk.jobs.start(scope.tx, JobKind.UPDATE, update.id, None)
@@ -27,7 +30,7 @@ async def retry_parked(scope: DeploymentScope, update_id: UUID) -> None:
 
 
 async def discard_parked(scope: DeploymentScope, update_id: UUID) -> None:
-    """The row stays, so that a redelivery is still recognised."""
+    """Discards a parked update. The row stays, so that a redelivery is still recognised."""
     update = await _lock_parked(scope, update_id)
     update.state, update.body = UpdateState.HANDLED, None
     scope.audit("update.discarded", update)

@@ -34,7 +34,7 @@ async def show(scope: DeploymentScope, plugin_id: UUID) -> PluginView:
 
 
 async def install(scope: DeploymentScope, new: NewPlugin) -> PluginView:
-    """Runs nothing: that waits for `discover`."""
+    """Stores a new plugin. Nothing is run until `discover`."""
     plugin = Plugin(name=new.name, timeout_seconds=new.timeout_seconds, location="", sealed_server=b"")
     _point_at(scope, plugin, new.server)
     if not await scope.tx.insert_new(plugin):
@@ -44,7 +44,7 @@ async def install(scope: DeploymentScope, new: NewPlugin) -> PluginView:
 
 
 async def change(scope: DeploymentScope, plugin_id: UUID, change: PluginChange) -> PluginView:
-    """Grants outlast a new credential or address, for as long as the tools there are the same."""
+    """Changes a plugin. Its grants survive a new credential or address if its tools stay the same."""
     plugin = await _lock(scope.tx, plugin_id)
     plugin.advance(change.version)
     if "server" in change.model_fields_set and change.server is None:

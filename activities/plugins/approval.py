@@ -53,7 +53,7 @@ def _report(call: PluginCall, result: PluginResult, limit: int | None = None) ->
 
 
 async def _hand_back(desk: Desk, approval: Approval, call: PluginCall, result: PluginResult, tx: Tx) -> None:
-    """The request that asked has ended by now, so the model gets the result in a new one, in its thread."""
+    """Gives the call's result to the model in a new run of the same thread, since the first has ended."""
     await desk.ledger.forget(tx, approval.id)
     asked = await tx.get(Run, approval.subject_id) if approval.subject_id else None
     if asked is None or asked.state is RunState.CANCELLED:

@@ -74,7 +74,7 @@ async def _ask_about_workspace(said: MessageContext, member: Member) -> None:
 
 
 async def _ask(said: MessageContext, question: str, callback: Callback, label: str, member: Member) -> None:
-    """The button names the membership, which ties it to one person in one workspace."""
+    """Asks for confirmation. The button holds the membership's id, so only that member can use it."""
     clocks = f"{int(now().timestamp()):x}.{said.message.sent_at:x}"  # ours and Telegram's
     await said.reply(question, ((callback.button(label, member.id, clocks),),))
 

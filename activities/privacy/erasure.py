@@ -22,7 +22,10 @@ _LATEST_WRITE = timedelta(hours=3)  # longer than any step may take
 
 
 async def erase_person(desk: Desk, tx: Tx, user_id: int, asked_at: int) -> None:
-    """In every workspace. They stay a member, and what they send after `asked_at` is kept as usual."""
+    """Erases a person's data in every workspace.
+
+    They stay a member, and what they send after `asked_at` is kept as usual.
+    """
     await erasure.blank_updates(tx, [user_id])
     for run in await erasure.open_runs_of(tx, user_id):
         await stop_run(desk, tx, run)
@@ -37,7 +40,7 @@ async def erase_person(desk: Desk, tx: Tx, user_id: int, asked_at: int) -> None:
 
 
 async def erase_workspace(desk: Desk, tx: Tx, by: Author, workspace: Workspace) -> None:
-    """Every tenant row refers to its workspace, so PostgreSQL itself refuses a late one."""
+    """Deletes a workspace and all its rows. Foreign keys then make PostgreSQL refuse any late write."""
     if telegram_ids := await erasure.telegram_ids_in(tx, workspace.id):
         await erasure.blank_updates(tx, telegram_ids)
     await tx.flush()

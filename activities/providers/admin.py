@@ -41,7 +41,7 @@ _LOCKED = "The OPENAI_*, ANTHROPIC_* or FALLBACK_* settings define this provider
 
 
 async def access_provider(caller: Caller, provider_id: UUID, *, to_change: bool = False) -> Provider:
-    """With `to_change` it is the caller's own, and locked."""
+    """A provider that the caller may see. With `to_change` they must own it, and it is locked."""
     query = select(Provider).where(Provider.id == provider_id, providers.visible_to(caller.operator))
     provider = await caller.tx.first(query.with_for_update(key_share=True) if to_change else query)
     if provider is None:
@@ -169,7 +169,7 @@ async def give_provider(caller: Caller, provider_id: UUID, new: NewProviderGrant
 
 
 async def take_back_provider(caller: Caller, provider_id: UUID, grant_id: UUID) -> None:
-    """Also from the workspaces that had it only through this operator."""
+    """Revokes an operator's grant, and deselects the provider in workspaces that had it only that way."""
     provider = await access_provider(caller, provider_id, to_change=True)
     grant = await caller.tx.get(ProviderGrant, grant_id)
     if grant is None or grant.provider_id != provider.id:

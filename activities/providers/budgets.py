@@ -1,4 +1,4 @@
-"""Budget status, and the warnings that a workspace's owners get once each."""
+"""The balances that the budget check reads, and the warnings that a workspace's owners get once each."""
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -30,7 +30,7 @@ class Limits:
     allotment: Allotment | None = None
 
     async def purses(self, tx: Tx, subject_id: UUID | None = None) -> list[BudgetBalance]:
-        """The finite ones, locked until the commit. With no subject, only the monthly ones."""
+        """The balance of each finite budget, locked until the commit. With no subject, only monthly ones."""
         limits: list[tuple[BudgetCause, Decimal | None, spending.Condition]] = []
         if self.budget:
             charges = spending.in_month(self.workspace_id, self.month)
@@ -47,7 +47,10 @@ class Limits:
         return [await spending.budget_balance(tx, *each) for each in finite]
 
     async def warn(self, desk: Desk, tx: Tx, refused: str | None = None) -> None:
-        """Calls are fitted to what is left, so a budget is full when it first refuses one."""
+        """Warns the owners of each budget that has reached a threshold.
+
+        Calls are shortened to fit what is left, so a budget counts as full when it first refuses one.
+        """
         for purse in await self.purses(tx):
             percent = warning_due(purse.limit, purse.committed)
             if purse.cause == refused:
@@ -95,7 +98,7 @@ class Limits:
 
 
 async def review_budget(desk: Desk, tx: Tx, workspace_id: UUID) -> None:
-    """For when a budget or a charge changes outside a call."""
+    """Sends any budget warning that is due after a budget or a charge changes outside a call."""
     await Limits(workspace_id, month_of(now()), await spending.budget(tx, workspace_id)).warn(desk, tx)
 
 

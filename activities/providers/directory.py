@@ -51,7 +51,10 @@ def endpoint_of(desk: Desk, provider: Provider) -> Endpoint:
 
 
 async def point_at(desk: Desk, tx: Tx, provider: Provider, base_url: str, key: SecretStr | None) -> None:
-    """The address and the key change together, so that no key goes to a server that it was not given for."""
+    """Sets a provider's address and API key.
+
+    The address and the key change together, so that no key goes to a server that it was not given for.
+    """
     if base_url != provider.base_url:
         provider.base_url, provider.discover_at = base_url, None
         await forget_models(tx, provider)
@@ -87,7 +90,7 @@ async def list_models(desk: Desk, provider: Provider) -> dict[str, Facts]:
 
 
 async def keep_models(tx: Tx, asked: Provider, stated: dict[str, Facts]) -> None:
-    """Keeps nothing if the provider was changed while it was being asked."""
+    """Stores the models that a provider listed, unless the provider was changed in the meantime."""
     question = (asked.base_url, asked.billing_group)  # read first: locking refreshes the same object
     provider = await tx.lock(Provider, asked.id)
     if provider and (provider.base_url, provider.billing_group) == question:

@@ -1,7 +1,7 @@
-"""What follows a call that the provider did not take: the fallback model, and tries with back-off.
+"""Retries a model call when the provider is busy or overloaded: the fallback model, then back-off.
 
-All tries share one key in the ledger. So a try happens only after the one before it was released, and a
-crash can never leave both models paid for the same call.
+All tries share one key in the ledger. So a try happens only after the one before it was released, and a crash
+can never leave both models paid for the same call.
 """
 
 import random
@@ -45,7 +45,7 @@ async def until_taken(
     attempt: Callable[[Purpose], Awaitable[Outcome[T]]],
     wait: Callable[[float, str], Awaitable[object]],
 ) -> Outcome[T]:
-    """The first outcome that is not a release. `wait` gets the seconds, and the cause of the wait."""
+    """Retries until the provider takes the call or it is given up. `wait` gets the seconds and the cause."""
     started_at = time.monotonic()
     first, fallback = _Candidate(purpose, started_at), _Candidate(purpose.fallback, started_at)
     while waiting := [each for each in (first, fallback) if each.due_at is not None]:

@@ -63,7 +63,7 @@ async def read_discussion(tx: Tx, actor: Actor, period: Period, zone: str) -> Di
 
 
 async def _points(tx: Tx, actor: Actor, found: Sequence[Note]) -> list[Point]:
-    """A note that was shared from another chat leads nowhere: its sources stay there."""
+    """Recap points with their source messages. A note shared from another chat gets no source link."""
     points = []
     for number, note in enumerate(found):
         sources = await notes.sources_of(tx, note) if number < SHOWN and note.is_from(actor.address) else []

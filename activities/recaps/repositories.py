@@ -44,7 +44,7 @@ class RepositoryActivity:
 
     @property
     def has_news(self) -> bool:
-        """What has been waiting or failing since before the period is no news."""
+        """Whether anything happened in the period. What was already waiting or failing does not count."""
         waits = any(self.period.holds(pull.created_at) for pull in self.waiting)
         fails = any(self.period.holds(check.completed_at) for check in self.failing or ())
         return bool(

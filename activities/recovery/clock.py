@@ -21,7 +21,10 @@ class _Clock:
 
 
 async def recover_from_clock_jump(desk: Desk) -> None:
-    """Another machine's clock can jump unseen, so schedules that are very far off are always checked."""
+    """Corrects schedules and waits that were stored while the clock was ahead.
+
+    Another machine's clock can jump unseen, so schedules that are very far off are always checked.
+    """
     known, offset = desk.shared(_Clock), time.time() - time.monotonic()
     went_back = offset < known.offset - _STEP_SECONDS
     async with desk.db.transaction() as tx:
@@ -37,7 +40,10 @@ async def recover_from_clock_jump(desk: Desk) -> None:
 
 
 def _is_too_late(automation: Automation) -> bool:
-    """The margin allows for a worker whose clock is a little ahead, and has just fired it."""
+    """Whether the stored next time is later than the schedule's real next time.
+
+    The margin allows for a worker whose clock is a little ahead, and which has just run it.
+    """
     when, stored = automation.plan.when, automation.next_at
     expected = when.after(now() + timedelta(seconds=_STEP_SECONDS)) if when else None
     return bool(stored and expected and expected < stored)

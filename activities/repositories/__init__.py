@@ -1,1 +1,1 @@
-"""Which repositories a person may reach, and with which token."""
+"""Which repositories a person may use, and with which token."""

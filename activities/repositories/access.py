@@ -1,7 +1,7 @@
-"""The repository access check, and the only way to get a token for a repository.
+"""The check that a person may use a repository, and the only way to get a token for one.
 
-A person reaches a repository if the workspace has it, the chat may use it, and GitHub says now that they
-may. Where a shared token stands in for GitHub's word, members read and admins write.
+A person has access if the workspace has the repository, the chat may use it, and GitHub confirms their
+permission now. With a shared token GitHub cannot be asked about the person, so members read and admins write.
 """
 
 import contextlib
@@ -63,7 +63,7 @@ async def listed_for_run(tx: Tx, run: Run) -> list[Repository]:
 
 
 async def check_repository(tx: Tx, actor: Actor, repository_id: UUID) -> None:
-    """For a ledger's `admit`: all of the check that needs no word from GitHub."""
+    """The part of the access check that needs only PostgreSQL, for use in a ledger's `admit`."""
     await check_access(tx, actor)
     if not await repositories.is_in_chat(tx, actor, repository_id):
         raise Refused(GitHubCause.DISCONNECTED)
@@ -77,7 +77,10 @@ async def access_repository(
     scope: Scope = Scope.READ,
     needs: Permission = Permission.READ,
 ) -> RepositoryAccess:
-    """A token for `scope`, or `Problem` unless the actor has `needs` now. `Unavailable` is worth a retry."""
+    """Checks that the actor may use the repository, and returns a token for `scope`.
+
+    Raises `Problem` unless they have the permission `needs` now. `Unavailable` is worth a retry.
+    """
     async with desk.db.transaction() as tx:
         standing = await workspaces.membership_status(tx, actor.workspace_id, actor.user_id)
         in_chat = await repositories.in_chat(tx, actor) if standing else []
@@ -106,7 +109,7 @@ async def access_repository(
 async def open_without_user_check(
     desk: Desk, repository: Repository, *, scope: Scope = Scope.READ, refresh: bool = False
 ) -> RepositoryAccess:
-    """For upkeep and standing policies. Whatever a person asks for goes through `access_repository`."""
+    """Opens a repository for background work and policies. For a person, use `access_repository`."""
     try:
         if not (refresh or repository.trouble or repository.stale_since):
             with contextlib.suppress(Refused):  # it may have moved to another installation
@@ -117,7 +120,7 @@ async def open_without_user_check(
 
 
 def choose(among: list[Repository], name: str | UUID) -> Repository | None:
-    """Models leave out the owner or paste the address. Either will do if it can mean only one."""
+    """The one repository that matches an id, a full name, a name without its owner, or an address."""
     if isinstance(name, UUID):
         return next((repository for repository in among if repository.id == name), None)
     wanted = name.strip().lower()
@@ -164,7 +167,7 @@ async def _ask_github(
 
 
 def _not_among(listed: list[Repository], *, can_connect: bool) -> Problem:
-    """The same words whether the workspace lacks it or the person may not see it."""
+    """The error for an unknown repository. It does not reveal whether the workspace has it."""
     names = ", ".join(repository.full_name for repository in listed) or "none"
     hint = " To reach others, send me /github connect in a private chat." if can_connect else ""
     return Problem(f"That is not one of the connected repositories. They are: {names}.{hint}")

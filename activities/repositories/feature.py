@@ -26,7 +26,7 @@ async def _repos(said: MessageContext) -> None:
     places = asyncio.Semaphore(_AT_ONCE)
 
     async def trouble_of(repository: Repository) -> str | None:
-        """A shared token can expire at any time, and no webhook says so."""
+        """Why the repository is unreachable, if it is. A shared token expires silently, so it is tested."""
         if repository.installation_id:
             return repository.trouble
         try:

@@ -62,7 +62,7 @@ async def member_behind(tx: Tx, repository: Repository, account: Account) -> Act
 
 
 async def admins_identity(tx: Tx, workspace_id: UUID, user_id: int | None) -> GitHubIdentity | None:
-    """A person's access on GitHub brings repositories to a workspace only while they administer it."""
+    """The user's GitHub identity, only if they are an admin of the workspace."""
     if user_id is None or not await workspaces.administers(tx, workspace_id, user_id):
         return None
     return await github_accounts.identity_of(tx, user_id)
@@ -88,7 +88,7 @@ async def ask_as(
 
 
 async def survey(desk: Desk, identity: GitHubIdentity | None) -> list[Installed]:
-    """What the person reaches now, which also becomes what is listed for them."""
+    """Asks GitHub which repositories the person can access, and stores them as their list."""
     account, reached = await ask_as(desk, identity, read_account)
     async with desk.db.transaction() as tx:
         if identity and (row := await tx.lock(GitHubIdentity, identity.id)):

@@ -29,7 +29,7 @@ def missing_from_app(granted: Mapping[str, str]) -> list[MissingPermission]:
 
 
 async def missing_from_token(session: GitHubSession, info: RepositoryInfo) -> list[MissingPermission]:
-    """Found by reading, because GitHub does not list a token's permissions. So no write is among them."""
+    """The read permissions that the token lacks, found by trying, since GitHub does not list them."""
     probes = {
         "contents": "commits",
         "issues": "issues",
@@ -51,7 +51,7 @@ def _missing(area: str, level: str) -> MissingPermission:
 
 
 async def _is_forbidden(session: GitHubSession, path: str) -> bool:
-    """Any other refusal means that the repository is empty, or has turned that off."""
+    """Whether GitHub forbids this read. Other refusals mean an empty repository or a disabled feature."""
     try:
         await session.get(path, object, {"per_page": 1})
     except Refused as refusal:

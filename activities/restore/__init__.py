@@ -1,1 +1,1 @@
-"""What makes a restored database safe to run."""
+"""Makes a database safe to run after a backup is restored. `cli/backups.py` does the restore itself."""

@@ -1,9 +1,8 @@
-"""Reconciles a restored database.
+"""Reconciles a database that was restored from a backup.
 
-The old installation went on after its backup, so whatever the backup shows as unfinished may be done.
-
-None of it is taken up again, and whoever was waiting for it is told. Only waits go on: for a person, or for
-a time that has not come yet.
+The old installation kept running after the backup, so work that looks unfinished may have been done. None of
+it is resumed, and whoever was waiting for it is told. Only work that waits for a person or for a future time
+continues.
 """
 
 from activities.access.audit import SystemActor, audit

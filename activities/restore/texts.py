@@ -31,7 +31,7 @@ REVIEW_CUT_OFF = f"{_OPENING} it ran."
 
 
 def notices_of(unfinished: Unfinished) -> Iterator[Delivery]:
-    """One for each piece of work. A scheduled prompt is both a run and an occurrence, under one id."""
+    """One notice for each piece of interrupted work. A scheduled prompt's run and occurrence share one."""
     told = set()
     for work in unfinished.work:
         if work.id not in told:
@@ -67,7 +67,7 @@ def _run_now(automation_id: UUID) -> Button:
 
 
 def _who_waits(update: Update) -> Address | None:
-    """A flood's backlog also holds what a group said among itself, which awaits no reply."""
+    """The chat that awaits a reply to this update. None for group talk that was not meant for the bot."""
     with contextlib.suppress(MalformedUpdate):
         match parse_update(update.body or ""):
             case Tap() as tap:

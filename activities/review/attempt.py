@@ -1,4 +1,4 @@
-"""One attempt at a review. A push, a cancel or a newer attempt supersedes it, and it then writes nothing."""
+"""A review's attempt. A push, a cancel or a newer attempt supersedes it, and it then writes nothing."""
 
 import contextlib
 import re
@@ -44,7 +44,7 @@ class ReviewAttempt(Generic[E]):
             yield tx, pull, await self._confirm(tx)
 
     async def watch(self) -> NoReturn:
-        """Raises as soon as the errand is in other hands, or its member's access is gone."""
+        """Raises as soon as this attempt is superseded, or its member loses access."""
         await self.desk.db.keep_checking(self.errand.id, self._admit, every=_LOOK_SECONDS)
 
     @contextlib.asynccontextmanager
@@ -79,7 +79,7 @@ class ReviewAttempt(Generic[E]):
         return errand
 
     async def _call_model(self, request: ModelRequest) -> bytes:
-        """Each attempt counts from one, so the ledger plays back what an earlier one paid for."""
+        """Makes a model call. Each attempt numbers them from one, so the ledger replays those paid for."""
         is_new = False
 
         async def admit(tx: Tx) -> None:

@@ -43,7 +43,7 @@ class _CommentCommand:
     current: PullRequest
 
     async def findings(self) -> list[Finding]:
-        """Those that it names, or else the one in whose thread it was given."""
+        """The findings that the command names, or else the one in whose thread it was written."""
         every = await reviews.findings(self.heard.tx, self.pull.id)
         if self.order.numbers:
             return [finding for finding in every if finding.number in self.order.numbers]

@@ -26,7 +26,7 @@ _LONGEST_REASON = 1200
 
 
 async def explain(tapped: CallbackContext) -> str:
-    """The review has already said how it fails, so no model is called."""
+    """The Explain button: shows the stored finding in full, with no model call."""
     finding, about = await _tapped_finding(tapped, Permission.READ)
     await tapped.reply(texts.finding_in_full(about.pull, finding))
     return ""
@@ -62,7 +62,7 @@ async def dismiss(tapped: CallbackContext) -> str:
 
 
 async def take_reason(said: MessageContext) -> bool:
-    """A reply to the notice of a dismissal."""
+    """Takes a reply to a dismissal's notice as its reason, and proposes that as an instruction."""
     replied_to = said.message.replied_to
     if not (replied_to and said.addressed and said.argument) or said.message.forwarded:
         return False

@@ -95,7 +95,7 @@ async def _guided(sitting: ReviewAttempt[E], reviewer: Reviewer) -> Reviewer:
 
 
 async def _if_kept(sitting: ReviewAttempt[PullReview], reach: RepositoryAccess, commit: str) -> str | None:
-    """After a force push on a worker that never had it, GitHub may no longer serve the earlier head."""
+    """The commit, if it can still be fetched. After a force push GitHub may have dropped the old head."""
     try:
         await sitting.desk.mirrors.mirror(reach.mirror_key).require(reach.remote, commit)
     except FetchFailed:

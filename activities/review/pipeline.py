@@ -78,7 +78,7 @@ async def examine(
 async def _first_pass(
     reviewer: Reviewer, subject: PinnedChange, plan: Plan, summary: str, known: Sequence[EarlierFinding]
 ) -> tuple[str, list[Claim]]:
-    """Each part is told the summary so far, so that the last one's covers them all."""
+    """Reviews each part in turn. Each gets the summary so far, so that the last summary covers them all."""
     claims: list[Claim] = []
     for number, part in enumerate(plan.parts, 1):
         question = prompt(
@@ -137,7 +137,10 @@ async def _confirm(files: Files, claim: Claim) -> Fault | None:
 
 
 def _unreported(faults: Sequence[Fault], known: Sequence[EarlierFinding]) -> list[Fault]:
-    """Models reword a finding each time, so it is recognised by its lines. Of two, the worse is kept."""
+    """The faults that were not reported before, matched by their lines since models reword them.
+
+    Of two that overlap, the more severe is kept.
+    """
     taken = [old.fault.place for old in known if old.state is FindingState.DISMISSED]
     fresh = []
     for fault in sorted(faults, key=lambda fault: fault.urgency):

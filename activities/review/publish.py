@@ -45,7 +45,11 @@ async def publish(sitting: ReviewAttempt[PullReview]) -> None:
 
 
 async def _adopt_if_current(sitting: ReviewAttempt[PullReview], writer: ReviewWriter) -> bool:
-    """Lines are placed by GitHub's own diff. The head is read after it, to be sure whose diff that was."""
+    """Stores the review's findings, unless the pull request has moved to another head.
+
+    Lines are placed by GitHub's own diff. The head is read after the diff, to be sure that they belong
+    together.
+    """
     judgement = sitting.errand.judgement
     assert judgement
     wanted = {fault.place.path for fault in judgement.faults}
@@ -67,7 +71,7 @@ async def _adopt_if_current(sitting: ReviewAttempt[PullReview], writer: ReviewWr
 async def _adopt(
     tx: Tx, pull: ReviewedPull, review: PullReview, judgement: Judgement, diffs: Mapping[str, FileDiff]
 ) -> None:
-    """From here on its findings count as reported, and no push stops it."""
+    """Stores the findings. From now on they count as reported, and a push no longer stops the review."""
     earlier = {finding.number: finding for finding in await reviews.findings(tx, pull.id)}
     for known in judgement.known:
         if (finding := earlier.get(known.number)) is None:

@@ -82,7 +82,7 @@ async def catch_up(desk: Desk, tx: Tx, pull: ReviewedPull, current: PullRequest)
 
 
 async def enqueue(desk: Desk, tx: Tx, pull: ReviewedPull, head: str, asking: ReviewRequest) -> bool:
-    """False if this head is being reviewed. A policy also leaves alone one whose review has ended."""
+    """Queues a review. False if this head is under review, or a policy asks again for a reviewed one."""
     last = next(reversed(await reviews.of_pull(tx, pull.id)), None)
     same = last if last and last.head == head and last.state is not ReviewState.SUPERSEDED else None
     if same and (same.ended_at is None or asking.trigger is Trigger.POLICY):
@@ -113,7 +113,7 @@ async def end(
 async def reply(
     desk: Desk, tx: Tx, pull: ReviewedPull, asking: ReviewRequest, text: str | None, question: str = ""
 ) -> None:
-    """With no text, the question is answered first."""
+    """Queues a reply on the pull request. With no `text`, the model first answers `question`."""
     await tx.insert_new(ReviewReply(text=text, question=question, **asking.columns(pull)))
     await wake(desk, tx, pull)
 

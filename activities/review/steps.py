@@ -45,7 +45,7 @@ class ReviewActivities(Activities):
 
     @activity.defn(name="look_at_pull")
     async def look_at_pull(self, ref: Ref) -> list[Due]:
-        """In the order in which it should be done."""
+        """The pull request's pending work, in the order in which it should be done."""
         async with self.desk.db.transaction() as tx:
             if (pull := await tx.get(ReviewedPull, ref.id)) is None:
                 return []
@@ -74,7 +74,10 @@ class ReviewActivities(Activities):
 
     @activity.defn(name="summarize_pull")
     async def summarize_pull(self, ref: Ref) -> None:
-        """After a dismissal or a failure. But for a notice, it shows only what reviews have published."""
+        """Updates the summary comment after a dismissal or a failure.
+
+        Apart from a notice, it shows only what reviews have already published.
+        """
         async with self.desk.db.transaction() as tx:
             setting, last = await pull_context(tx, ref.id), (await reviews.of_pull(tx, ref.id))[-1]
         try:
@@ -85,7 +88,7 @@ class ReviewActivities(Activities):
 
     @activity.defn(name="recover_pull")
     async def recover_pull(self, due: Due) -> None:
-        """After an attempt that crashed, or that no worker took."""
+        """Schedules a retry after an attempt that crashed, or that no worker picked up."""
         if due.work is Work.SUMMARIZE:
             return await self._postpone_summary(due.id, for_good=False)
         async with self.desk.db.transaction() as tx:
@@ -153,7 +156,7 @@ class ReviewActivities(Activities):
 
 
 async def _lock(tx: Tx, table: type[E], row_id: UUID, work: Work) -> tuple[ReviewedPull, E] | None:
-    """None if it has moved on."""
+    """Locks a work item and its pull request. None if the item has ended or needs other work now."""
     found = await tx.get(table, row_id)
     pull = await tx.lock(ReviewedPull, found.pull_id) if found else None
     errand = await tx.lock(table, row_id)

@@ -55,7 +55,7 @@ async def comments_by_finding(writer: ReviewWriter) -> dict[str, Published]:
 
 
 async def _notice_deletions(writer: ReviewWriter) -> None:
-    """To delete a finding's comment is to dismiss it. Only those who may write can delete one."""
+    """Dismisses the findings whose comments were deleted, which takes write access on GitHub."""
     db, pull_id = writer.desk.db, writer.errand.pull_id
     async with db.transaction() as tx:
         posted = {f.id: f.comment.number for f in await reviews.findings(tx, pull_id) if f.comment}
@@ -69,7 +69,7 @@ async def _notice_deletions(writer: ReviewWriter) -> None:
 
 
 async def _write(writer: ReviewWriter, pull: ReviewedPull, text: str) -> Outcome[Published]:
-    """Whatever revision it shows, it also has one fixed marker, by which a late arrival is found."""
+    """Creates or edits the summary comment. A fixed marker finds one whose creation was not confirmed."""
     lasting = f"summary:{pull.id.hex}"
     name, body = f"{lasting}:{pull.revision}", f"{text}\n\n{marker(lasting)}"
     if comment := pull.summary or await writer.find_comment(lasting):
@@ -80,7 +80,7 @@ async def _write(writer: ReviewWriter, pull: ReviewedPull, text: str) -> Outcome
 
 
 async def _mark(writer: ReviewWriter, pull: ReviewedPull, finding: Finding) -> bool:
-    """Whether its comment was changed. One that was not is tried again with the next summary."""
+    """Marks a finding's comment as fixed or open. Returns whether it was edited; if not, it is retried."""
     if finding.comment is None or finding.state is FindingState.DISMISSED:
         return False
     if finding.marked_fixed == (is_fixed := finding.state is FindingState.FIXED):

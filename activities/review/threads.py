@@ -13,7 +13,7 @@ from models.review.tables import ReviewedPull
 
 
 async def resolved_findings(desk: Desk, reach: RepositoryAccess, pull: ReviewedPull) -> set[UUID]:
-    """Only by someone who may write: a fork's author can resolve a thread too, but cannot dismiss."""
+    """The findings whose thread was resolved by someone with write access. A fork's author does not count."""
     async with desk.db.transaction() as tx:
         findings = await reviews.findings(tx, pull.id)
     posted = {f.comment.number: f.id for f in findings if f.comment and f.state is FindingState.OPEN}

@@ -62,6 +62,6 @@ async def _follow(files: Files, old: EarlierFinding, move: FileDiff | None) -> E
 
 
 def _rewritten(was: Place, path: str, start: int, last: int) -> Place:
-    """It keeps its quotation, by which it is known should the code come back."""
+    """The new place of a finding whose lines were rewritten. Its quote is kept, in case the code returns."""
     end = min(start + was.end_line - was.start_line, last)
     return was.model_copy(update={"path": path, "start_line": start, "end_line": end})

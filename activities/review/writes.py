@@ -82,7 +82,7 @@ class ReviewWriter:
         return outcome
 
     async def _admit(self, tx: Tx, _: Effect) -> None:
-        """A worker that wakes up late must not write an old summary over a newer one, or beside it."""
+        """Checks access, and that the summary is still current, so that a late worker writes no stale one."""
         await check_repository(tx, self.errand.actor, self.reach.repository.id)
         if self.revision not in (None, (await tx.get_one(ReviewedPull, self.errand.pull_id)).revision):
             raise NotSent(EffectCause.INTERRUPTED, retry_after=_PATIENCE_SECONDS)

@@ -23,7 +23,7 @@ _TOKEN = re.compile(rf"{_PREFIX}[0-9a-f]*")
 
 
 def token_in(text: str) -> str | None:
-    """People paste it with quotes, or inside the whole link."""
+    """The invitation token in a text, which may have quotes or the whole link around it."""
     found = _TOKEN.search(text.lower())
     return found[0] if found else None
 
@@ -56,7 +56,7 @@ async def invite(
 
 
 async def find_invitation(tx: Tx, text: str) -> tuple[Invitation, Workspace] | None:
-    """Both locked, so that of two people who race for it, one gets it."""
+    """A valid invitation and its workspace, both locked so that only one person can use it."""
     token = token_in(text)
     invitation = await invitations.lock_unexpired(tx, digest_of(token)) if token else None
     workspace = await tx.lock(Workspace, invitation.workspace_id) if invitation else None

@@ -61,7 +61,10 @@ async def join(said: MessageContext) -> None:
 
 
 async def _accept(said: MessageContext, actor: Actor, invitation: Invitation) -> Member:
-    """A member who gains nothing by it, such as the admin who tries their own link, does not use it up."""
+    """Applies the invitation to the sender.
+
+    A member who gains nothing by it, such as the admin who tries their own link, does not use it up.
+    """
     tx, sender = said.tx, said.sender
     member = await workspaces.member(tx, actor.workspace_id, sender.id)
     if member is None:
@@ -92,7 +95,10 @@ async def _tie_account(said: MessageContext, actor: Actor, invitation: Invitatio
 
 
 async def untie(said: MessageContext) -> None:
-    """An owner's link looks like any invitation, so whoever opened someone else's can take that back."""
+    """/untie: unlinks the sender's Telegram account from all operator accounts.
+
+    An owner's link looks like any invitation, so a person may have opened someone else's by mistake.
+    """
     check_private(said, "/untie")
     tied = await operators.tied_to(said.tx, said.sender.id)
     for operator in tied:

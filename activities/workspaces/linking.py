@@ -79,7 +79,7 @@ async def _withdraw_exposed(said: MessageContext, invitation: Invitation) -> Non
 
 
 async def unlink_group(said: MessageContext) -> None:
-    """The group's own administrators may too, so that no workspace can hold on to their group."""
+    """/unlink. The group's own administrators may use it too, so that no workspace can keep their group."""
     group = await workspaces.group(said.tx, said.address.chat_id)
     if group is None:
         raise Problem("Send /unlink in a group that is linked to a workspace.")

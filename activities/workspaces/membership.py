@@ -31,7 +31,7 @@ async def enrol(tx: Tx, by: Author, member: Member) -> Member:
 async def admit(
     desk: Desk, tx: Tx, by: Author, workspace_id: UUID, user_id: int, role: Role, name: str = ""
 ) -> Member:
-    """Only someone who was turned away is told, since a bot cannot begin a conversation."""
+    """Adds a member. They are told only if they had asked for access, since a bot cannot start a chat."""
     member = Member(workspace_id=workspace_id, user_id=user_id, role=role, name=name)
     if knock := await invitations.take_access_request(tx, workspace_id, user_id):
         member.name, member.username = knock.name, knock.username

@@ -1,4 +1,4 @@
-"""Decides the form of an answer: text, rich messages, or its opening and a file. It is never nothing."""
+"""Renders an answer as text, as rich messages, or as its opening and a file. `split.py` splits long text."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Cuts styled text into messages that Telegram accepts, at the best break, losing only the space at a cut."""
+"""Splits a long text into Telegram messages at the best breaks, losing only the whitespace at each cut."""
 
 import re
 from collections.abc import Iterable, Iterator
