@@ -20,6 +20,7 @@ class ConditionKind(StrEnum):
     NO_WORKER = "no_worker"
     PROVIDER_KEY = "provider_key"
     PROVIDER_CREDIT = "provider_credit"
+    PROVIDER_UNAVAILABLE = "provider_unavailable"
     BUDGET = "budget"
     GITHUB_TOKEN = "github_token"
     DISK = "disk"

@@ -33,6 +33,11 @@ _WORDINGS = {
         "Add credit there, or select another provider's model.",
         "The model provider {name} no longer reports spent credit.",
     ),
+    ConditionKind.PROVIDER_UNAVAILABLE: Wording(
+        "The model provider {name} is busy or cannot be reached.",
+        "Requests wait for it, or use the fallback model. If it lasts, check its address and rate limit.",
+        "The model provider {name} no longer turns calls away.",
+    ),
     ConditionKind.BUDGET: Wording(
         "The budget is refusing requests.",
         "Raise or remove the budget, or give the model a price if it has none.",

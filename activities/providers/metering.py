@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 from activities.access.check import check_access
 from activities.conditions.reports import clear, may_be_open
 from activities.desk import Desk
+from activities.providers.availability import note_availability
 from activities.providers.budgets import Limits
 from activities.providers.directory import note_fault
 from activities.providers.retries import BRIEF_PATIENCE_SECONDS, until_taken
@@ -254,6 +255,7 @@ class _Meter(Generic[B]):
             await spending.release(tx, effect.id)
         if self._chosen:
             await note_fault(tx, self._chosen.terms.provider_id, self._chosen.fault, outcome)
+            await note_availability(self._desk, tx, self._chosen.terms.provider_id, outcome)
         if self._limits:
             await self._limits.warn(self._desk, tx)
 

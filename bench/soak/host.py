@@ -36,9 +36,9 @@ class Alerts(StandIn):
         self._begun: set[str] = set()
         self.app.router.add_post("/", self._take)
 
-    async def arrives(self, kind: ConditionKind | None) -> bool:
+    async def arrives(self, kind: ConditionKind) -> bool:
         with contextlib.suppress(TimeoutError):
-            return await self.until(lambda: kind is None or kind in self._begun, _ALERT_SECONDS)
+            return await self.until(lambda: kind in self._begun, _ALERT_SECONDS)
         return False
 
     async def _take(self, request: web.Request) -> web.Response:

@@ -72,7 +72,7 @@ async def busy_provider(host: Host) -> AsyncIterator[None]:
 @dataclass(frozen=True)
 class Outage:
     strike: Callable[[Host], contextlib.AbstractAsyncContextManager[None]]
-    alert: ConditionKind | None  # what the operator has to be told
+    alert: ConditionKind  # what the operator has to be told
     lasts: bool = True
 
     @property
@@ -87,7 +87,5 @@ OUTAGES = [
     Outage(power_cut, ConditionKind.TEMPORAL_REBUILT, lasts=False),
     Outage(revoked_github_token, ConditionKind.GITHUB_TOKEN),
     Outage(revoked_provider_key, ConditionKind.PROVIDER_KEY),
-    Outage(
-        busy_provider, None
-    ),  # a short wait is no fault of the operator's, and people see it in their chat
+    Outage(busy_provider, ConditionKind.PROVIDER_UNAVAILABLE),
 ]

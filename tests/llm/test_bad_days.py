@@ -33,6 +33,24 @@ async def test_a_busy_provider_is_waited_out_while_the_draft_says_so(repodesk, p
     assert [charge["state"] for charge in await team.items("/charges")] == ["reported"]
 
 
+async def test_a_provider_that_stays_busy_is_a_condition_until_it_takes_a_call(repodesk, provider):
+    team = await team_on(repodesk, provider)
+    provider.inject("chat", Answer(503, headers={"Retry-After": "5"}, times=2))
+    member = await team.member()
+
+    async def conditions():
+        listed = (await team.api.get("/overview"))["conditions"]
+        return [
+            each["kind"] for each in listed if each["subject"] and team.provider.endswith(each["subject"])
+        ]
+
+    member.say(question(provider, "At last."))
+
+    assert await eventually(conditions) == ["provider_unavailable"] and len(provider.calls) == 2
+    assert (await member.next_message()).text == "At last."
+    assert await conditions() == []
+
+
 async def test_a_wait_for_a_busy_provider_can_be_stopped_and_costs_nothing(repodesk, provider):
     team = await team_on(repodesk, provider)
     member = await team.member()

@@ -17,6 +17,7 @@ _PAGES = {
     ConditionKind.BOT_TOKEN: "/deployment",
     ConditionKind.PROVIDER_KEY: "/providers/{subject}",
     ConditionKind.PROVIDER_CREDIT: "/providers/{subject}",
+    ConditionKind.PROVIDER_UNAVAILABLE: "/providers/{subject}",
     ConditionKind.BUDGET: "/workspaces/{workspace}/models",
     ConditionKind.GITHUB_TOKEN: "/workspaces/{workspace}/repositories",
     ConditionKind.RATE_LIMIT: "/workspaces/{workspace}/repositories",
