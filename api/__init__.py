@@ -1,4 +1,4 @@
-"""The ways in. Each one parses, authorizes and calls down."""
+"""The entry points: polling, webhooks and admin routes. Each parses, authorizes and calls a lower layer."""
 
 from models import compat
 

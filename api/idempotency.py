@@ -26,7 +26,10 @@ _WRITES = ("POST", "PUT", "PATCH", "DELETE")
 async def answer_once(
     request: Request, key: str, answer: Callable[[], Awaitable[Response]], *, is_public: bool = False
 ) -> Response:
-    """A public request has no credential, so the secrets in its body stand in for one."""
+    """Handles a request at most once under its idempotency key.
+
+    A public request has no credential, so a digest of the request, with its secrets, takes that place.
+    """
     if not re.fullmatch(r"[ -~]{1,255}", key):
         raise Invalid(HEADER, "An idempotency key should be 1 to 255 printable ASCII characters.")
     digest = await request_digest(request)

@@ -24,7 +24,7 @@ class RequestMiddleware:
 
 
 def _bounded(scope: Scope, receive: Receive) -> Receive:
-    """Starlette's own limit answers in plain text, and does not say what the limit is."""
+    """Wraps `receive` to refuse a body that is too large. Starlette's own error does not name the limit."""
     limit, in_words = _LIMITS.get(scope["path"], _USUAL_LIMIT)
     declared, received = int(Headers(scope=scope).get("content-length", 0)), 0
 

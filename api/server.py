@@ -69,7 +69,7 @@ class _Intake:
         await _start_intake(desk, work)
 
     async def follow(self) -> None:
-        """If the new bot's intake does not open, the next call tries again."""
+        """Waits for a new bot token, then reopens the intake. If that fails, the next call tries again."""
         await self._replaced.wait()
         await self.close()
         await self.open()

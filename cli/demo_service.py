@@ -117,7 +117,7 @@ def _own_task_settings() -> dict[str, str]:
 
 
 def _replace_settings(**settings: str) -> None:
-    """So that the demo can never reach the real bot, database or repositories."""
+    """Replaces RepoDesk's environment variables, so that the demo never reaches the real installation."""
     ours = re.compile(r"(TELEGRAM|GITHUB|REPODESK|TEMPORAL|OPENCODE)_.*", re.IGNORECASE)
     declared = declared_settings()
     for name in list(os.environ):

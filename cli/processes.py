@@ -98,7 +98,7 @@ async def _migrate(settings: StorageSettings) -> None:
 
 
 def _import_product() -> None:
-    """What imports create lives for ever, so looking for garbage in it, then or later, is wasted."""
+    """Imports the product with garbage collection off, and freezes the result, which is never garbage."""
     gc.disable()
     try:
         importlib.import_module("cli.service")

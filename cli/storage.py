@@ -73,7 +73,7 @@ def has_database(settings: StorageSettings) -> bool:
 
 
 def require_database(settings: StorageSettings) -> None:
-    """Run away from its .env, a command would otherwise make a new installation and succeed in that."""
+    """Raises `Problem` if there is no installation, so that a command in the wrong folder creates none."""
     if not has_database(settings):
         raise Problem(
             f"There is no installation in {settings.repodesk_home}, so nothing was done. "
@@ -104,7 +104,7 @@ async def reach_database(settings: StorageSettings) -> AsyncIterator["Database"]
 
 @contextlib.asynccontextmanager
 async def borrow_database(settings: StorageSettings) -> AsyncIterator["Database"]:
-    """The same, migrated."""
+    """Like `reach_database`, and migrates the database first."""
     from infra.db.migrate import migrate
 
     async with reach_database(settings) as db:

@@ -1,4 +1,4 @@
-"""One package for each outside thing."""
+"""One package for each external system: PostgreSQL, Temporal, Telegram, GitHub, models, git, the sandbox."""
 
 from models import compat
 

@@ -1,4 +1,4 @@
-"""The generated key: one line, or in a rotation the new key above the old. It never changes by halves."""
+"""The generated key's file: one line, or in a rotation the new key above the old. Writes are atomic."""
 
 import contextlib
 import os

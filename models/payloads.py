@@ -1,4 +1,4 @@
-"""What workflows are given and told. Temporal keeps all of it, so it holds ids and never content."""
+"""Workflow arguments and activity results. Temporal stores them, so they hold ids and never content."""
 
 from enum import StrEnum
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""The workflow of one message that no other workflow carries: a card, a notice, the reply to a command."""
+"""The workflow that sends a message which no other workflow sends: a card, a notice or a command's reply."""
 
 from functools import partial
 

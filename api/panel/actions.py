@@ -53,13 +53,13 @@ async def open_form(visit: PageContext, action: Action, carried: Mapping[str, st
     )
     for control in forms.flatten(controls):
         await _adapt(visit, action, control, carried)
-    # A form that shows the present values is as new as they are. Any other is as old as the page before it.
+    # A form that shows current values carries their version. Any other carries that of the page before.
     version = present["version"] if controls and "version" in present else carried.get("version", 0)
     return Form(action, carried, controls, str(version), name_of(present) or carried.get("of", ""))
 
 
 async def offer_choices(visit: PageContext, controls: Sequence[Control]) -> None:
-    """An id is chosen by its name."""
+    """Turns each id field into a drop-down list of names."""
     lookups = [control for control in forms.flatten(controls) if is_lookup(control.key)]
     await visit.learn_names(control.key for control in lookups)
     for control in lookups:

@@ -34,7 +34,7 @@ async def load(visit: PageContext, page: Page) -> list[LoadedBlock]:
 
 
 def _to_be_named(block: Facts) -> list[str]:
-    """Beside a person's name, their id is shown as it is."""
+    """The fields whose ids are shown as names. A user id that stands beside a name stays an id."""
     fields = block.fields.split()
     return [name for name in fields if name != "user_id" or "name" not in fields]
 

@@ -31,7 +31,7 @@ _NAMING = ("name", "full_name", "title", "label", "summary", "tool", "model", "t
 
 
 def within_panel(address: str | None) -> str:
-    """So that no link can make the panel send a browser elsewhere."""
+    """The address if it is inside the panel, or else the home page. This prevents open redirects."""
     return address if address and address.startswith(f"{HOME}/") and address.isprintable() else HOME
 
 
@@ -54,7 +54,7 @@ def _names_in(name: str, rows: Iterable[Record]) -> dict[str, str]:
 
 
 def _has_name(name: str, row: Record) -> bool:
-    """A private chat has none."""
+    """Whether the row's id in this field has a name to look up. A private chat has none."""
     return bool(row.get(name)) and not (name == "chat_id" and row[name] > 0)
 
 
@@ -105,12 +105,12 @@ class PageContext:
         return self.url(path, None, **self._workspace_for(path))
 
     def _workspace_for(self, path: str) -> dict[str, str]:
-        """A page of the deployment carries the workspace that it was reached from."""
+        """The query that keeps the current workspace on a link to a page of the deployment."""
         is_needed = self.workspace and not path.startswith("/workspaces")
         return {"workspace_id": self.workspace["slug"]} if is_needed else {}
 
     def place_of(self, path: str, row: Record) -> dict[str, str]:
-        """What the page's address does not say is the row's: its field of that name, or else its id."""
+        """The values of the path's parameters: from the page's address, else the row's field, else its id."""
         place = (
             {**self.place, "workspace_id": row["slug"]} if "timezone" in row and "slug" in row else self.place
         )
@@ -151,7 +151,7 @@ class PageContext:
             self.names[name] = {**self.names.get(name, {}), **known}
 
     async def withhold(self, actions: Iterable[Action]) -> None:
-        """Asks each action whether it is offered here. Those that share a question share its answer."""
+        """Hides the actions that are not offered here. A check that several share runs once."""
         asking = {action.key: action.offered for action in actions if action.offered}
         questions = list(set(asking.values()))
         answers = dict(zip(questions, await asyncio.gather(*(ask(self) for ask in questions)), strict=True))

@@ -31,7 +31,7 @@ def parameters_of(path: str) -> list[str]:
 
 
 def fill(path: str, place: Place) -> str:
-    """Values come from links, so none may turn the path into another."""
+    """Fills in a path's parameters. Values come from links, so any that could alter the path is refused."""
     for name in parameters_of(path):
         if not re.fullmatch(r"(?!\.\.?$).+" if name == "model" else r"[\w-]+", place.get(name, "")):
             raise not_found()

@@ -52,7 +52,7 @@ class ReviewTools:
 
 
 async def undo_fix(git_dir: Path, case: Case, scratch: Path) -> PinnedChange:
-    """In a repository of its own, which borrows the checkout's objects. The fix's tests stay."""
+    """Builds a commit that reverts the fix but keeps its tests, in a scratch repository."""
     await git("init", "--quiet", "--bare", scratch)
     objects = await git("rev-parse", "--path-format=absolute", "--git-path", "objects", git_dir=git_dir)
     (scratch / "objects/info/alternates").write_bytes(objects.stdout)

@@ -55,5 +55,5 @@ class BackupSeries:
 
 
 def _age(path: Path) -> float:
-    """One that a wrong clock dated far ahead counts as that old, so it neither delays nor outlives others."""
+    """A backup's age in seconds. A date in the future, from a wrong clock, counts as that far in the past."""
     return abs(time.time() - path.stat().st_mtime)

@@ -71,7 +71,7 @@ async def forget_occurrences(tx: Tx, before: datetime) -> None:
 
 
 async def forget_finished(tx: Tx, before: datetime) -> None:
-    """Those that ran for the last time before then."""
+    """Deletes the automations whose final run ended before this time."""
     lately = exists().where(
         col(Occurrence.automation_id) == Automation.id,
         col(Occurrence.ended_at).is_(None) | (col(Occurrence.ended_at) >= before),
@@ -87,7 +87,7 @@ async def visible(tx: Tx, actor: Actor) -> list[Automation]:
 
 
 async def count_owned(tx: Tx, actor: Actor) -> int:
-    """Without those that have run for the last time."""
+    """How many automations the actor owns, leaving out those that will never run again."""
     own = Automation.workspace_id == actor.workspace_id, Automation.user_id == actor.user_id
     return await tx.first(select(func.count()).select_from(Automation).where(*own, _LIVE)) or 0
 

@@ -26,7 +26,11 @@ _BUSY = exists().where(
 
 
 async def quiet_since(tx: Tx, moment: datetime) -> list[Batch]:
-    """Unsaved. A person who never uses reply makes a thread per message, so they go by person and place."""
+    """New, unsaved batches for the conversations that have been quiet since this moment.
+
+    They are grouped by person and topic, because someone who never uses reply starts a thread with each
+    message.
+    """
     query = select(*_PLACE).where(text(UNBATCHED), ~_BUSY).group_by(*_PLACE)
     found = await tx.exec(query.having(func.max(Run.ended_at) < moment).limit(_MOST_BATCHES))
     return [Batch(workspace_id=w, user_id=u, chat_id=c, topic_id=t) for w, u, c, t in found]
@@ -43,6 +47,6 @@ async def claim(tx: Tx, batch: Batch) -> bool:
 
 
 async def rounds_of(tx: Tx, run_ids: tuple[UUID, ...]) -> list[Round]:
-    """A scheduled run holds nothing that a person said."""
+    """The rounds of these runs, without scheduled ones, which hold nothing that a person said."""
     query = ROUNDS.where(col(Run.id).in_(run_ids), ~col(Run.final_only))
     return as_rounds(await tx.exec(query.order_by(col(Run.seq))))

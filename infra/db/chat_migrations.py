@@ -15,7 +15,7 @@ _MESSAGE_NUMBERS = ("telegram_id", "reply_to", "message_id")
 
 
 async def move(tx: Tx, old_id: int, new_id: int) -> None:
-    """Safe to repeat, which catches rows that were written under the old id in the meantime."""
+    """Moves a group's rows to its new chat id. A repeat catches rows written under the old id since."""
     await tx.insert_new(ChatMove(old_id=old_id, new_id=new_id))
     await tx.exec(delete(SentMessage).where(col(SentMessage.chat_id) == old_id))
     for table in schema().tables.values():
@@ -31,6 +31,6 @@ async def _move_rows(tx: Tx, table: Table, old_id: int, new_id: int) -> None:
 
 
 async def current_id(tx: Tx, chat_id: int | None) -> int | None:
-    """For an id that is kept outside the database, such as TELEGRAM_CHAT_ID."""
+    """The chat's current id, given a possibly old one from outside the database, such as TELEGRAM_CHAT_ID."""
     moved = await tx.get(ChatMove, chat_id) if chat_id else None
     return moved.new_id if moved else chat_id

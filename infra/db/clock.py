@@ -16,7 +16,7 @@ _LONGEST_JOB_DELAY = timedelta(days=2)
 
 
 async def forget_early_misses(tx: Tx) -> None:
-    """An occurrence that was missed before its time has come is due after all."""
+    """Reschedules the occurrences that were marked as missed although their time has not come yet."""
     early = Occurrence.state == OccurrenceState.MISSED, Occurrence.due_at > now()
     for occurrence in await tx.all(select(Occurrence).where(*early)):
         automation = await tx.lock(Automation, occurrence.automation_id) if occurrence.automation_id else None
@@ -30,7 +30,7 @@ async def scheduled_after(tx: Tx, moment: datetime) -> list[Automation]:
 
 
 async def end_far_waits(tx: Tx) -> None:
-    """Each of these would hold up all sending, polling or recovery until the clock got there again."""
+    """Resets stored times that lie far in the future, which would block sending, polling or recovery."""
     in_an_hour = now() + timedelta(hours=1)
     await tx.exec(
         delete(Pace).where(func.greatest(Pace.message_at, Pace.any_call_at) > in_an_hour.timestamp())

@@ -39,7 +39,7 @@ async def rules(tx: Tx, repository_id: UUID) -> Rules:
 
 
 async def watched(tx: Tx) -> list[tuple[UUID, datetime]]:
-    """Every repository that has had a task has a policy."""
+    """The repositories to poll for tasks: those with a policy, which includes all that have had a task."""
     return list(await tx.exec(select(CodingPolicy.repository_id, CodingPolicy.created_at)))
 
 
@@ -107,7 +107,7 @@ async def patch(tx: Tx, task_id: UUID) -> bytes:
 
 
 async def save_patch(tx: Tx, task: Task, content: bytes) -> None:
-    """What was checked before is no longer what would be published."""
+    """Replaces the task's patch, and clears its check results, which were for the old one."""
     await tx.exec(delete(TaskPatch).where(col(TaskPatch.task_id) == task.id))
     if content:
         await tx.insert(TaskPatch(workspace_id=task.workspace_id, task_id=task.id, content=content))
@@ -127,7 +127,7 @@ async def write_off_starts(tx: Tx, task_id: UUID) -> None:
 
 
 async def settle_superseded(tx: Tx, task_id: UUID, kind: EffectKind) -> None:
-    """A later attempt at the same push or pull request has succeeded, so the earlier ones are in no doubt."""
+    """Closes a task's unknown pushes or pull requests after a later attempt has succeeded."""
     unknown = col(Effect.state) == EffectState.UNKNOWN
     earlier = update(Effect).where(col(Effect.subject_id) == task_id, col(Effect.kind) == kind, unknown)
     await tx.exec(earlier.values(state=EffectState.REJECTED, cause="effect_superseded"))

@@ -49,7 +49,7 @@ def is_outage(error: BaseException) -> bool:
 
 
 def table_of(kind: type[SQLModel]) -> Table:
-    """For a write that leaves loaded rows alone, which is much quicker than the ORM's own."""
+    """A model's Core table, for fast writes that do not update rows already loaded."""
     return kind.metadata.tables[str(kind.__tablename__)]
 
 
@@ -90,7 +90,7 @@ class Tx(DirectSession):
         self.follow_ups.append(follow_up)
 
     async def first(self, query: SelectOfScalar[T], /, **values: object) -> T | None:
-        """A constant brings its own LIMIT, if it needs one."""
+        """The first result, or None. A constant statement must include its own LIMIT."""
         return next(iter(await self.all(query if values else query.limit(1), **values)), None)
 
     async def all(self, query: SelectOfScalar[T], /, **values: object) -> list[T]:
@@ -102,7 +102,7 @@ class Tx(DirectSession):
         return row
 
     async def insert(self, row: R) -> R:
-        """A row that this transaction already holds is only saved."""
+        """Inserts the row, or only flushes it if this transaction already holds it."""
         await (self.flush() if row in self else self._insert(row, unless_present=False))
         return row
 

@@ -47,7 +47,7 @@ _FINISH = (
 
 
 async def up_to(tx: Tx, ref: UUID) -> list[Waiting]:
-    """This delivery or those about this subject, behind all ahead of them in their chats that cannot wait."""
+    """The pending deliveries with this id or subject, and the urgent ones ahead of them in their chats."""
     return await tx.run(_UP_TO, ref=ref)
 
 
@@ -73,7 +73,7 @@ async def lock_message(tx: Tx, key: str) -> SentMessage | None:
 
 
 async def _showing(tx: Tx, key: str) -> SentMessage | None:
-    """A revision that could not be made in place went as a new message, which the next one rewrites."""
+    """The latest Telegram message that shows this post. A failed edit is sent as a new message."""
     query = (
         select(SentMessage).join(Delivery).where(or_(col(Delivery.key) == key, col(Delivery.revises) == key))
     )
@@ -114,7 +114,7 @@ async def has_left(tx: Tx, delivery: Delivery) -> bool:
 
 
 async def resume_at(tx: Tx, delivery_id: UUID, part: int) -> None:
-    """Spares the next attempt a walk through the ledger for the parts that have left."""
+    """Records the first part that is still unsent, so that the next attempt can start there."""
     behind = update(Delivery).where(
         col(Delivery.id) == delivery_id, _PENDING, col(Delivery.first_part) < part
     )

@@ -25,25 +25,25 @@ _TELLING = 12  # fewer would be found in any text
 
 
 def _among(column: ColumnElement[UUID], ids: Collection[UUID]) -> ColumnElement[bool]:
-    """One parameter, however many there are."""
+    """An IN test that takes one array parameter, however many ids there are."""
     return column == any_(literal(list(ids), ARRAY(Uuid)))
 
 
 async def open_runs_of(tx: Tx, user_id: int) -> list[Run]:
-    """The last first, so that ending one starts no other."""
+    """The person's open runs, newest first, so that ending one does not start the next."""
     query = select(Run).where(Run.user_id == user_id, col(Run.ended_at).is_(None))
     return await tx.all(query.order_by(col(Run.seq).desc()))
 
 
 async def blank_updates(tx: Tx, telegram_ids: Sequence[int]) -> None:
-    """Each keeps its row, which is what makes a redelivery harmless."""
+    """Erases the bodies of unhandled updates that name these ids. The rows stay, to detect redeliveries."""
     names_them = col(Update.body).regexp_match(rf'"id"\s*:\s*({"|".join(map(str, telegram_ids))})\M')
     unhandled = col(Update.state).in_([UpdateState.DEFERRED, UpdateState.PARKED])
     await tx.exec(update(Update).where(unhandled, names_them).values(body=None, state=UpdateState.HANDLED))
 
 
 async def blank_copies(tx: Tx, user_id: int, tool: str) -> None:
-    """Their words in other people's requests: quoted by a reply, or found by a search of the group."""
+    """Erases the person's words from others' requests: quoted in a reply, or found by a history search."""
     theirs = aliased(Message)
     in_groups = (col(theirs.user_id) == user_id) & (col(theirs.chat_id) < 0)
     groups = await tx.all(select(theirs.chat_id).where(in_groups).distinct())

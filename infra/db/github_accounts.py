@@ -43,7 +43,7 @@ def of_members(workspace_id: UUID) -> SelectOfScalar[GitHubIdentity]:
 
 
 async def replace_identity(tx: Tx, identity: GitHubIdentity) -> None:
-    """A GitHub account stands for one Telegram user: the last who proved to hold it."""
+    """Stores the identity, replacing any other of the same Telegram user or the same GitHub account."""
     either = or_(
         col(GitHubIdentity.user_id) == identity.user_id, col(GitHubIdentity.account_id) == identity.account_id
     )
@@ -56,7 +56,7 @@ async def cancel_sign_ins(tx: Tx, user_id: int) -> bool:
 
 
 async def forget_identities(tx: Tx) -> None:
-    """Their tokens belong to one App, and are of no use with another."""
+    """Deletes all GitHub identities and sign-ins, whose tokens work with only one App."""
     await tx.exec(delete(GitHubSignIn))
     await tx.exec(delete(GitHubIdentity))
 

@@ -30,7 +30,7 @@ class HistoryFilter:
     but_not: UUID | None = None
 
     def conditions(self) -> list[ColumnElement[bool]]:
-        """In private, all of the person's topics. In a group, this topic alone."""
+        """The search's filters. Its scope is all of the person's private topics, or one topic of a group."""
         actor, address = self.actor, self.actor.address
         found = [col(Message.workspace_id) == actor.workspace_id, col(Message.chat_id) == address.chat_id]
         own = col(Message.user_id) == actor.user_id
@@ -60,7 +60,7 @@ async def latest(tx: Tx, wanted: HistoryFilter, limit: int) -> list[UUID]:
 
 
 async def plan_each_search(tx: Tx) -> None:
-    """A plan that suits one word or chat can take a hundred times as long for another."""
+    """Turns off cached query plans: one that suits one word can be 100 times slower for another."""
     await tx.exec(select(func.set_config("plan_cache_mode", "force_custom_plan", True)))
 
 
@@ -98,7 +98,7 @@ async def people_called(tx: Tx, actor: Actor, name: str) -> list[int]:
 
 
 async def telegram_ids(tx: Tx, messages: Sequence[Message]) -> dict[UUID, int]:
-    """An answer learns its number only when it is sent."""
+    """The Telegram message id of each message. An answer's comes from its delivery."""
     known = {message.id: message.telegram_id for message in messages if message.telegram_id}
     answers = [message.id for message in messages if message.speaker is Speaker.ASSISTANT]
     query = (

@@ -42,7 +42,7 @@ async def has_several_workspaces(tx: Tx) -> bool:
 
 
 async def workspaces_of(tx: Tx, chat_ids: Collection[int]) -> dict[int, UUID]:
-    """A private chat's is the one that its person chose last."""
+    """The workspace of each chat. For a private chat, it is the one that its person chose last."""
     people = select(Member.user_id, Member.workspace_id).where(col(Member.user_id).in_(chat_ids))
     groups = select(Group.chat_id, Group.workspace_id).where(col(Group.chat_id).in_(chat_ids))
     by_choice = people.order_by(col(Member.chosen_at).nulls_first(), col(Member.id).desc())

@@ -52,7 +52,7 @@ async def watched(tx: Tx) -> list[tuple[UUID, datetime]]:
 
 
 async def mark_changed(tx: Tx, repository: Repository, due_at: datetime) -> None:
-    """A look that is already planned keeps its time, which gathers a burst into one notice."""
+    """Schedules an inbox check for members with notices on. A planned one keeps its time, to batch events."""
     theirs = select(InboxSettings).where(
         InboxSettings.workspace_id == repository.workspace_id, _WANTS_NOTICES
     )
@@ -62,7 +62,7 @@ async def mark_changed(tx: Tx, repository: Repository, due_at: datetime) -> None
 
 
 async def claim_due(tx: Tx, again_at: datetime) -> InboxSettings | None:
-    """If whoever claims it dies, it is due again at `again_at`."""
+    """Claims one inbox that is due for a check. If the worker dies, it is due again at `again_at`."""
     due = select(InboxSettings).where(col(InboxSettings.due_at) <= now()).order_by(col(InboxSettings.due_at))
     if settings := await tx.first(due.with_for_update(key_share=True, skip_locked=True)):
         settings.due_at = again_at

@@ -32,14 +32,14 @@ _IN_FORCE_HERE = _IN_FORCE.where(_HERE)
 
 
 def _place(actor: Actor) -> dict[str, object]:
-    """Personal instructions are filed under the private chat, so no group can match them."""
+    """The query parameters for the actor's chat and topic. Personal instructions match only in private."""
     address = actor.address
     topic_id = 0 if address.is_private else address.topic_id
     return {"workspace": actor.workspace_id, "chat": address.chat_id, "topic": topic_id}
 
 
 async def in_force(tx: Tx, actor: Actor) -> list[Standing]:
-    """Without the skills' files."""
+    """The instructions and skills that apply to the actor here, without the skills' files."""
     return list(await tx.exec(_IN_FORCE_HERE, params=_place(actor)))
 
 
@@ -61,7 +61,7 @@ async def pinned_skill(tx: Tx, revision_ids: Collection[UUID], name: str) -> Rev
 
 
 async def instructions_at(tx: Tx, actor: Actor) -> list[Guidance]:
-    """Removed ones too, for their history."""
+    """The approved instructions for this chat, including removed ones, whose history can be shown."""
     query = select(Guidance).where(Guidance.workspace_id == bindparam("workspace"), _HERE)
     query = query.where(Guidance.kind == GuidanceKind.INSTRUCTION, col(Guidance.approved).is_not(None))
     return list(await tx.exec(query, params=_place(actor)))

@@ -58,7 +58,7 @@ async def has_transactions_from_before(tx: Tx, moment: datetime) -> bool:
 
 
 async def reseal_some(tx: Tx, where: Column[Any], key_id: bytes, reseal: Callable[[bytes], bytes]) -> int:
-    """One batch, locked, so that a value that is replaced or deleted meanwhile does not come back."""
+    """Re-encrypts one batch. It is locked, so that a value replaced meanwhile is not written back."""
     connection, identity = await tx.connection(), where.table.primary_key.columns
     batch = select_columns(where, *identity).where(_under(where, key_id)).limit(_BATCH)
     rows = (await connection.execute(batch.with_for_update(key_share=True))).all()
@@ -69,7 +69,7 @@ async def reseal_some(tx: Tx, where: Column[Any], key_id: bytes, reseal: Callabl
 
 
 async def erase(tx: Tx, where: Column[Any], key_id: bytes) -> int:
-    """A row that cannot be without its secret goes with it."""
+    """Erases the column's values under this key. If the column is required, the row is deleted."""
     erasing = update(where.table).values({where: None}) if where.nullable else delete(where.table)
     return (await (await tx.connection()).execute(erasing.where(_under(where, key_id)))).rowcount
 

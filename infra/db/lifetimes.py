@@ -1,4 +1,4 @@
-"""How long each table's rows live. It follows from the table's columns, so a new table is covered unasked."""
+"""How long each table's rows are kept. It follows from the columns, so a new table needs no entry here."""
 
 from enum import Enum, auto
 from functools import cache

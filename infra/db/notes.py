@@ -18,7 +18,7 @@ MOST_NOTES = 500
 
 
 def _from_here(actor: Actor) -> ColumnElement[bool]:
-    """A person's private topics are one scope. A group's topics are one each."""
+    """Matches the notes of the actor's scope: all of their private topics, or one topic of a group."""
     in_chat = col(Note.chat_id) == actor.address.chat_id
     return (
         in_chat if actor.address.is_private else and_(in_chat, col(Note.topic_id) == actor.address.topic_id)

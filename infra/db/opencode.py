@@ -43,7 +43,7 @@ async def grant(tx: Tx, workspace_id: UUID, user_id: int) -> OpenCodeGrant | Non
 
 
 async def lock_binding_at(tx: Tx, actor: Actor) -> Binding | None:
-    """A group that has passed to another workspace does not take its sessions along."""
+    """The topic's binding, locked. One left by the group's previous workspace is deleted."""
     address = actor.address
     query = select(Binding).where(Binding.chat_id == address.chat_id, Binding.topic_id == address.topic_id)
     binding = await tx.first(query.with_for_update(key_share=True).execution_options(populate_existing=True))
@@ -165,7 +165,7 @@ async def inputs_of(tx: Tx, turn_id: UUID) -> list[TurnInput]:
 
 
 async def input_of_message(tx: Tx, chat_id: int, telegram_id: int) -> TurnInput | None:
-    """Its latest copy, since each Retry makes one."""
+    """The latest turn input made from this Telegram message. Each Retry makes a copy."""
     query = select(TurnInput).where(TurnInput.chat_id == chat_id, TurnInput.telegram_id == telegram_id)
     return await tx.first(query.order_by(col(TurnInput.seq).desc()))
 

@@ -61,7 +61,7 @@ def credentials_of(operator_id: UUID, kind: CredentialKind) -> SelectOfScalar[Op
 
 
 async def note_use(tx: Tx, pass_id: UUID) -> None:
-    """Waits for no lock, so that requests under one pass never queue behind each other."""
+    """Records that a credential was used. It skips a locked row, so parallel requests never wait."""
     free = (
         select(OperatorCredential.id)
         .where(OperatorCredential.id == pass_id)

@@ -22,7 +22,10 @@ def _of(workspace_id: UUID | ColumnElement[UUID]) -> SelectOfScalar[Repository]:
 
 
 def usable_in(chat_id: int | ColumnElement[int]) -> ColumnElement[bool]:
-    """The group from the settings has the repositories from the settings without being given them."""
+    """Matches the repositories that a group may use.
+
+    Those are the attached ones and, for the group from the settings, the repositories from the settings.
+    """
     group = exists().where(col(Group.chat_id) == chat_id)
     attached = group.where(
         col(GroupRepository.group_id) == Group.id, col(GroupRepository.repository_id) == Repository.id

@@ -59,7 +59,7 @@ async def unfinished(tx: Tx) -> Unfinished:
 
 
 async def post(tx: Tx, notice: Delivery) -> None:
-    """No Temporal is at hand, so the first worker's sweep finds the job and starts it."""
+    """Posts a notice without Temporal. The first worker's sweep finds its job and starts it."""
     await tx.insert(notice)
     job = Job(
         id=workflow_id(JobKind.DELIVERY, notice.id),
@@ -73,7 +73,7 @@ async def post(tx: Tx, notice: Delivery) -> None:
 
 
 async def mark_effects_unknown(tx: Tx) -> int:
-    """A released one counts too: it was about to be tried again."""
+    """Marks every effect in flight as unknown, including released ones that were about to be retried."""
     reserved = update(Charge).where(col(Charge.state) == ChargeState.RESERVED)
     await tx.exec(reserved.values(state=ChargeState.UNKNOWN))
     going_on = col(Effect.subject_id).in_(select(Job.subject_id))
@@ -89,7 +89,10 @@ async def mark_deliveries_uncertain(tx: Tx) -> int:
 
 
 async def settle_approvals(tx: Tx) -> None:
-    """No card is rewritten, since it may by now show a later truth."""
+    """Marks approved actions as uncertain, and expires overdue approvals.
+
+    No card is edited, since the old installation may have updated it after the backup.
+    """
     approved = update(Approval).where(_IS_APPROVED)
     await tx.exec(approved.values(state=ApprovalState.UNCERTAIN))
     late = (col(Approval.state) == ApprovalState.PENDING) & (col(Approval.expires_at) <= now())
@@ -122,7 +125,7 @@ def _ending(table: Table) -> dict[str, object]:
 
 
 async def skip_to_the_present(tx: Tx) -> None:
-    """What arrived, or fell due, between the backup and now was the old installation's to handle."""
+    """Skips what arrived or fell due since the backup, because the old installation may have handled it."""
     deferred = update(Update).where(_IS_DEFERRED)
     await tx.exec(deferred.values(state=UpdateState.PARKED, error=RESTORED))
     waiting = update(QueuedEvent).where(col(QueuedEvent.state) == QueuedEventState.WAITING)
@@ -139,7 +142,7 @@ async def skip_to_the_present(tx: Tx) -> None:
 
 
 def last_time_of(automation: Automation) -> Occurrence | None:
-    """For one that is due and has no later time. Without an occurrence, it would be deleted as finished."""
+    """A missed occurrence for a due automation with no later time, so that it is not deleted as finished."""
     when, due = automation.plan.when, automation.next_at
     if due is None or (when and when.after(now())):
         return None
@@ -155,7 +158,7 @@ def last_time_of(automation: Automation) -> Occurrence | None:
 
 
 async def restart_jobs(tx: Tx) -> None:
-    """A nudged job is run again even if this Temporal remembers it as complete."""
+    """Nudges every job, so that it runs again even if this Temporal remembers it as complete."""
     await tx.exec(update(Job).values(nudges=Job.nudges + 1))
     await tx.exec(delete(WorkerHeartbeat))
     await tx.exec(delete(CodingHostStatus))

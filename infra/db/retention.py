@@ -1,4 +1,4 @@
-"""Deletes what has outlived its time, in batches that never wait for a writer."""
+"""Deletes rows that are past their retention period, in batches that never wait for a writer."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -53,7 +53,7 @@ def _expiries(periods: list[int]) -> Iterator[Delete | Update]:
 
 
 def unreferenced(table: Table) -> list[ColumnElement[bool]]:
-    """OFFSET makes PostgreSQL look each row up, where it would join the whole of the other table."""
+    """Matches rows that nothing refers to. OFFSET makes PostgreSQL use an index lookup, not a full join."""
     referring = (select_columns(column).where(column == table.c.id) for column in references_to(table))
     return [~rows.offset(0).exists() for rows in referring]
 
@@ -72,7 +72,7 @@ def _deleting(table: Table, days: int, *where: ColumnElement[bool]) -> Iterator[
 
 
 def _past(table: Table, days: int) -> Iterator[ColumnElement[bool]]:
-    """Rows of no workspace come apart, because with an OR PostgreSQL would read the whole table."""
+    """Conditions for rows older than `days`. They are separate, since an OR would scan the whole table."""
     keeping_so_long = select_columns(_WORKSPACES.c.id).where(_DAYS.in_([days]))
     yield _older(table, days) & table.c.workspace_id.in_(keeping_so_long)
     if days == USUAL_DAYS and table.c.workspace_id.nullable:
@@ -80,7 +80,7 @@ def _past(table: Table, days: int) -> Iterator[ColumnElement[bool]]:
 
 
 def _at_rest(table: Table) -> Iterator[ColumnElement[bool]]:
-    """Open work keeps its rows: their keys are what stops it from doing something twice."""
+    """Matches rows of finished work. Open work needs its rows, whose keys prevent duplicates."""
     if "ended_at" in table.c:
         yield table.c.ended_at.is_not(None)
     if table is table_of(Card):

@@ -55,7 +55,7 @@ async def add_settled(tx: Tx) -> bool:
 
 
 async def take_out(tx: Tx, charge_id: UUID) -> None:
-    """Before a charge is corrected. The next batch tallies it again."""
+    """Subtracts a charge from its daily tally before it is corrected. The next batch adds it again."""
     tallied = update(_CHARGES).where(_CHARGES.c.id == charge_id, _CHARGES.c.tallied)
     await _move(tx, tallied.values(tallied=False), -1)
 

@@ -106,7 +106,7 @@ class Child:
 
 
 async def stop(process: psutil.Process, request: signal.Signals = signal.SIGINT) -> None:
-    """Ask, wait, then insist. psutil checks before each signal that the pid has not been reused."""
+    """Signals the process, waits, then kills it. psutil checks each time that the pid was not reused."""
     with suppress(psutil.NoSuchProcess):
         process.send_signal(request)
         process.resume()
@@ -149,7 +149,7 @@ def _started(process: psutil.Process) -> float:
 
 
 def _interrupt_when_orphaned() -> Callable[[], object] | None:
-    """Linux can stop a child when RepoDesk is killed. Elsewhere it runs on until the next start."""
+    """A pre-exec hook that stops the child if RepoDesk is killed. None outside Linux, which lacks one."""
     if sys.platform != "linux":
         return None
     return partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal.SIGINT))

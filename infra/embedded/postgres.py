@@ -91,7 +91,7 @@ class _Postgres:
         return f"repodesk-{folder.st_dev}-{folder.st_ino}"
 
     async def create_if_missing(self, report: Report) -> None:
-        """The cluster is made under another name, so one that is called `data` is whole."""
+        """Runs initdb in a temporary folder and then renames it, so that `data` is never half made."""
         if (self.folder / "data").exists():
             return
         report("Creating the database")
@@ -127,7 +127,7 @@ class _Postgres:
         return False
 
     def _stranded(self) -> list[psutil.Process]:
-        """A busy backend outlives a killed server, and would keep the next one from starting."""
+        """Backends that outlived a killed server. They would keep the next one from starting."""
         if not (self.folder / "data" / "postmaster.pid").exists():
             return []
         start, owner = f"postgres: {self.title}:", self.folder.stat().st_uid
@@ -139,7 +139,7 @@ class _Postgres:
         ]
 
     def _path(self, name: str) -> str:
-        """Through the inherited descriptor, the server's user needs no right to the folders above."""
+        """A path through the inherited descriptor, so the server's user needs no access to parent folders."""
         return (
             f"/proc/self/fd/{self.descriptor}/{name}" if sys.platform == "linux" else str(self.folder / name)
         )

@@ -69,7 +69,7 @@ async def run_to_end(child: Child, command: Command) -> None:
 
 
 def free_port() -> int:
-    """A closed connection lingers on the port, so the kernel gives it to nobody else for a minute."""
+    """A free port. It is left in TIME_WAIT, so the kernel assigns it to nobody else for a minute."""
     with socket.create_server((LOOPBACK, 0)) as listener, socket.socket() as visitor:
         visitor.connect(listener.getsockname())
         listener.accept()[0].close()

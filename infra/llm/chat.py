@@ -1,4 +1,4 @@
-"""Chat Completions: the request for a prompt, and its stream read back whichever way a provider bends it."""
+"""Chat Completions: builds the request, and parses its stream with each provider's deviations."""
 
 import json
 from dataclasses import dataclass, field

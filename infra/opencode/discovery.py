@@ -1,4 +1,4 @@
-"""Finds the OpenCode servers that this user started by hand. It looks and asks; it never signals."""
+"""Finds the OpenCode servers that this user started by hand. It never sends them a signal."""
 
 import asyncio
 import os

@@ -1,4 +1,4 @@
-"""An event stream that reconnects, says when there was a gap, and admits when it is lost."""
+"""OpenCode's event stream: it reconnects, reports gaps, and raises when reconnecting keeps failing."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Sequence

@@ -1,4 +1,4 @@
-"""Builds a bounded `Reading` whose spans are exactly the source lines that made it onto the page."""
+"""Builds a size-limited `Reading`, and records exactly which source lines it includes."""
 
 from models.source import Reading, Span
 

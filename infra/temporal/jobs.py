@@ -105,7 +105,7 @@ class Jobs:
                 await asyncio.sleep(min(time.monotonic() - began, 1))
 
     async def _send(self, job: Job, call: Callable[[Job], Awaitable[None]]) -> None:
-        """Temporal never lets a workflow end with a signal unread, so one that it took needs no repeat."""
+        """Starts or signals the workflow, and marks its nudges as sent: an accepted signal is always read."""
         await call(job)
         if job.has_unsent_nudge:
             async with self._db.transaction() as tx:
@@ -154,7 +154,7 @@ class Jobs:
 
 
 def _has_finished(run: WorkflowExecutionDescription) -> bool:
-    """A cancelled workflow has, if it got as far as recording how its work ended."""
+    """Whether the workflow has finished. A cancelled one counts only if it recorded its outcome."""
     if run.status is WorkflowExecutionStatus.CANCELED:
         return run.typed_search_attributes.get(OUTCOME, PENDING) != PENDING
     return run.status is WorkflowExecutionStatus.COMPLETED

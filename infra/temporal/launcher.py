@@ -36,7 +36,10 @@ class Launcher:
         await self._client.get_workflow_handle(job.id).signal(NUDGE_SIGNAL, rpc_timeout=RPC_TIMEOUT)
 
     async def _start_labelled(self, job: Job) -> None:
-        """On Temporal Cloud an operator adds search attributes by hand. Work does not wait for that."""
+        """Starts the workflow with its search attributes, or without those that the namespace lacks.
+
+        On Temporal Cloud an operator adds them by hand, and work must not wait for that.
+        """
         required = [SearchAttributePair(WORKSPACE, str(job.workspace_id))] if job.workspace_id else []
         optional = [SearchAttributePair(WORK_KIND, job.label), SearchAttributePair(OUTCOME, PENDING)]
         if time.monotonic() >= self._lacks_attributes_until:

@@ -1,8 +1,9 @@
 """Shields a running activity from being cancelled after a missed heartbeat.
 
-When Temporal is away or the machine is overloaded, Temporal gives up on an activity that is still alive,
-cancels it and starts another attempt. Obeying would turn a paid answer or an approved write into a doubt.
-So the first attempt goes on. The second joins it or, on another worker, finds its outcome in the ledger.
+When Temporal is down or the machine is overloaded, Temporal gives up on an activity that is still alive,
+cancels it and starts another attempt. Cancelling would leave a paid answer or an approved write with an
+unknown outcome. So the first attempt goes on. The second joins it or, on another worker, finds its outcome in
+the ledger.
 """
 
 import asyncio

@@ -75,7 +75,7 @@ class _HandedOver(ApplicationError):
 
 
 async def _hand_over_at_shutdown() -> NoReturn:
-    """The SDK would wait for a local activity, however long. A later retry goes to any worker."""
+    """Raises at shutdown, so that another worker retries the local activity. The SDK would wait for it."""
     await activity.wait_for_worker_shutdown()
     raise _HandedOver
 

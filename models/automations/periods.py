@@ -1,4 +1,4 @@
-"""The stretch of time that a recap covers. It includes its start and not its end, so two can meet exactly."""
+"""The period that a recap covers. It includes its start and not its end, so adjacent ones never overlap."""
 
 import contextlib
 import re

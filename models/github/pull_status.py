@@ -1,4 +1,4 @@
-"""Where an open pull request stands, and who is next."""
+"""An open pull request's reviews, checks and conflicts, and who has to act next."""
 
 from collections.abc import Sequence
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""A diff as numbered lines: where a comment may stand, where a line went, and what has not been seen yet."""
+"""A diff as numbered lines: which can take a comment, where a line moved, and what is not reviewed yet."""
 
 import re
 from collections import Counter

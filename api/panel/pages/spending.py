@@ -54,7 +54,7 @@ async def try_and_select(rest: Rest, place: Place, body: Record) -> Record:
 
 
 async def _belongs_elsewhere(rest: Rest, provider_id: str, model: str) -> str:
-    """A model for speech answers no test call, so the providers' lists are all that can be checked."""
+    """A warning if only other providers list this model. A speech model cannot be tested with a call."""
     listing = {}
     for provider in await rest.all_items("/providers"):
         if (await rest.get(fill(_MODEL, {"provider_id": provider["id"], "model": model})))["listed"]:

@@ -25,7 +25,7 @@ async def _has_bot(visit: PageContext) -> bool:
 
 
 async def _reaches_github(visit: PageContext) -> bool:
-    """Only whoever manages the deployment can see whether there is an App."""
+    """Whether GitHub is set up. Assumed for operators who cannot see whether there is an App."""
     return bool(not visit.manages or await visit.find(_TOKEN) or await visit.find("/github/app"))
 
 
