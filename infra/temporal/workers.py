@@ -5,6 +5,7 @@ import contextlib
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from datetime import timedelta
+from importlib.metadata import version
 from typing import Any, NoReturn
 
 from temporalio import activity
@@ -110,6 +111,7 @@ async def run_worker(
         workflows=workflows,
         activities=activities,
         interceptors=[pulse],
+        build_id=version("repodesk"),  # the default, a hash of every loaded module, takes half a second
         # The sandbox costs each workflow milliseconds. The tests replay histories inside it instead.
         workflow_runner=UnsandboxedWorkflowRunner(),
         # By default a bug in a workflow is retried in silence. A failed one is logged and restarted.

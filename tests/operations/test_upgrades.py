@@ -19,6 +19,7 @@ HEAD, *EARLIER = (
     script.revision
     for script in ScriptDirectory.from_config(migrations.alembic_config(None)).walk_revisions()
 )
+RELEASED = "0002"
 KEY = "the key of the earlier release, long enough to be one"
 _SAMPLES = {
     int: 7,
@@ -41,8 +42,6 @@ def sample(column):
     declared = model.c[column.name].type if model is not None and column.name in model.c else None
     if isinstance(declared, sa.Enum):
         return declared.enums[-1]
-    if column.name == "parked_at":  # a start would try the job again
-        return None
     if column.table.name == "keys_in_use" and column.name == "key_id":
         return next(iter(Vault(lambda: [KEY]).key_ids))
     return _SAMPLES[dict if isinstance(column.type, sa.JSON) else column.type.python_type]
@@ -69,9 +68,20 @@ async def rows_of(install, tables):
     return {tuple(row) for row in await install.sql(" UNION ALL ".join(selects))}
 
 
-@pytest.mark.parametrize("revision", EARLIER)
-async def test_serve_backs_up_an_earlier_schema_and_upgrades_it_with_its_rows_intact(install, revision):
+@pytest.mark.parametrize("revision", sorted(set(EARLIER) - {RELEASED}))
+async def test_every_earlier_schema_is_upgraded_with_its_rows_intact(install, revision):
     tables = await fill_every_table(install, revision)
+    before = await rows_of(install, tables)
+
+    async with open_database(install.database_url) as db:
+        await migrations.migrate(db)
+
+    assert {name for name, _ in before} == set(tables)
+    assert before - await rows_of(install, tables) == set()
+
+
+async def test_serve_backs_up_the_released_schema_and_upgrades_it_with_its_rows_intact(install):
+    tables = await fill_every_table(install, RELEASED)
     before = await rows_of(install, tables)
     assert {name for name, _ in before} == set(tables)
 
@@ -81,7 +91,7 @@ async def test_serve_backs_up_an_earlier_schema_and_upgrades_it_with_its_rows_in
     assert before - await rows_of(install, tables) == set()
     (backup,) = (install.home / "backups").iterdir()
     with reading(backup) as (_, manifest):
-        assert manifest.revision == revision
+        assert manifest.revision == RELEASED
         assert {table.rows for table in manifest.tables} == {1}
     install.model.on("after the upgrade", "All is well.")
     assert await reply_to(install.member(), "after the upgrade") == "All is well."
