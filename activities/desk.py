@@ -49,7 +49,7 @@ class Desk:
 
     @property
     def telegram(self) -> Telegram:
-        """Ask for it at each use, since the token can change. Raises `NotSent` while there is none."""
+        """The Telegram client. Do not keep it: the token can change. Raises `NotSent` while there is none."""
         return self.bot.client
 
     def configured(self, kind: type[S]) -> S:

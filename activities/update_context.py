@@ -12,7 +12,10 @@ from models.workspaces.tables import Member
 
 
 class Deferred(Exception):
-    """The handler has to call outside, so a workflow should run it. Raise it before writing anything."""
+    """Raised by a handler that has to call an outside service, so that a workflow runs it instead.
+
+    Raise it before writing anything.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""A session lives in a cookie that scripts cannot read and that no other site's form carries."""
+"""The session cookie: scripts cannot read it, and no other site's form carries it."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""Every error leaves as an RFC 9457 problem document, which never repeats what was sent."""
+"""Turns every error into an RFC 9457 problem document, which never repeats what was sent."""
 
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus

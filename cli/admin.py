@@ -34,7 +34,7 @@ def transact(work: Callable[[Tx], Awaitable[T]], *, may_install: bool = False) -
 
 
 async def lock_account(tx: Tx, name: str | None) -> Operator:
-    """Without a name, the first operator's."""
+    """Locks the named operator's account, or without a name, the first operator's."""
     found = await (operators.first(tx) if name is None else operators.named(tx, name))
     operator = await tx.lock(Operator, found.id) if found else None
     if operator is None:

@@ -50,7 +50,10 @@ class Demo:
 
 @contextlib.asynccontextmanager
 async def start_demo(repo: Path | None, *, pace: float, shared_token: bool) -> AsyncIterator[Demo]:
-    """Without `shared_token` there are two members, and the caller connects the repository by the App."""
+    """Runs the demo for as long as the block lasts.
+
+    Without `shared_token` there are two members, and the caller connects the repository by the App.
+    """
     if shutil.which("git") is None:
         raise Problem("RepoDesk reads code with git, which is not installed. Install it, and try again.")
     own_model = _own_model()

@@ -55,7 +55,10 @@ async def run_service(
     *,
     prepare: bool,
 ) -> AsyncIterator[Service]:
-    """With a listener it serves the API. With `queues` it is a worker of those, or of all if it is empty."""
+    """Runs one process's API and workers for as long as the block lasts.
+
+    With a listener it serves the API. With `queues` it is a worker of those, or of all if it is empty.
+    """
     chosen = [] if queues is None else _queues(queues)
     async with contextlib.AsyncExitStack() as stack:
         db = await stack.enter_async_context(open_database(servers.database_url))

@@ -82,7 +82,7 @@ def require_database(settings: StorageSettings) -> None:
 
 
 def running_database(settings: StorageSettings) -> str | None:
-    """Its URL, unless it is the embedded one and nothing runs it."""
+    """The database's URL. None if it is the embedded one and that is not running."""
     own = settings.database_url
     return own.get_secret_value() if own else running_postgres(settings.repodesk_home)
 

@@ -19,7 +19,7 @@ async def read_whole(limit: int, chunks: AsyncIterable[bytes], failure: Failure)
 
 
 def bound(response: httpx2.Response, limit: int, failure: Failure) -> None:
-    """For a response that a library goes on to read."""
+    """Limits the size of a response's body, where a library will do the reading."""
     assert isinstance(response.stream, httpx2.AsyncByteStream)
     response.stream = _Bounded(response.stream, limit, failure)
 

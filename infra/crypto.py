@@ -80,7 +80,7 @@ def open_vault(settings: StorageSettings) -> Vault:
 
 
 def held_keys(settings: StorageSettings) -> list[str]:
-    """Unlike opening the vault, this never makes a key."""
+    """The existing secret keys. Unlike opening the vault, this never generates one."""
     has_key = settings.repodesk_secret_key or KeyFile(settings.repodesk_home).path.exists()
     return _secrets_of(settings)() if has_key else []
 

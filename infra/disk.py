@@ -22,7 +22,7 @@ class LowDisk(Problem):
 
 
 def free_bytes(path: Path) -> int:
-    """On the disk that holds the path, or would. A disk that has run out of inodes has none."""
+    """Free bytes on the disk of this path, which need not exist. 0 if the disk has run out of inodes."""
     disk = os.statvfs(next(folder for folder in (path, *path.parents) if folder.exists()))
     return 0 if disk.f_files and not disk.f_favail else disk.f_bavail * disk.f_frsize
 
@@ -45,7 +45,7 @@ def full_disk(home: Path) -> Problem:
 
 @contextlib.contextmanager
 def explaining_full_disk(home: Path) -> Iterator[None]:
-    """On a full disk, a server fails to start in many ways, and few of them name the cause."""
+    """Reports a failure in the block as a full disk, if it is one. A server's own errors rarely say so."""
     try:
         yield
     except (Problem, OSError, ExceptionGroup):

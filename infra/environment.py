@@ -80,7 +80,7 @@ class FromEnvironment(BaseSettings):
 
 
 def declared_settings(base: type[FromEnvironment] = FromEnvironment) -> dict[str, FieldInfo]:
-    """Those of every class that has been imported, by name."""
+    """The settings of every class that has been imported, by name."""
     fields = {name.upper(): field for name, field in base.model_fields.items()}
     for kind in base.__subclasses__():
         fields |= declared_settings(kind)
@@ -88,7 +88,7 @@ def declared_settings(base: type[FromEnvironment] = FromEnvironment) -> dict[str
 
 
 def lines_without_effect() -> list[str]:
-    """Remarks on what is misspelt, repeated or unset. They stop nothing, as others may share the file."""
+    """Warnings about misspelt, repeated or unset names in .env. None is an error: others may share it."""
     known, lines = declared_settings(), _read_env_file()
     last = {key.upper(): number for number, key, _ in lines}
     remarks, defined = [], set(os.environ)

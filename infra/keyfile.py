@@ -25,7 +25,7 @@ class KeyFile:
         self.retired = home / "secret.key.retired"
 
     def create(self) -> None:
-        """Of two processes that race, the first one wins."""
+        """Generates the key file if it is missing. Of two processes that race, the first one wins."""
         if not self.path.exists():
             with _draft(self.path, [_new_key()]) as draft, contextlib.suppress(FileExistsError):
                 self.path.hardlink_to(draft)

@@ -25,7 +25,7 @@ _EVERY_QUERY = {str(_ROOT / "infra/db" / name) for name in ("database.py", "dire
 
 
 def describe(error: BaseException) -> str:
-    """Its type and where it was raised. Its text can quote a token, a query or a message."""
+    """An error's type and location. Its text is left out: it can quote a token, a query or a message."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     frames = traceback.extract_tb(error.__traceback__)

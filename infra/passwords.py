@@ -18,7 +18,7 @@ async def hash_password(password: str) -> str:
 
 
 async def verify_password(password: str, stored: str | None) -> bool:
-    """It takes as long without a hash, so that its time does not tell which accounts exist."""
+    """Checks a password. It takes as long without a hash, so timing does not reveal which accounts exist."""
     _, n, r, p, salt, expected = (stored or _NO_PASSWORD).split("$")
     return secrets.compare_digest(
         await _derive(password, bytes.fromhex(salt), int(n), int(r), int(p)), expected

@@ -89,7 +89,10 @@ class ModelSettings(FromEnvironment):
 
     @property
     def uses_anthropic(self) -> bool:
-        """Other programs read ANTHROPIC_API_KEY too, so it counts only if OPENAI_* name no provider."""
+        """Whether the ANTHROPIC_* settings choose the provider.
+
+        Other programs read ANTHROPIC_API_KEY too, so it counts only if OPENAI_* name no provider.
+        """
         has_own_provider = self.openai_api_key or self.openai_base_url != OPENAI_URL
         if self.anthropic_api_key is None or (self.openai_model and has_own_provider):
             return False

@@ -8,7 +8,7 @@ _BAD_PAGES = "*** in database"  # how the report of a broken page begins
 
 
 def is_damaged(path: Path) -> bool:
-    """It reads every page, and changes nothing. A file that is missing or busy is not damaged."""
+    """Whether the file is corrupt. It only reads. A file that is missing or busy is not damaged."""
     try:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as db:
             return str(db.execute("PRAGMA quick_check(1)").fetchone()[0]).startswith(_BAD_PAGES)

@@ -16,7 +16,10 @@ class Throttle:
         self._restart()
 
     async def pause(self, *, started_work: bool = True) -> None:
-        """`started_work` says that the piece started a workflow, which may run in another process."""
+        """Sleeps in proportion to the cost of the last piece of work.
+
+        `started_work` says that the piece started a workflow, which may run in another process.
+        """
         took = time.monotonic() - self._began
         least = took * (_STARTING_FACTOR if started_work else _PLAIN_FACTOR)
         await asyncio.sleep(min(least, _LONGEST_TURN_SECONDS) - took)

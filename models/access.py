@@ -23,7 +23,7 @@ class Role(StrEnum):
 
 
 class Actor(Frozen):
-    """A claim, not a right: `check_access` decides at each moment of use whether it still holds."""
+    """A person in a workspace and a chat. It grants nothing: `check_access` decides at each use."""
 
     workspace_id: UUID
     user_id: int

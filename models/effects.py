@@ -35,7 +35,7 @@ class EffectKind(StrEnum):
 
     @property
     def is_confidential(self) -> bool:
-        """Its result holds content, so it is kept encrypted, and only until its subject is forgotten."""
+        """Whether its result holds content, and so is stored encrypted until `Ledger.forget` deletes it."""
         return self in {EffectKind.MODEL_CALL, EffectKind.TRANSCRIPTION, EffectKind.PLUGIN_CALL}
 
 

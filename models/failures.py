@@ -2,7 +2,10 @@
 
 
 class CallFailed(Exception):
-    """Carries a fixed code and never the service's own words, which can hold secrets or user text."""
+    """An outside call failed.
+
+    It carries a fixed code and never the service's own words, which can hold secrets or user text.
+    """
 
     def __init__(self, cause: str) -> None:
         super().__init__(cause)
@@ -44,14 +47,14 @@ class Forbidden(Problem):
 
 
 class NotFound(Problem):
-    """Also what belongs to someone else, so that its existence is not given away."""
+    """The thing does not exist, or belongs to someone else, whose data must not be revealed to exist."""
 
     def __init__(self, text: str = "There is no such thing here, or it is not yours to see.") -> None:
         super().__init__(text)
 
 
 class Conflict(Problem):
-    """The request is sound, but not as things stand."""
+    """The request is valid, but conflicts with the current state."""
 
 
 class Stale(Conflict):

@@ -12,7 +12,7 @@ KEY_LASTS = timedelta(hours=24)
 
 
 class IdempotencyKey(Row, table=True):
-    """A response can hold a new token, so it is encrypted under what only the same caller can send again."""
+    """A key with its first response. That can hold a new token, so only the same caller can decrypt it."""
 
     __tablename__ = "idempotency_keys"
 

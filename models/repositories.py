@@ -14,7 +14,7 @@ from models.rows import Row, TenantRow, big, choice, document, now, parent, sequ
 
 
 class Repository(TenantRow, Versioned, table=True):
-    """With an installation it is reached through the App, and otherwise with a shared token."""
+    """A connected repository: through the App if it has an installation, or else with a shared token."""
 
     __tablename__ = "repositories"
 
@@ -30,7 +30,7 @@ class Repository(TenantRow, Versioned, table=True):
 
     @property
     def is_shared(self) -> bool:
-        """Every member may read it. Otherwise GitHub decides for each person."""
+        """Whether it uses a shared token, so every member may read it. With the App, GitHub decides."""
         return self.from_settings or self.installation_id is None
 
     @property

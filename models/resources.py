@@ -29,7 +29,10 @@ class Versioned(SQLModel):
     version: int = 1
 
     def advance(self, read: int) -> None:
-        """Call it with the row locked, and before changing it: the audit takes the old values from here."""
+        """Increments the version, or raises `Stale` if it is not the one that the caller read.
+
+        Call it with the row locked, and before changing it: the audit takes the old values from here.
+        """
         if read != self.version:
             raise Stale
         state = instance_state(self)

@@ -67,7 +67,7 @@ def column(kind: Any, **options: Any) -> Any:
 
 
 def big(**options: Any) -> Any:
-    """Telegram's and GitHub's ids need 64 bits."""
+    """A 64-bit integer column, as Telegram's and GitHub's ids need."""
     return column(sa.BigInteger, **options)
 
 
@@ -91,7 +91,7 @@ def sequence() -> Any:
 
 
 def parent(table: str, *, index: bool = True, **options: Any) -> Any:
-    """A reference to the row that this one is deleted with."""
+    """A foreign key that deletes this row together with its parent."""
     return Field(foreign_key=f"{table}.id", ondelete="CASCADE", index=index, **options)
 
 

@@ -30,7 +30,7 @@ class ChatWorkflow(Nudgeable):
         await self.run_until_idle(ref, partial(self._answer, ref))
 
     async def outcome(self, ref: Ref) -> str:
-        """A plain answer needs no further query, unless a Stop may have withdrawn it."""
+        """How the run ended. A plain answer needs no further query, unless a Stop may have withdrawn it."""
         return RunState.ANSWERED if self._answered and not self.nudged else await super().outcome(ref)
 
     async def _answer(self, ref: Ref) -> None:

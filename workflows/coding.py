@@ -26,7 +26,7 @@ _STAGES = {
     Stage.PUBLISHING: (TaskActivities.publish_task, "Push and open the pull request"),
 }
 _HOST_ANSWERS_WITHIN = timedelta(seconds=20)
-_LONGEST_STAGE = timedelta(days=2)  # the sandbox has the real limits; this includes waiting for a place
+_LONGEST_STAGE = timedelta(days=2)  # the sandbox has the real limits; this includes time in the queue
 _DAY_SECONDS = 86_400
 
 

@@ -25,7 +25,7 @@ _STEPS = {
     Work.REPLY: (ReviewActivities.reply_on_pull, "Post the reply"),
 }
 _HOST_ANSWERS_WITHIN = timedelta(seconds=20)
-_LONGEST_STEP = timedelta(days=2)  # the sandbox has the real limits; this includes waiting for a place
+_LONGEST_STEP = timedelta(days=2)  # the sandbox has the real limits; this includes time in the queue
 
 
 @workflow.defn(name=JobKind.REVIEW)

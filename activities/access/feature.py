@@ -1,4 +1,4 @@
-"""The default workspace follows the settings: whoever is taken out of them loses access at the next start."""
+"""Syncs the default workspace with the settings at each start. Whoever was removed from them loses access."""
 
 from activities.access.audit import SystemActor, audit
 from activities.access.names import keep_names

@@ -28,9 +28,10 @@ async def tell_subscribers(
     keyboard: Keyboard = (),
     failed_commit: str | None = None,
 ) -> None:
-    """`line` is one line of Markdown. Call it in a transaction that commits once for the event.
+    """Adds an event to the next post of each subscription that wants it.
 
-    The post gets the rows of `keyboard`, and an excerpt of the log of `failed_commit`.
+    `line` is one line of Markdown. The post gets the rows of `keyboard`, and an excerpt of the log of
+    `failed_commit`. Call it in a transaction that commits once for the event.
     """
     for automation in await automations.lock_subscribers(tx, repository_id):
         if topic in automation.plan.events and (at is None or at >= automation.covered_until):

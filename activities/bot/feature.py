@@ -1,4 +1,4 @@
-"""With no settings at all, RepoDesk starts without a bot. Half of a quick set-up stops it."""
+"""Loads the bot at start-up. With no settings RepoDesk starts without one; with only some, it refuses to."""
 
 from activities.bot.tokens import follow_token, load_token
 from activities.desk import Desk

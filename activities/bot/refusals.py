@@ -12,7 +12,7 @@ from models.telegram.types import TelegramCause
 
 @contextlib.asynccontextmanager
 async def reporting_refused_token(desk: Desk) -> AsyncIterator[None]:
-    """For a block that calls Telegram regularly."""
+    """Reports a condition if Telegram refuses the token inside the block, and clears it on success."""
     try:
         yield
     except Refused as refusal:

@@ -15,7 +15,7 @@ _DETAIL = re.compile(rf"({'|'.join(_LABELS)}):([0-9]{{1,9}})")
 
 
 def pull_button(kind: ChangeKind, repository_id: UUID, number: int, suffix: str = "") -> Button:
-    """For READY, APPROVE or MERGE. The label ends in `suffix`, or else in the number."""
+    """A READY, APPROVE or MERGE button. The label ends in `suffix`, or else in the number."""
     return PULL_STEP.button(f"{_LABELS[kind]} {suffix or f'#{number}'}", repository_id, f"{kind}:{number}")
 
 

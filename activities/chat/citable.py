@@ -17,7 +17,7 @@ RunResults = tuple[Run, Sequence[ToolResult]]
 
 
 def citable(runs: Sequence[RunResults], listed: list[Repository]) -> tuple[Source, ...]:
-    """`runs` come oldest first, and end with the one that is answering."""
+    """The sources that an answer may cite. `runs` come oldest first, and end with the one answering."""
     named: list[Source] = []
     for run, results in runs:
         named += _named(run, results, listed)

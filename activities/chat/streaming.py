@@ -35,7 +35,7 @@ _SETTLE_SECONDS = 0.003  # for the rest of what came in the same packet
 
 @dataclass
 class _Screen:
-    """What this process has shown for a run, in this step and earlier ones."""
+    """What this process has shown for a run so far, in this step and earlier ones."""
 
     shown_at: float = -math.inf
     has_text: bool = False

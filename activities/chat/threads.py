@@ -15,7 +15,7 @@ FOLLOW_UP_WITHIN = timedelta(minutes=3)
 
 
 async def thread_for(said: MessageContext) -> Thread:
-    """A private topic is one thread. Elsewhere a reply joins what it answers, and the rest begin anew."""
+    """The message's thread: the private topic's, else that of the message replied to, else a new one."""
     in_private_topic = said.address.is_private and bool(said.address.topic_id)
     joined = await (threads.latest_at(said.tx, said.actor) if in_private_topic else _answered(said))
     with_digest = not in_private_topic and said.member is not None and DIGEST.is_on(said.member)

@@ -1,4 +1,4 @@
-"""A fix is a task on someone's pull request. It pushes only a checked commit, onto the head that it saw."""
+"""Starts a fix: a task on someone's pull request. It pushes only a checked commit, onto the head it saw."""
 
 from activities.coding import tasks
 from activities.desk import Desk

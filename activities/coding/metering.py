@@ -1,4 +1,4 @@
-"""Each of Codex's model calls is reserved against the budgets and settled through the ledger."""
+"""Meters Codex's model calls: each is reserved against the budgets and settled through the ledger."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -24,7 +24,7 @@ BUSY_PATIENCE_SECONDS = 120  # then the sandbox is given up, and the workflow do
 
 
 class RecordedReply(Billed):
-    """A reply as the ledger has it: with its events only if it is to be played back."""
+    """A model reply as the ledger stores it. It has its events only if it may be replayed."""
 
     events: str = ""
     question: str = ""  # a digest of what Codex had been asked

@@ -89,7 +89,7 @@ async def _commented_on_line(heard: GitHubEventContext, comment: ReviewComment) 
 
 
 async def _reviewed(heard: GitHubEventContext, number: int, review: Review) -> None:
-    """A review that asks for changes, or that mentions RepoDesk, is one input with its inline comments."""
+    """Passes a review and its inline comments to the task, if it requests changes or mentions RepoDesk."""
     if (task := await _task_of_pull(heard, number)) is None or task.fix_of:
         return
     name = await own_name(heard.tx, heard.repository)

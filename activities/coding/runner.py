@@ -34,7 +34,7 @@ async def started(
         nonlocal came_up
         try:
             came_up = await stack.enter_async_context(codex)
-        except (CallFailed, Problem) as failure:  # it is gone again, which leaves nothing in doubt
+        except (CallFailed, Problem) as failure:  # it has exited, so the outcome is known
             came_up = failure
             raise Refused("runner_not_started") from None
         return RunnerStart()

@@ -38,9 +38,9 @@ async def write_until_there(
     call: Callable[[], Awaitable[T]],
     find: Callable[[], Awaitable[T | None]],
 ) -> T:
-    """For what GitHub itself cannot hold twice: a commit on a branch, or a branch's pull request.
+    """Makes a write that GitHub cannot duplicate: a commit on a branch, or a branch's pull request.
 
-    So once a reading shows that a lost write is not there, it is made again under a new key.
+    If the outcome is unknown and GitHub does not have the write, it is made again under a new key.
     """
 
     async def unless_there() -> T:

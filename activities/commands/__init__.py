@@ -1,1 +1,1 @@
-"""The commands that speak for every feature at once."""
+"""The commands that cover all features: /start, /help and /status."""

@@ -51,7 +51,7 @@ async def _hidden(said: MessageContext) -> Collection[str]:
         hidden |= _FOR_ADMINS
     if len(await workspaces.memberships(said.tx, said.sender.id)) < 2:
         hidden.add("workspace")
-    if not said.message.in_forum:  # those that have no meaning of the assistant's are for OpenCode's topics
+    if not said.message.in_forum:  # commands that only OpenCode has are for its topics
         usual = {command.name for command in said.desk.catalog.commands if not command.applies}
         hidden |= {command.name for command in said.desk.catalog.commands} - usual
     return hidden

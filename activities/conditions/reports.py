@@ -30,7 +30,7 @@ async def report(
     operator_id: UUID | None = None,
     until: datetime | None = None,
 ) -> None:
-    """`detail` is a plain sentence that follows the kind's own, which is in `texts.py`."""
+    """Opens or updates a condition. `detail` is a plain sentence, shown after the kind's in `texts.py`."""
     condition = Condition(
         kind=kind,
         subject=str(subject),

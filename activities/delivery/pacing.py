@@ -16,7 +16,7 @@ from models.telegram.types import TelegramCause
 
 Check = Callable[[Tx], Awaitable[object]]
 
-# A message waits for its slot under an open reservation, which a crash would leave unconfirmed.
+# A message waits for its slot while its reservation is open, so a crash then leaves it unconfirmed.
 _HORIZON_SECONDS = 0.2
 _UNSTATED_HOLD_SECONDS = 3
 # Long enough that the workflow's timer waits, and not the sender, which holds its chat's lock meanwhile.

@@ -1,4 +1,4 @@
-"""Send again: resends an unconfirmed or failed message, only when its reader asks."""
+"""The Send again button: resends an unconfirmed or failed message, only when its reader asks."""
 
 from collections.abc import Sequence
 from datetime import timedelta

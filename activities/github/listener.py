@@ -42,6 +42,6 @@ class Listener:
 
 
 def discover_listeners(desk: Desk) -> dict[str, Listener]:
-    """By their stored names."""
+    """Every feature's listener, by the name that is stored with its events."""
     found = declarations(activities, "on_github", "LISTENER")
     return {listener.name or package: listener for package, listener in found.items()}

@@ -69,7 +69,10 @@ async def remove_app(scope: DeploymentScope, version: int) -> None:
 
 
 async def begin_setup(scope: DeploymentScope, new: NewApp, base_url: str) -> AppSetupView:
-    """`base_url` is RepoDesk's address in the operator's browser, to which GitHub sends them back."""
+    """Begins creating the GitHub App from a manifest.
+
+    `base_url` is RepoDesk's address in the operator's browser, to which GitHub sends them back.
+    """
     if await github_accounts.app(scope.tx):
         raise Conflict(_ALREADY)
     public_url, state = scope.desk.settings.public_url, new_secret()

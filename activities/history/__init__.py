@@ -1,1 +1,1 @@
-"""What was said in a chat: keeping it, searching it, and noticing a reply that names nobody."""
+"""Chat history: storing it, searching it, and detecting a follow-up that does not mention the bot."""

@@ -78,6 +78,6 @@ async def keep(said: MessageContext, quoted: str = "") -> Message:
 
 
 def _captured_text(said: MessageContext) -> str:
-    """A forward is not the member's own words, so it is kept under its author and date."""
+    """The text to store. A forward is prefixed with its original author and date."""
     origin = said.message.origin
     return f"{origin.heading}: {said.words}" if origin and said.words else said.words

@@ -129,7 +129,7 @@ async def _draft(
 
 
 async def _newest_wanted(scope: Scope, guidance: Guidance) -> Revision:
-    """The draft that is waiting, or else the revision that was approved last."""
+    """The newest revision that counts: a pending draft, or else the one approved last."""
     if (latest := await instructions.latest(scope.tx, guidance)) is None:
         raise NotFound
     approved = await instructions.numbered(scope.tx, guidance, guidance.approved)

@@ -90,7 +90,7 @@ async def _line(tx: Tx, skill: Guidance) -> str:
 
 
 async def _propose(said: MessageContext, skill: Guidance, revision: Revision | None) -> None:
-    """With no revision, it proposes to disable the skill."""
+    """Proposes to enable this revision of the skill or, with no revision, to disable the skill."""
     if (skill.approved if skill.enabled else None) == (revision.number if revision else None):
         raise Problem(f"That skill is {'enabled' if revision else 'disabled'} already.")
     await check_admin_can_see(said.tx, said.actor)

@@ -22,7 +22,7 @@ _APOLOGY = "I could not handle that message because of a fault on my side. It wa
 _TAP_APOLOGY = "That did not work, because of a fault on my side."
 # A deferred handler holds a connection while it opens others, so a crowd of them would empty the pool.
 _DEFERRED_AT_ONCE = 4
-_ATTEMPTS = 7  # a handler that exhausts the database each time looks like an outage, but does not pass
+_ATTEMPTS = 7  # a handler that always exhausts the database looks like an outage that never ends
 
 
 async def receive(desk: Desk, raw: RawUpdate, *, before_forwards: bool = False) -> None:

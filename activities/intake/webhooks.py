@@ -1,4 +1,4 @@
-"""RepoDesk registers its own webhook, and deletes none that it did not register."""
+"""Registers and deletes Telegram's webhook. One that RepoDesk did not register is never deleted."""
 
 import asyncio
 import hmac

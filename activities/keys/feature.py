@@ -1,4 +1,4 @@
-"""A process with the wrong key does not start, so it never stores what the others cannot read."""
+"""Checks the secret key at start-up, so that no process stores what the others cannot decrypt."""
 
 from activities.desk import Desk
 from activities.feature import Feature

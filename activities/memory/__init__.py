@@ -1,1 +1,1 @@
-"""What outlasts a conversation: facts, decisions and to-dos, each tied to the messages that it came from."""
+"""Memory: facts, decisions and to-dos that outlast a conversation, each tied to its source messages."""

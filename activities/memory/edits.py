@@ -1,4 +1,4 @@
-"""When a message's words change, all that was derived from the old ones is deleted."""
+"""Deletes the memories that were derived from a message when its text is edited."""
 
 from activities.intake.routing import Router
 from activities.update_context import ChatEventContext

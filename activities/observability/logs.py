@@ -47,7 +47,7 @@ async def trim(desk: Desk) -> None:
 
 
 async def _store(desk: Desk) -> None:
-    """A batch stays in the buffer until it has committed, so an outage is in the log once it is over."""
+    """Writes the buffered log to PostgreSQL. Entries stay buffered until committed, to survive an outage."""
     if not (batch := list(unstored)):
         return
     process = f"{os.getpid()}@{socket.gethostname()}"

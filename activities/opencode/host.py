@@ -100,7 +100,7 @@ class Host:
         return instance.client if instance and instance.ready.is_set() else None
 
     async def awake_client(self, binding: Binding) -> OpenCodeClient | None:
-        """Also waits for an instance that is being adopted or started."""
+        """Like `running_client`, but waits for an instance that is being adopted or started."""
         if binding.folder and not binding.port and (instance := self.pool.find(Path(binding.folder))):
             await instance.ready.wait()
         return self.running_client(binding)

@@ -74,6 +74,6 @@ async def apply_edit(observed: ChatEventContext) -> None:
 
 
 def _is_same_file(one: Attachment | None, other: Attachment | None) -> bool:
-    """Telegram can give the same file another id in each update."""
+    """Whether two attachments are the same, ignoring the file id, which can differ in each update."""
     described = [file and file.model_dump(exclude={"file_id"}) for file in (one, other)]
     return described[0] == described[1]

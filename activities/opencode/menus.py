@@ -19,7 +19,7 @@ def sessions_item(label: str, folder: str, skip: int = 0) -> MenuItem:
 
 
 def items_of(command: HostCommand) -> list[MenuItem]:
-    """Each of its `choices` repeats the command with that argument."""
+    """A host command's buttons: one for each of its `choices`, and then its `menu`."""
     return [
         *(MenuItem(label=each, kind=command.kind, argument=each) for each in command.choices),
         *command.menu,
@@ -34,7 +34,7 @@ def keyboard_of(command: HostCommand) -> Keyboard:
 
 
 async def reply_with_menu(exchange: UpdateContext, host: str, markdown: str, *menu: MenuItem) -> None:
-    """For a reply that needs no host. The row only holds its buttons."""
+    """Replies with buttons without asking a host. An already ended host command stores the buttons."""
     holder = HostCommand(
         **columns_of(exchange.actor), kind=HostCommandKind.SESSIONS, host=host, menu=menu, ended_at=now()
     )

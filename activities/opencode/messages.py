@@ -233,7 +233,7 @@ async def lost_turn(tx: Tx, binding: Binding) -> Turn | None:
 
 
 async def repeat(desk: Desk, tx: Tx, turn: Turn, actor: Actor) -> None:
-    """A failed turn is sent again. A lost one is only followed again, since OpenCode has its prompt."""
+    """Retries a turn. A failed one is sent again; a lost one is only followed, as OpenCode has its prompt."""
     again = Turn(**columns_of(actor), binding_id=turn.binding_id, reply_to=turn.reply_to, retry_of=turn.id)
     again.command = turn.command
     if turn.state is TurnState.LOST:

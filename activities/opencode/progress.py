@@ -75,7 +75,7 @@ class Progress:
             while True:
                 # Cancelling a query would cost its connection.
                 was_waiting, waiting = waiting, await asyncio.shield(self._refresh(card.show))
-                if waiting:  # nobody is typing while it is the user's move
+                if waiting:  # no typing while the turn waits for the user
                     await heartbeat.aclose()
                 elif was_waiting:
                     await heartbeat.enter_async_context(typing(desk, turn.address))

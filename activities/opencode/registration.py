@@ -1,4 +1,4 @@
-"""A server that registers itself gets one topic for its project, however often it asks."""
+"""Registers an OpenCode server: it gets one topic for its project, however often it asks."""
 
 from activities.desk import Desk
 from activities.opencode import cards

@@ -66,7 +66,7 @@ async def list_sessions(host: Host, errand: HostCommand) -> HostCommandResult:
 
 
 async def find_session(host: Host, wanted: str) -> tuple[Session, int | None]:
-    """By id or its start, by title or by folder, with the port of a server that was started by hand."""
+    """Finds a session by id, id prefix, title or folder. The port is that of a server started by hand."""
     candidates: list[tuple[Session, int | None]] = [*await _discovered(host, _SEARCHED_PER_SERVER)]
     for instance in host.pool.running:
         with contextlib.suppress(CallFailed):
@@ -145,5 +145,5 @@ async def _why_stale(host: Host, binding: Binding) -> str | None:
 
 
 async def topic_is_gone(desk: Desk, binding: Binding) -> bool:
-    """Telegram does not announce a deleted topic, so it has to be asked."""
+    """Asks Telegram whether the topic was deleted, which it does not announce."""
     return await desk.telegram.topic_is_deleted(binding.address)

@@ -17,7 +17,7 @@ PERMISSION_KINDS = frozenset(
 
 
 def _paths(value: object) -> object:
-    """Only commas separate them, since a path can hold spaces."""
+    """Splits a list of paths at commas only, since a path can hold spaces."""
     return (
         [path for each in value.split(",") if (path := each.strip(" \"'"))]
         if isinstance(value, str)
@@ -67,7 +67,7 @@ class OpenCodeSettings(FromEnvironment):
     @model_validator(mode="before")
     @classmethod
     def _empty_allows_nothing(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """Any other empty setting means its default, which here would allow more than was asked."""
+        """Reads an empty PERMISSIONS_AUTO_ALLOW as nothing allowed, not as the more permissive default."""
         given = values.get("permissions_auto_allow")
         return (
             values | {"permissions_auto_allow": ()}

@@ -120,7 +120,7 @@ class Watcher:
             for card in await opencode.lock_open_cards(tx, binding.id):
                 if card.request_id in withdrawn:
                     await cards.close(self._desk, tx, card, _WITHDRAWN)
-        # OpenCode would go on listing them. One rejection rejects all of a session, so none may be alive.
+        # OpenCode would keep listing them. Rejecting one rejects the whole session's, so none may be open.
         if withdrawn and not self._has_cards:
             alive = await self._sessions_that_wait()
             for request in (each for each in withdrawn.values() if each.session_id not in alive):

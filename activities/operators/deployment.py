@@ -1,4 +1,4 @@
-"""Pausing every workspace at once. Each keeps its own pause, so resuming wakes only those that were awake."""
+"""Pauses and resumes the whole deployment. A workspace with a pause of its own stays paused."""
 
 from importlib.metadata import version
 

@@ -1,4 +1,4 @@
-"""Until the first account is claimed, every start prints a link that claims it."""
+"""Operators' declarations. Until the first account is claimed, every start prints a link that claims it."""
 
 from activities.desk import Desk
 from activities.feature import Feature, PeriodicTask

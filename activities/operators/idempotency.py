@@ -27,7 +27,10 @@ _UNFINISHED = (
 async def run_once(
     db: Database, secret: str, write: Callable[[], Awaitable[StoredResponse]]
 ) -> StoredResponse:
-    """`secret` is the key together with the caller's credential. It is never stored."""
+    """Runs `write`, or returns the stored response of an earlier request with the same key.
+
+    `secret` is the key together with the caller's credential. It is never stored.
+    """
     digest, vault = digest_of(secret).hex(), Vault(lambda: [secret])
     if earlier := await _reserve_or_wait(db, digest):
         return StoredResponse.model_validate_json(vault.open(base64.b64decode(earlier), digest))

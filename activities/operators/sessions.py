@@ -28,7 +28,7 @@ _LINK_NOT_VALID = "This link was used or has expired. `repodesk operator recover
 
 @dataclass(frozen=True)
 class Visitor:
-    """What a browser tells of itself before it has signed in."""
+    """What is known about a browser before it has signed in."""
 
     address: str
     agent: str

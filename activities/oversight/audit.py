@@ -25,7 +25,7 @@ async def workspace_audit(scope: Scope, paging: Paging, wanted: AuditFilter) -> 
 
 
 async def own_audit(caller: Caller, paging: Paging, wanted: AuditFilter) -> Page[AuditView]:
-    """Whoever manages the deployment also sees what was done at its command line."""
+    """The caller's audit entries outside workspaces, and for the deployment's operator, the CLI's too."""
     theirs = col(AuditEntry.operator_id) == caller.operator.id
     if caller.operator.manages_deployment:
         theirs |= col(AuditEntry.operator_id).is_(None)

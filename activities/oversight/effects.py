@@ -35,7 +35,7 @@ async def resolve_effect(scope: Scope, effect_id: UUID, resolution: Resolution) 
         raise Conflict(f"That effect is not uncertain: it is {effect.state}.")
     if effect.kind in _CHARGED:
         raise Conflict("A model call is resolved by entering its real cost, among the workspace's charges.")
-    if effect.kind is not EffectKind.TELEGRAM_SEND:  # a card that went astray says nothing of its action
+    if effect.kind is not EffectKind.TELEGRAM_SEND:  # a lost card says nothing of its action
         await _close_approval(scope, effect, resolution.happened)
     scope.audit("effect.resolved", effect, kind=effect.kind, cause=effect.cause, **dict(resolution))
     effect.state = EffectState.SUCCEEDED if resolution.happened else EffectState.REJECTED

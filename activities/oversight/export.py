@@ -26,7 +26,7 @@ def export_charges(scope: Scope, month: date) -> AsyncIterator[str]:
 
 
 async def _batches(db: Database, workspace_id: UUID, month: date) -> AsyncIterator[str]:
-    """A transaction for each, so that a slow download holds no connection."""
+    """The CSV in chunks. Each has its own transaction, so that a slow download holds no connection."""
     yield "\ufeff" + _lines([_COLUMNS])  # without the mark, Excel guesses another encoding
     after = first_id_of(month - timedelta(days=1))
     in_month = (Charge.month == month, col(Charge.id) < first_id_of(month + timedelta(days=32)))

@@ -1,4 +1,4 @@
-"""Keeps the daily tallies up, so that neither a budget nor a page sums a month of charges."""
+"""Updates the daily tallies of charges, so that neither a budget nor a page has to sum a whole month."""
 
 from activities.desk import Desk
 from activities.feature import Feature, PeriodicTask

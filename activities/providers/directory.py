@@ -1,4 +1,4 @@
-"""A provider's address, key and list of models, which is kept no more than a day old."""
+"""A provider's address, API key and list of models. The list is refreshed daily."""
 
 from datetime import timedelta
 from typing import Any

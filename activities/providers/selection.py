@@ -66,6 +66,6 @@ async def context_window(
 
 
 async def window_of(desk: Desk, chosen: SelectedModel) -> int | None:
-    """It may ask the provider, so call it outside a transaction."""
+    """The model's context window. It may ask the provider, so call it outside a transaction."""
     terms = chosen.terms
     return await context_window(desk.models, chosen.endpoint, terms.model, terms.facts.context_window)

@@ -46,7 +46,10 @@ class _Survey:
 async def write_recap(
     desk: Desk, occurrence: Occurrence, automation: Automation | None, *, patient: bool
 ) -> Recap:
-    """While `patient`, it raises `Unavailable` rather than leave out a repository that may answer soon."""
+    """Writes the recap of an occurrence.
+
+    While `patient`, it raises `Unavailable` rather than leave out a repository that may answer soon.
+    """
     assert occurrence.since and occurrence.until
     period, zone = Period(occurrence.since, occurrence.until), occurrence.zone
     async with contextlib.nullcontext() if automation else typing(desk, occurrence.address):

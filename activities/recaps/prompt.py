@@ -93,7 +93,7 @@ def _waiting(happened: RepositoryActivity, pull: PullRequest) -> str:
 
 
 def parse_reply(reply: str, messages: Sequence[Message]) -> RecapReply | None:
-    """Models wrap JSON in prose and fences. None if there is none."""
+    """Parses the model's reply, ignoring text around the JSON. None if it has no valid JSON."""
     try:
         parsed = _Reply.model_validate_json(reply[reply.find("{") : reply.rfind("}") + 1])
     except ValidationError:

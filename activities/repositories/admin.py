@@ -54,7 +54,7 @@ async def view_repository(scope: Scope, repository_id: UUID) -> RepositoryView:
 
 
 async def discover_repositories(scope: Scope) -> AvailableRepositories:
-    """Those that `add_repository` would accept."""
+    """The repositories that `add_repository` would accept."""
     app, token = await _credentials(scope)
     names = {found.info.full_name for found in await _installed(scope, app)}
     if token:
@@ -64,7 +64,7 @@ async def discover_repositories(scope: Scope) -> AvailableRepositories:
 
 
 async def add_repository(scope: Scope, new: NewRepository) -> RepositoryView:
-    """Through the App if it can be, and otherwise with the workspace's token."""
+    """Connects a repository: through the App if possible, and otherwise with the workspace's token."""
     info, installation_id = await _find(scope, new.name)
     workspace_id, by = scope.workspace.id, scope.operator.telegram_user_id
     repository, is_new = await repositories.connect(scope.tx, workspace_id, info, installation_id, by)

@@ -54,7 +54,7 @@ class InstallationTokens:
     async def session(
         self, app: App, installation_id: int, github_id: int, scope: Scope, *, fresh: bool = False
     ) -> GitHubSession:
-        """A `fresh` token also proves that the installation still has the repository."""
+        """A session with an installation token. A `fresh` one also proves that the App still has access."""
         purpose = installation_id, github_id, scope
         async with self._minting[purpose]:
             token = self._tokens.get(purpose)

@@ -1,4 +1,4 @@
-"""A push brings the mirror, and the index built on it, up to date before the next question."""
+"""Updates a repository's mirror and its index after a push, so that the next question need not wait."""
 
 from activities.github.listener import GitHubEventContext, Listener
 from activities.repositories.access import open_without_user_check

@@ -1,1 +1,1 @@
-"""Pull request reviews that are few, exact and never repeated."""
+"""Pull request reviews: when one starts, what it finds, and how it is published on GitHub."""

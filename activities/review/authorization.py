@@ -15,7 +15,7 @@ from models.review.tables import ReviewedPull, ReviewWorkItem, Trigger
 
 
 class AuthorizationWithdrawn(Problem):
-    """Whoever asked no longer may, so the work ends with no comment on GitHub."""
+    """The requester has lost their permission, so the work ends with no comment on GitHub."""
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ async def make_plan(
 
 
 async def path_rules(origin: Origin, base: str, plan: Plan) -> list[RuleGroup]:
-    """Each AGENTS.md and REVIEW.md of the base covers the files under its folder. Outermost first."""
+    """The rules in the base's AGENTS.md and REVIEW.md files, outermost first. Each covers its folder."""
     groups: list[RuleGroup] = []
     rule_files = [
         file.path for file in await origin.files(base) if file.path.rpartition("/")[2] in _RULE_FILES

@@ -36,7 +36,7 @@ EXPLAIN, FIX, DISMISS = "finding_explain", "finding_fix", "finding_dismiss"
 
 @dataclass(frozen=True)
 class ReviewRequest:
-    """Who wants something, and where the answer goes."""
+    """Who asked for a review or a reply, and where the answer goes."""
 
     key: str
     actor: Actor
@@ -126,7 +126,7 @@ async def dismiss(desk: Desk, tx: Tx, pull: ReviewedPull, findings: Sequence[Fin
 
 
 async def close_resolved(desk: Desk, tx: Tx, pull: ReviewedPull, resolved: Collection[UUID]) -> None:
-    """A finding whose thread was resolved counts as dismissed, unless it is already known to be fixed."""
+    """Dismisses the open findings whose review threads were resolved."""
     findings = await reviews.findings(tx, pull.id) if resolved else []
     if closing := [f for f in findings if f.id in resolved and f.state is FindingState.OPEN]:
         await dismiss(desk, tx, pull, closing)
@@ -159,7 +159,7 @@ async def _announce(desk: Desk, tx: Tx, pull: ReviewedPull, review: PullReview) 
     if review.state is ReviewState.FAILED or (review.coverage and review.coverage.reviewed):
         line = " ".join([*note.splitlines(), *lines])
         await tell_subscribers(desk, tx, pull.repository_id, Topic.REVIEWS, line, keyboard=keyboard)
-    # The summary is edited in place, which tells nobody. So one who asked and got no review is answered.
+    # Editing the summary notifies nobody, so someone who asked and got no review is sent a reply.
     if review.trigger is Trigger.COMMENT and review.state is not ReviewState.CANCELLED and not review.posted:
         await reply(
             desk, tx, pull, ReviewRequest.behind(review, "outcome"), texts.status(pull, review, findings)

@@ -24,7 +24,7 @@ A = TypeVar("A", bound=Answered)
 
 @dataclass(frozen=True)
 class PinnedChange:
-    """A change, pinned. `source` is a git folder that has both commits."""
+    """A change with fixed base and head commits. `source` is a git folder that has both."""
 
     source: Path
     base: str
@@ -57,7 +57,7 @@ class Reviewer:
         )
 
     async def ask(self, question: str, shape: type[A], lacks: Callable[[A], str] = lambda _: "") -> A:
-        """Each question gets a session of its own, so that no pass is swayed by another's reasoning."""
+        """Asks Codex one question, in a new session so that no pass is swayed by another's reasoning."""
         folder = self.folder
         assignment = CodexOptions(
             model=self.model,
@@ -87,5 +87,5 @@ class Reviewer:
 
 
 def _object_in(text: str) -> str:
-    """Models put a fence or a sentence around it."""
+    """The JSON object in a reply, without the code fence or sentences around it."""
     return text[text.find("{") : text.rfind("}") + 1]

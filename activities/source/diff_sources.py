@@ -18,7 +18,10 @@ def diff_sources(
     old_path: str | None = None,
     ref: str = "",
 ) -> tuple[Source, ...]:
-    """`base` is the merge base, and `ref` what a person calls the head, such as `#12`."""
+    """The citable sources for the lines of a diff that were shown.
+
+    `base` is the merge base, and `ref` what a person calls the head, such as `#12`.
+    """
     page = Page(characters=2**62)
     for line in shown:
         if line.new:

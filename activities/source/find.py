@@ -29,7 +29,7 @@ async def find_in(pinned: CitableCommit, text: str, path: str) -> ToolOutput:
 async def find_everywhere(
     desk: Desk, actor: Actor, run_id: UUID | None, text: str, path: str, ref: str | None
 ) -> ToolOutput:
-    """Each repository goes through the access check. One that cannot be searched is named, with why."""
+    """Searches every repository that the actor may read, and names any that failed, with the reason."""
     question = read_question(text)
     places = asyncio.Semaphore(_AT_ONCE)
 

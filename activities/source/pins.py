@@ -53,7 +53,7 @@ class PinnedCommit:
 
 @dataclass(frozen=True)
 class Reader:
-    """A repository that someone was just found entitled to. Outside a run, nothing stays pinned."""
+    """Reads a repository whose access check has just passed. Outside a run, no commit stays pinned."""
 
     desk: Desk
     reach: RepositoryAccess

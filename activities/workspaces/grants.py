@@ -55,7 +55,7 @@ async def take_workspace_back(scope: Scope, grant_id: UUID, version: int) -> Non
 
 
 async def hand_over(tx: Tx, by: Author, operator: Operator, slug: str) -> None:
-    """For the command line, which needs no owner's consent."""
+    """Makes the operator an owner of the workspace. For the command line, so no owner has to agree."""
     workspace = await workspaces.by_slug(tx, slug.strip().lower())
     if workspace is None:
         raise NotFound("No workspace has that slug.")

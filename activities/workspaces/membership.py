@@ -60,7 +60,7 @@ async def remove_from_workspace(desk: Desk, tx: Tx, by: Author, member: Member) 
 
 
 def choose(member: Member) -> None:
-    """From now on, what they say in private goes to this workspace."""
+    """Makes this the workspace that the member's private messages go to."""
     member.chosen_at = now()
 
 

@@ -48,7 +48,7 @@ async def pause_notice(exchange: UpdateContext) -> list[str]:
 
 
 async def _set(tapped: CallbackContext) -> str:
-    """A button names the value that it sets, so a second tap does not undo the first."""
+    """Sets a member's switch. The button names the value, so a second tap does not undo the first."""
     tx, card_id = tapped.tx, tapped.row_id
     name, _, word = tapped.argument.partition(":")[2].partition(":")
     card = await tx.first(select(Delivery).where(Delivery.key == _key(card_id))) if card_id else None

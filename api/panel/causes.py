@@ -60,7 +60,7 @@ _CAUSES: dict[str, str] = {
 
 
 def explain(cause: str) -> str:
-    """As the end of a sentence. A code that is not listed is at least spelt as words."""
+    """A cause in words, to end a sentence. An unlisted code is shown with spaces for underscores."""
     if cause.startswith("github_"):
         return explain_github(cause)
     return _CAUSES.get(cause) or cause.replace("_", " ").replace("opencode", "OpenCode")

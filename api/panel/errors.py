@@ -36,7 +36,7 @@ def reword(error: str) -> str:
 
 
 def summary(refusal: Refusal) -> str:
-    """For a refusal that has no field to stand beside."""
+    """The message at the top of a form, for an error that belongs to none of its fields."""
     if any(refusal.detail.startswith(f"{path}: ") for path in refusal.errors):
         return " ".join(f"{label(path)}: {reword(error)}" for path, error in refusal.errors.items())
     if cause := re.search(r"did not do its part \((\w+)\)", refusal.detail):

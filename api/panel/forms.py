@@ -53,7 +53,7 @@ class Control:
 
     @property
     def is_withheld(self) -> bool:
-        """It holds secrets that were typed, which a refused form does not send back."""
+        """Whether it holds typed secrets, which are not sent back with a refused form."""
         return bool(self.shape.get("writeOnly") and self.text.strip())
 
     @property
@@ -125,7 +125,10 @@ def flatten(controls: Sequence[Control]) -> Iterator[Control]:
 
 
 def show(controls: Sequence[Control], present: Record, *, defaults: bool = True) -> None:
-    """An optional group gets no defaults, so that leaving it alone leaves it out."""
+    """Fills the controls with the present values, or else their defaults.
+
+    An optional group gets no defaults, so that leaving it alone leaves it out.
+    """
     for control in controls:
         value = pick(present, control.name)
         value = control.shape.get("default") if value is None and defaults else value

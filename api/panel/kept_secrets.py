@@ -29,7 +29,7 @@ class KeptSecrets:
         return FormData([*others, *restored.items()])
 
     def keep(self) -> None:
-        """Each secret that was not itself the fault."""
+        """Encrypts each typed secret into the form for its next try, unless that secret was refused."""
         for control in self._controls:
             if control.text and not control.error:
                 sealed = self._vault.seal(control.text, f"{self._place}:{control.name}")

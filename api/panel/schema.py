@@ -15,7 +15,7 @@ class Schema:
         return found
 
     def query(self, method: str, path: str) -> Record:
-        """Its query parameters, as the shape of an object."""
+        """A route's query parameters, as the JSON schema of an object."""
         given = [each for each in self.operation(method, path).get("parameters", ()) if each["in"] == "query"]
         return {"properties": {each["name"]: each["schema"] for each in given}}
 

@@ -113,7 +113,7 @@ class Site:
     def _render(
         self, visit: PageContext, template: str, status: int, under: str = "", **values: object
     ) -> Response:
-        """`under` is the page that the menu marks, if not the visited one."""
+        """Renders a page with its menu. `under` is the page to highlight, if not the visited one."""
         menu = menu_of(visit, self.pages, under or visit.request.url.path)
         return render(template, status, visit=visit, menu=menu, **values)
 

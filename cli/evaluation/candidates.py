@@ -17,7 +17,7 @@ _EXAMPLE = "like --price {}=0.25,2 for dollars per million tokens in and out, or
 
 
 def candidates(typed: Sequence[str], typed_prices: Sequence[str]) -> list[Candidate]:
-    """They are all at the provider that the settings name."""
+    """The models to compare, all at the provider that the settings name."""
     settings, own = ModelSettings.load(), ProviderSettings.load()
     named = [name.strip() for each in typed for name in each.split(",")] or [settings.chat_model or ""]
     if not (names := list(dict.fromkeys(filter(None, named)))):

@@ -69,7 +69,10 @@ async def undo_fix(git_dir: Path, case: Case, scratch: Path) -> PinnedChange:
 
 
 async def review_case(client: ModelClient, tools: ReviewTools, change: PinnedChange, meter: Meter) -> Score:
-    """It is found if a finding is on or near the undone lines. A citation is a finding's quotation."""
+    """Reviews one case. The bug counts as found if a finding is on or near the reverted lines.
+
+    A finding's quotation counts as a citation.
+    """
     candidate = meter.candidate
 
     async def send(request: ModelRequest, _: int) -> ModelReply:

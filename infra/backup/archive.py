@@ -1,4 +1,4 @@
-"""A backup is a private zip file that is whole or absent: a manifest, and each table as COPY text."""
+"""The backup file: a private zip, written atomically, with a manifest and each table as COPY text."""
 
 import contextlib
 import os
@@ -78,7 +78,7 @@ def check_archive(path: Path) -> Manifest:
 
 @contextlib.contextmanager
 def reading(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
-    """Every checksum is verified first, so that a damaged file changes nothing."""
+    """Opens a backup after verifying every checksum, so that a damaged file changes nothing."""
     with contextlib.ExitStack() as stack:
         try:
             archive = stack.enter_context(zipfile.ZipFile(path))

@@ -34,7 +34,7 @@ _COUNTERS = f"""
 
 
 async def write_backup(db: Database, path: Path, keys: Sequence[str] = ()) -> Manifest:
-    """One snapshot, which holds up no writer."""
+    """Writes a backup of all tables from one snapshot, without blocking writers."""
     connection = await db.connect()
     try:
         async with connection.transaction(isolation="repeatable_read", readonly=True):
@@ -54,7 +54,7 @@ async def write_backup(db: Database, path: Path, keys: Sequence[str] = ()) -> Ma
 
 
 async def load_tables(connection: asyncpg.Connection, archive: zipfile.ZipFile, manifest: Manifest) -> None:
-    """Into empty tables of the backup's own revision, in the caller's transaction."""
+    """Restores a backup into empty tables of its own schema revision, in the caller's transaction."""
     if {table.name for table in manifest.tables} - {name for name, _ in await connection.fetch(_TABLES)}:
         raise Problem(f"The backup has tables that this release lacks. Use RepoDesk {manifest.release}.")
     references = await connection.fetch(_REFERENCES)

@@ -1,1 +1,1 @@
-"""Codex in the sandbox, and the proxy through which alone it reaches a model."""
+"""Runs Codex in the sandbox, with a proxy as its only way to reach a model."""

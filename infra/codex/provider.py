@@ -123,7 +123,10 @@ async def cannot_serve_codex(client: ModelClient, endpoint: Endpoint) -> bool:
 
 
 def _takes_codex_calls(endpoint: Endpoint, dialect: Dialect) -> bool:
-    """Chat is also the default for gateways to OpenAI's models, which work best untranslated."""
+    """Whether to send Codex's calls to this provider untranslated.
+
+    Chat is also the default for gateways to OpenAI's models, which work best untranslated.
+    """
     if "responses" in dialect.refused or endpoint.api is ModelApi.MESSAGES:
         return False
     if endpoint.api is ModelApi.RESPONSES:
@@ -160,7 +163,10 @@ async def _pass_on(
 
 
 def _reply(output: _Output, request: ModelRequest, progress: Progress, *, may_call_tools: bool) -> ModelReply:
-    """Only a compaction offers no tools, and its summary is of use even if it was cut."""
+    """Builds the reply for Codex, and marks it as faulty if it is cut off or empty.
+
+    Only a compaction offers no tools, and its summary is of use even if it was cut.
+    """
     completion, fault = output.completion, None
     is_empty = not (completion.turn.text.strip() or any(item.call_id for item in output.items))
     if completion.truncated and (may_call_tools or is_empty):

@@ -118,7 +118,10 @@ def _confine(raw: bytes, model: str, headers: Mapping[str, str]) -> ModelRequest
 
 
 def _size(fields: bytes, nodes: list[dict[str, object]]) -> InputSize:
-    """Images and encrypted reasoning take far more bytes than their tokens would as text."""
+    """Estimates the size of a request's input.
+
+    Images and encrypted reasoning take far more bytes than their tokens would as text.
+    """
     images = [len(str(node["image_url"])) for node in nodes if "image_url" in node]
     sealed = sum(len(str(node.get("encrypted_content") or "")) for node in nodes)
     results = json.dumps(

@@ -23,7 +23,7 @@ async def group_titles(tx: Tx, workspace_id: UUID | None) -> dict[int, str]:
 
 
 async def repository_names(tx: Tx, workspace_id: UUID | None, ids: Collection[UUID]) -> dict[UUID, str]:
-    """A removed one's name is in the entry of its removal."""
+    """Repositories' names by id. A removed one's name comes from the audit entry of its removal."""
     query = select(Repository.id, Repository.full_name).where(col(Repository.id).in_(ids))
     names = dict(list(await tx.exec(query)))
     if gone := set(ids) - names.keys():

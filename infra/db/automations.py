@@ -80,7 +80,7 @@ async def forget_finished(tx: Tx, before: datetime) -> None:
 
 
 async def visible(tx: Tx, actor: Actor) -> list[Automation]:
-    """In private, the person's own, wherever they post. In a group, all that post in it."""
+    """The automations to list: in private the person's own, and in a group all that post there."""
     own, here = Automation.user_id == actor.user_id, Automation.chat_id == actor.address.chat_id
     query = select(Automation).where(Automation.workspace_id == actor.workspace_id)
     return await tx.all(query.where(own if actor.address.is_private else here).order_by(col(Automation.id)))

@@ -42,7 +42,7 @@ class Compiled:
 
 @lru_cache(maxsize=512)
 def compiled(statement: Statement, names: tuple[str, ...], dialect: Dialect) -> Compiled:
-    """For calls that pass values under these names."""
+    """Compiles a statement once, for calls that pass values under these names."""
     statement, columns, items = _spelled_out(statement)
     written = statement.compile(dialect=dialect, column_keys=list(names))
     assert not (written.insert_prefetch or written.update_prefetch), "pass a value for each defaulted column"

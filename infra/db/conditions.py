@@ -53,7 +53,7 @@ async def try_lock(tx: Tx) -> bool:
 
 
 async def stored(tx: Tx) -> list[Condition]:
-    """Oldest first, with those whose end has yet to be announced."""
+    """All conditions, oldest first, including ended ones whose end has yet to be announced."""
     return await tx.all(select(Condition).order_by(col(Condition.id)))
 
 
@@ -103,7 +103,7 @@ async def mark_posted(tx: Tx, condition: Condition, event: AlertEvent) -> None:
 
 
 async def delete_announced(tx: Tx, *, has_webhook: bool) -> None:
-    """Also those that ended before anyone was told that they had begun."""
+    """Deletes ended conditions whose end was announced, or whose beginning never was."""
     last = col(Condition.posted if has_webhook else Condition.told)
     finished = col(Condition.told).is_(None) | (last == AlertEvent.ENDED)
     await tx.exec(delete(table_of(Condition)).where(~_IS_OPEN, finished))

@@ -86,7 +86,7 @@ class Tx(DirectSession):
         self.follow_ups: list[FollowUp] = []
 
     def after_commit(self, follow_up: FollowUp) -> None:
-        """Best effort: a crash can lose it, so it may only hasten what would happen anyway."""
+        """Schedules work for after the commit. A crash can lose it, so use it only to speed things up."""
         self.follow_ups.append(follow_up)
 
     async def first(self, query: SelectOfScalar[T], /, **values: object) -> T | None:

@@ -25,7 +25,7 @@ async def troubled_repositories(tx: Tx) -> list[Repository]:
 
 
 async def parked_events(tx: Tx) -> list[tuple[UUID, int]]:
-    """By workspace."""
+    """The number of parked GitHub events in each workspace."""
     counts = select(QueuedEvent.workspace_id, func.count()).group_by(col(QueuedEvent.workspace_id))
     return list(await tx.exec(counts.where(QueuedEvent.state == QueuedEventState.PARKED)))
 
@@ -35,7 +35,7 @@ async def parked_jobs(tx: Tx) -> int:
 
 
 async def blocked_automations(tx: Tx) -> list[Automation]:
-    """A pause is somebody's decision, and so no fault."""
+    """The automations that are blocked by a fault. A pause is not one."""
     blocked = col(Automation.blocked) != Block.WORKSPACE_PAUSED
     return await tx.all(select(Automation).where(blocked, ~col(Automation.paused)))
 

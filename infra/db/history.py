@@ -65,9 +65,10 @@ async def plan_each_search(tx: Tx) -> None:
 
 
 async def search(tx: Tx, wanted: HistoryFilter, terms: Sequence[str], limit: int) -> list[UUID]:
-    """Common words are found among the recent messages, and rare ones through the index.
+    """The ids of the newest messages that match the terms.
 
-    Left to choose, PostgreSQL walks back through the whole chat for a rare word that it took to be common.
+    Common words are looked for among recent messages, and rare ones through the index. Left to choose,
+    PostgreSQL scans the whole chat for a rare word that it took to be common.
     """
     newest = select(col(Message.id), col(Message.created_at), words_of(Message).label("words"))
     newest = newest.where(*wanted.conditions()).order_by(col(Message.created_at).desc())
@@ -82,7 +83,7 @@ async def search(tx: Tx, wanted: HistoryFilter, terms: Sequence[str], limit: int
 
 
 async def by_ids(tx: Tx, ids: Sequence[UUID]) -> list[Message]:
-    """In the order of their ids here."""
+    """The messages with these ids, in the same order."""
     found = await tx.all(select(Message).where(col(Message.id).in_(ids))) if ids else []
     return sorted(found, key=lambda message: ids.index(message.id))
 
@@ -117,5 +118,5 @@ async def lock_by_telegram_id(tx: Tx, chat_id: int, telegram_id: int) -> Message
 
 
 async def capture_of(tx: Tx, chat_id: int) -> Capture | None:
-    """Its `created_at` is the moment since which the group's talk has been kept."""
+    """The group's capture, if it is on. Messages have been kept since its `created_at`."""
     return await tx.first(select(Capture).join(Group).where(Group.chat_id == chat_id))

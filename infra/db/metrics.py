@@ -46,7 +46,7 @@ async def backlogs(tx: Tx) -> dict[str, Backlog]:
 
 
 async def latencies(tx: Tx) -> Sequence[float]:
-    """From a question's arrival to its answer, at each quantile. Empty if there was none."""
+    """Quantiles of the seconds from question to answer. Empty if nothing was answered recently."""
     seconds = extract("epoch", col(Run.ended_at) - col(Run.created_at))
     quantiles = select(func.percentile_cont(array(QUANTILES)).within_group(seconds))
     return await tx.first(quantiles.where(_is_recent(Run), Run.state == RunState.ANSWERED)) or ()
@@ -58,7 +58,7 @@ async def requests(tx: Tx) -> dict[str, float]:
 
 
 async def effects(tx: Tx) -> dict[str, float]:
-    """All that are open, and the recent ones in each other state."""
+    """The number of effects in each state: all open ones, and recent ones in the other states."""
     counts = select(Effect.state, func.count()).group_by(col(Effect.state))
     recent = await tx.exec(counts.where(_is_recent(Effect)))
     unsettled = await tx.exec(counts.where(text("effects.state IN ('reserved', 'unknown')")))
@@ -78,7 +78,7 @@ async def workers(tx: Tx) -> dict[str, float]:
 
 
 def _by(states: Iterable[str], found: Iterable[tuple[str, SupportsFloat | None]]) -> dict[str, float]:
-    """Every state has a figure, so that an alert never meets a missing series."""
+    """The figures by state, with 0 for a missing one, so that an alert never meets a missing series."""
     return dict.fromkeys(states, 0.0) | {state: float(figure or 0) for state, figure in found}
 
 

@@ -33,7 +33,10 @@ def alembic_config(connection: Connection | None) -> Config:
 
 
 async def migrate(db: Database, backups: Path | None = None) -> None:
-    """An older database is first backed up into `backups`. If that fails, it is left as it is."""
+    """Migrates the database to this release's schema.
+
+    An older database is first backed up into `backups`. If that fails, it is left as it is.
+    """
     async with db.engine.begin() as connection:
         await lock_schema(connection)
         found = await connection.run_sync(_schema)

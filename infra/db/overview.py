@@ -66,7 +66,7 @@ async def pending(tx: Tx, workspace_id: UUID) -> list[Pending]:
 
 
 async def uncertain_effects(tx: Tx, operator_id: UUID) -> list[tuple[str, int]]:
-    """By the slug of each of the operator's workspaces that has any."""
+    """The number of unknown effects by workspace slug, for the operator's workspaces that have any."""
     query = select(Workspace.slug, func.count()).select_from(Workspace).join(WorkspaceGrant).join(Effect)
     wanted = (WorkspaceGrant.operator_id == operator_id, Effect.state == EffectState.UNKNOWN)
     return list(await tx.exec(query.where(*wanted).group_by(Workspace.slug)))

@@ -15,7 +15,7 @@ R = TypeVar("R", bound=Row)
 
 
 def first_id_at(moment: datetime) -> UUID:
-    """Ids begin with their time, so a span of time is a range of the primary key."""
+    """The lowest id of this moment. Ids begin with their time, so a period is a range of ids."""
     return UUID(int=int(moment.timestamp() * 1000) << 80)
 
 

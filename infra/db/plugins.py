@@ -28,7 +28,7 @@ async def by_id(tx: Tx, ids: set[UUID]) -> dict[UUID, Plugin]:
 
 
 async def grants_in_force(tx: Tx, workspace_id: UUID) -> list[tuple[PluginGrant, str]]:
-    """Each with its plugin's name, in a fixed order so that prompts stay the same."""
+    """The workspace's valid grants with their plugins' names, in a fixed order so prompts stay the same."""
     return await tx.run(_GRANTS_IN_FORCE, workspace_id=workspace_id)
 
 

@@ -49,7 +49,7 @@ class Setup:
 async def setup(
     tx: Tx, workspace_id: UUID, purpose: Purpose, subject_id: UUID | None, transcription_model: str
 ) -> Setup:
-    """In one query, because every call to a model asks it."""
+    """The provider, model and pin for a call, in one query because every model call needs them."""
     values = {"workspace": workspace_id, "subject": subject_id, "transcription_model": transcription_model}
     found = await tx.run(_setup_query(purpose), **values)
     return Setup(*found[0] if found else [None] * 6)
@@ -97,7 +97,7 @@ def visible_to(operator: Operator) -> ColumnElement[bool]:
 
 
 async def drop_orphaned_selections(tx: Tx, provider: Provider) -> list[Selection]:
-    """Those of the workspaces in which no operator has the provider any longer."""
+    """Deletes the provider's selections in workspaces where no operator has it any longer."""
     given = select_rows(ProviderGrant.operator_id).where(ProviderGrant.provider_id == provider.id)
     owner = col(Operator.id) == provider.owner_id if provider.owner_id else col(Operator.manages_deployment)
     served = (

@@ -34,7 +34,7 @@ _SETTLE = (
 
 
 class Condition(NamedTuple):
-    """Some charges: a whole workspace's come from the tallies, and any others are read one by one."""
+    """A set of charges. A whole workspace's are summed from the tallies, and any others row by row."""
 
     lines: Subquery
     where: ColumnElement[bool]

@@ -47,7 +47,7 @@ LINES = union_all(
 
 
 async def add_settled(tx: Tx) -> bool:
-    """One batch. Returns whether there was any."""
+    """Adds one batch of settled charges to the daily tallies. Returns whether there were any."""
     is_due = _CHARGES.c.state.in_(SETTLED) & (_CHARGES.c.created_at < now() - _SETTLES_WITHIN)
     batch = select(_CHARGES.c.id).where(~_CHARGES.c.tallied, is_due).limit(BATCH).correlate(None)
     batch = batch.order_by(_CHARGES.c.workspace_id, _CHARGES.c.id).with_for_update(skip_locked=True)

@@ -118,7 +118,7 @@ async def opening(tx: Tx, run: Run) -> tuple[Thread, Message, Note | None, bool]
 
 
 async def opening_with_zone(tx: Tx, run: Run) -> tuple[Thread, Message, Note | None, bool, str | None]:
-    """With the asker's time zone: their own, or else the group's, or else the workspace's."""
+    """Like `opening`, with the asker's time zone: their own, else the group's, else the workspace's."""
     [found] = await tx.run(_OPENING, thread=run.thread_id, question=run.question_id, run=run.id)
     return found
 
@@ -159,9 +159,9 @@ async def run_of_message(tx: Tx, actor: Actor, telegram_id: int, *, from_bot: bo
 
 
 def _unconfirmed(actor: Actor) -> SelectOfScalar[Any]:
-    """A message can be replied to before its number is stored, and if Telegram's reply was lost it never is.
+    """Guesses the subject of a bot message whose Telegram id is not stored yet, or was never confirmed.
 
-    It is then the one being sent, which is the first in line, or else the last that is in doubt.
+    It is that of the delivery being sent, which is the first in line, or else of the last unconfirmed one.
     """
     query = select(Delivery.subject_id).where(Delivery.chat_id == actor.address.chat_id)
     query = query.where(Delivery.topic_id == actor.address.topic_id, Delivery.kind != DeliveryKind.DOUBT)
@@ -188,7 +188,7 @@ async def round_of(tx: Tx, run_id: UUID) -> Round:
 
 
 async def by_code(tx: Tx, actor: Actor, code: str) -> Thread | None:
-    """One of the threads that a search here can find."""
+    """The thread with this short code, among those that a history search here can find."""
     address = actor.address
     query = select(Thread).where(Thread.workspace_id == actor.workspace_id, Thread.chat_id == address.chat_id)
     query = query if address.is_private else query.where(Thread.topic_id == address.topic_id)

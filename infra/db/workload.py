@@ -18,7 +18,7 @@ async def has_failed_runs(tx: Tx) -> bool:
 
 
 async def sent_to(tx: Tx, chat_id: int) -> list[Delivery]:
-    """In order, without the edits."""
+    """The deliveries sent to a chat, in order, without edits."""
     wanted = (
         Delivery.chat_id == chat_id,
         Delivery.state == DeliveryState.SENT,

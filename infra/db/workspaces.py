@@ -81,7 +81,7 @@ async def member(tx: Tx, workspace_id: UUID, user_id: int) -> Member | None:
 
 
 async def members(tx: Tx, workspace_id: UUID, *roles: Role) -> list[Member]:
-    """Those with one of these roles, or all."""
+    """The workspace's members who have one of these roles, or all of them if none is given."""
     query = select(Member).where(
         Member.workspace_id == workspace_id, col(Member.role).in_(roles or list(Role))
     )
@@ -89,7 +89,7 @@ async def members(tx: Tx, workspace_id: UUID, *roles: Role) -> list[Member]:
 
 
 async def has_members(tx: Tx) -> bool:
-    """In any workspace."""
+    """Whether any workspace has a member."""
     return await tx.first(select(Member.id)) is not None
 
 

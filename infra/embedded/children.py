@@ -33,7 +33,7 @@ class Command:
 
 @dataclass(frozen=True)
 class Child:
-    """A named place in a home for one process at a time, with its log and the record of who it is."""
+    """A slot in the home for one child process at a time, with its log and its pid record."""
 
     name: str
     home: Path
@@ -144,7 +144,7 @@ def _dead(process: psutil.Process) -> bool:
 
 
 def _started(process: psutil.Process) -> float:
-    """Seconds from boot, which stay the same when the clock is set."""
+    """When the process started, in seconds from boot, which setting the clock does not change."""
     return process.create_time() - psutil.boot_time()
 
 

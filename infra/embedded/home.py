@@ -21,7 +21,7 @@ def hold_home(home: Path) -> AbstractContextManager[None]:
 
 
 def hold_bot(api_root: str | None, bot_id: str) -> AbstractContextManager[None]:
-    """Two installations that poll one bot would each get some of its messages."""
+    """Locks the bot on this machine. Two installations that poll it would each get some of its messages."""
     name = hashlib.sha256(f"{api_root}/{bot_id}".encode()).hexdigest()[:16]
     return _hold(
         user_state_path("repodesk") / f"bot-{name}.lock", "this bot", "use another TELEGRAM_BOT_TOKEN"

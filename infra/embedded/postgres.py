@@ -153,7 +153,7 @@ class _Postgres:
         )
 
     def _hand_over(self, uid: int) -> int | None:
-        """As root, give the folder to `uid`, as which the child then runs. Anyone else stays who they are."""
+        """As root, gives the folder to `uid` and returns that as the user to run as. None for anyone else."""
         if os.geteuid() != 0:
             return None
         if self.folder.stat().st_uid != uid:

@@ -111,6 +111,6 @@ def _spawn(child: Child, command: Command) -> subprocess.Popen[bytes]:
 
 
 def _failed(child: Child, how: str) -> Problem:
-    """It quotes the log, which the demo deletes as it ends."""
+    """The error for a server that failed. It quotes the log, since the demo deletes that as it ends."""
     ending = f", and it ends:\n{words}" if (words := child.last_words()) else ""
     return StartFailed(f"{child.name} {how}. Its log is {child.log}{ending}")

@@ -87,14 +87,14 @@ class TemporalFile:
         self._mark = self.path.with_name("damaged")
 
     def mark_damaged(self) -> None:
-        """For damage that SQLite's own check cannot see."""
+        """Marks the file as damaged, for damage that SQLite's own check cannot see."""
         self._mark.touch()
 
     def is_damaged(self) -> bool:
         return self._mark.exists() or is_damaged(self.path)
 
     def move_aside(self) -> None:
-        """Only the latest damaged file is kept."""
+        """Moves the damaged file aside, replacing any earlier one."""
         shutil.rmtree(self.moved_to, ignore_errors=True)
         self.path.with_name(self.unreported.name).touch()
         self.path.parent.rename(self.moved_to)

@@ -85,7 +85,7 @@ async def get_installation_of(app: GitHubSession, full_name: str) -> Installatio
 async def create_installation_token(
     app: GitHubSession, installation_id: int, repository_id: int | None, scope: Scope
 ) -> InstallationToken:
-    """Only a token that lists the installation's repositories goes without `repository_id`."""
+    """Creates a token for one repository. Only one that lists repositories has no `repository_id`."""
     assert repository_id is not None or scope is Scope.METADATA
     path, optional = f"/app/installations/{installation_id:d}", scope.optional_permissions
 

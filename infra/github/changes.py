@@ -35,7 +35,7 @@ async def remove_label(session: GitHubSession, full_name: str, number: int, name
 
 
 async def set_assigned(session: GitHubSession, full_name: str, number: int, login: str, *, on: bool) -> Issue:
-    """GitHub silently ignores a person who cannot be assigned, so look at the result."""
+    """Adds or removes an assignee. GitHub silently ignores one who cannot be assigned: check the result."""
     path, body = f"{_issue_path(full_name, number)}/assignees", {"assignees": [login]}
     return (await session.write("POST" if on else "DELETE", path, body, (200, 201))).parse(Issue)
 
@@ -43,7 +43,7 @@ async def set_assigned(session: GitHubSession, full_name: str, number: int, logi
 async def update_issue(
     session: GitHubSession, full_name: str, number: int, fields: Mapping[str, object]
 ) -> Issue:
-    """Of a pull request too. A milestone that the caller may not set is silently ignored."""
+    """Updates an issue or a pull request. A milestone that the caller may not set is silently ignored."""
     return (await session.write("PATCH", _issue_path(full_name, number), dict(fields), 200)).parse(Issue)
 
 
@@ -72,7 +72,7 @@ async def submit_review(
 
 
 async def merge_pull(session: GitHubSession, full_name: str, number: int, head: str, method: str) -> None:
-    """For an admin this call bypasses branch protection without asking. Read `mergeable_state` first."""
+    """Merges a pull request. For an admin this bypasses branch protection: read `mergeable_state` first."""
     await session.write(
         "PUT", f"{pull_path(full_name, number)}/merge", {"sha": head, "merge_method": method}, 200
     )

@@ -22,7 +22,7 @@ QUIET_PAGES = 12
 
 
 def commits_to_read(watched: Mapping[str, WatchedCommit], now: datetime) -> list[str]:
-    """Those that are new or active, and of the quiet ones first those that someone might run again."""
+    """The commits to poll: all new or active ones, and some quiet ones, those with unsettled checks first."""
 
     def urgency(sha: str) -> tuple[bool, datetime]:
         return any(page.is_unsettled for page in watched[sha].pages.values()), watched[sha].active_at
@@ -68,7 +68,7 @@ class CommitPoll:
         return self._checks, WatchedCommit(active_at=max([self._last.active_at, *times]), pages=self._pages)
 
     async def _jobs(self, run: WorkflowRun, since: datetime) -> list[CheckRun]:
-        """An older run is no news, so it stands for its jobs."""
+        """The run's jobs as checks. For a run older than `since`, just the run itself, to save requests."""
         with contextlib.suppress(Refused):
             if run.updated_at >= since:
                 return await checks_of_run(self._reader.session, self._full_name, run)

@@ -68,7 +68,10 @@ async def explain_failure(
     length: int = EXCERPT_LENGTH,
     numbered: bool = True,
 ) -> FailedCheck:
-    """Whatever GitHub refuses is left out, or named in `log_note`. Raises `NotSent` if it does not answer."""
+    """Collects a failed check's annotations, failed step and log excerpt.
+
+    Whatever GitHub refuses is left out, or named in `log_note`. Raises `NotSent` if it does not answer.
+    """
     annotations = await _failure_annotations(session, full_name, check)
     if not check.is_job:
         return FailedCheck(check=check, annotations=annotations)

@@ -106,7 +106,10 @@ class GitHub:
 
 
 class GitHubSession:
-    """Paths start with a slash. A read fails with NotSent or Refused; only a write can be Uncertain."""
+    """Calls GitHub as one token.
+
+    Paths start with a slash. A read fails with NotSent or Refused; only a write can be Uncertain.
+    """
 
     def __init__(self, github: GitHub, token: SecretStr | None, login: str | None) -> None:
         self.github = github
@@ -174,7 +177,7 @@ class GitHubSession:
         *,
         repeatable: bool = False,
     ) -> Written:
-        """`repeatable` marks a write that does no harm twice, and so is never Uncertain."""
+        """Sends a write. `repeatable` marks one that does no harm twice, and so is never Uncertain."""
         reply = await self.github.send(self.token, method, path, body, {}, repeatable=repeatable)
         if reply.status_code not in (expect if isinstance(expect, tuple) else (expect,)):
             raise failure_of(reply, repeatable=repeatable)

@@ -45,6 +45,6 @@ def list_comments(
 async def add_reaction(
     session: GitHubSession, full_name: str, comment_id: int, content: Reaction, *, in_review: bool = False
 ) -> None:
-    """Safe to repeat: GitHub keeps one reaction of a kind for each account."""
+    """Adds a reaction. It is safe to repeat: GitHub keeps one of a kind for each account."""
     path = f"{repository_path(full_name)}/{'pulls' if in_review else 'issues'}/comments/{comment_id:d}"
     await session.write("POST", f"{path}/reactions", {"content": content}, expect=(200, 201), repeatable=True)

@@ -1,4 +1,4 @@
-"""One poll's conditional requests. Only a 304 is free, so whatever keeps costing is asked ever less often."""
+"""One poll's conditional (ETag) requests. Only a 304 is free, so requests that keep costing back off."""
 
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
@@ -94,7 +94,7 @@ class ConditionalReader:
         return items
 
     async def whole(self, path: str, item: type[T]) -> list[T]:
-        """All of a list that is oldest first, or nothing if it is unchanged."""
+        """Every item of an oldest-first list, or nothing if the list is unchanged."""
         page = await self.changed(path, list[item], {"per_page": PAGE_SIZE})  # type: ignore[valid-type]
         if page is None or not page.has_more_pages:
             return page.value if page else []

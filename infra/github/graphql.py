@@ -63,7 +63,7 @@ class Answer(Generic[T]):
 async def query(
     session: GitHubSession, text: str, variables: Mapping[str, object], shape: type[T], *, at: str
 ) -> Answer[T]:
-    """`at` is the dotted path of the value in the reply's data."""
+    """Runs a GraphQL query. `at` is the dotted path of the value in the reply's data."""
     return await _execute(session, text, variables, shape, at, repeatable=True)
 
 

@@ -31,7 +31,7 @@ async def compare(session: GitHubSession, full_name: str, base: str, head: str) 
 async def list_direct_pushes(
     session: GitHubSession, full_name: str, branch: str, since: datetime
 ) -> AsyncIterator[Push]:
-    """Those that came through no pull request, newest first."""
+    """The pushes to a branch that came through no pull request, newest first."""
     async for push in session.pages(f"{repository_path(full_name)}/activity", Push, {"ref": branch}):
         if push.timestamp < since:
             return
@@ -56,7 +56,7 @@ def list_check_runs(session: GitHubSession, full_name: str, ref: str) -> AsyncIt
 
 
 async def list_releases(session: GitHubSession, full_name: str) -> AsyncIterator[Release]:
-    """Published ones only, since a token that can push is shown drafts too. Not in order of publication."""
+    """The published releases, without the drafts that a writer's token sees. Not in order of publication."""
     async for release in session.pages(f"{repository_path(full_name)}/releases", Release):
         if not release.draft:
             yield release

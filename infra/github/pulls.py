@@ -19,7 +19,10 @@ def pull_path(full_name: str, number: int) -> str:
 async def create_pull(
     session: GitHubSession, full_name: str, *, head: str, base: str, title: str, body: str, draft: bool = True
 ) -> Published:
-    """Refused as INVALID if the branch has an open one or no new commits, or the plan has no drafts."""
+    """Opens a pull request.
+
+    Refused as INVALID if the branch has an open one or no new commits, or the plan has no drafts.
+    """
     request = {"head": head, "base": base, "title": title, "body": body, "draft": draft}
     pull = (await session.write("POST", f"{repository_path(full_name)}/pulls", request)).parse(PullRequest)
     return pull.published
@@ -40,7 +43,7 @@ async def get_pull(session: GitHubSession, full_name: str, number: int) -> PullR
 async def list_pulls(
     session: GitHubSession, full_name: str, *, state: State = "open", since: datetime | None = None
 ) -> AsyncIterator[PullRequest]:
-    """Those changed at or after `since`, latest change first. GitHub has no such filter, so paging stops."""
+    """Pull requests changed at or after `since`, latest change first. Paging stops at the first older one."""
     query = {"state": state, "sort": "updated", "direction": "desc"}
     seen = set()
     async for pull in session.pages(f"{repository_path(full_name)}/pulls", PullRequest, query):
@@ -52,5 +55,5 @@ async def list_pulls(
 
 
 def list_pull_files(session: GitHubSession, full_name: str, number: int) -> AsyncIterator[ChangedFile]:
-    """At most LISTED_FILES. A binary or very large change has no `patch`."""
+    """The changed files, at most LISTED_FILES. A binary or very large change has no `patch`."""
     return session.pages(f"{pull_path(full_name, number)}/files", ChangedFile)

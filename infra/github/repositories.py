@@ -84,7 +84,7 @@ async def get_repository_by_id(session: GitHubSession, github_id: int) -> Reposi
 
 
 def list_own_repositories(session: GitHubSession) -> AsyncIterator[RepositoryInfo]:
-    """Those on which a personal token's owner has a role."""
+    """The repositories on which a personal token's owner has a role."""
     return session.pages("/user/repos", RepositoryInfo)
 
 

@@ -47,7 +47,7 @@ async def create_review(
     body: str,
     comments: Sequence[DraftComment] = (),
 ) -> Published:
-    """One comment outside the diff has the whole review refused as INVALID."""
+    """Posts a review. If one comment is outside the diff, the whole review is refused as INVALID."""
     inline = [comment.model_dump(exclude_none=True) for comment in comments]
     request = {"commit_id": commit, "body": body, "event": "COMMENT", "comments": inline}
     reply = await session.write("POST", f"{pull_path(full_name, number)}/reviews", request, expect=200)
@@ -77,7 +77,7 @@ async def find_review_comment(
 async def reply_in_thread(
     session: GitHubSession, full_name: str, number: int, first_comment_id: int, body: str
 ) -> Published:
-    """GitHub takes replies only to a thread's first comment: `in_reply_to_id or id`."""
+    """Replies in a review thread. GitHub needs the thread's first comment: `in_reply_to_id or id`."""
     path = f"{pull_path(full_name, number)}/comments/{first_comment_id:d}/replies"
     return (await session.write("POST", path, {"body": body})).parse(ReviewComment).published
 

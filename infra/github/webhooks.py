@@ -123,7 +123,7 @@ class _Payload(Envelope):
 
 
 def is_signed(secret: SecretStr, body: bytes, signature: str) -> bool:
-    """Only SHA-256 counts; githubkit's own check would also take SHA-1."""
+    """Verifies a webhook's HMAC signature. Only SHA-256 counts; githubkit would also accept SHA-1."""
     expected = "sha256=" + hmac.new(secret.get_secret_value().encode(), body, "sha256").hexdigest()
     return hmac.compare_digest(expected.encode(), signature.encode(errors="replace"))
 

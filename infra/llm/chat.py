@@ -222,7 +222,10 @@ class ChatStream:
         self._reply.count((function.name or "") + call.arguments[-1])
 
     def _continued_by(self, delta: _CallDelta, function: _Function) -> _OpenCall | None:
-        """Gemini omits `index` and Ollama repeats it, so a name opens a new call once the last is whole."""
+        """The tool call that this delta continues, or None if it starts a new one.
+
+        Gemini omits `index` and Ollama repeats it, so a name opens a new call once the last is whole.
+        """
         call = next((call for call in reversed(self._calls) if delta.index in (None, call.index)), None)
         if call is None or not (function.name and call.name):
             return call

@@ -57,7 +57,7 @@ class Dialect:
 
     @property
     def takes_cache_key(self) -> bool:
-        """On Chat Completions, where a strict server may refuse an unknown parameter without naming it."""
+        """Whether to send a cache key on Chat Completions. A strict server may refuse it unexplained."""
         return self.is_openai or self.host == "openrouter.ai" or self.is_gpt
 
     @property

@@ -106,7 +106,7 @@ class _NewApi(BaseModel):
     group_ratio: dict[str, Price]
 
     def prices(self, group: str | None) -> Iterator[tuple[str, Prices]]:
-        """With no group named, each model is counted in the dearest one that offers it."""
+        """Each model's prices in the billing group, or without one, in the dearest group that offers it."""
         if group and group not in self.group_ratio:
             known = ", ".join(sorted(self.group_ratio))[:300]
             raise Problem(f"The provider has no billing group “{group}”. It has: {known}.")
@@ -135,7 +135,10 @@ async def discover(
 
 
 async def lacks_model_api(http: ProviderHttp, endpoint: Endpoint, api: ModelApi | None = None) -> bool:
-    """Asks with a request that names no model, which every provider that has the API refuses for free."""
+    """Whether the address lacks the model API.
+
+    Asks with a request that names no model, which every provider that has the API refuses for free.
+    """
     api = api or endpoint.api
     try:
         async with (
@@ -193,7 +196,7 @@ async def _get(http: ProviderHttp, url: str, key: SecretStr, api: ModelApi = Mod
 
 
 def _each(shape: type[M], entries: list[object]) -> Iterator[M]:
-    """One odd entry does not cost the whole list."""
+    """Parses the entries, skipping invalid ones."""
     for entry in entries:
         with suppress(ValidationError):
             yield shape.model_validate(entry)

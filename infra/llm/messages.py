@@ -48,7 +48,10 @@ def messages_request(prompt: Prompt, dialect: Dialect) -> dict[str, JsonValue]:
 
 
 def _tools(prompt: Prompt) -> dict[str, JsonValue]:
-    """A conversation that holds tool calls must declare tools, even if the model may call none."""
+    """The request's tool declarations.
+
+    A conversation that holds tool calls must declare tools, even if the model may call none.
+    """
     called = sorted({call.name for turn in prompt.turns for call in turn.tool_calls})
     tools = prompt.tools or [ToolSpec(name=n, description="", parameters={"type": "object"}) for n in called]
     if not tools:
@@ -102,7 +105,7 @@ def _tool_use(call: ToolCall) -> Block:
 
 
 def _call_id(stated: str) -> str:
-    """Other providers' ids may hold characters that this API refuses."""
+    """A tool call's id without the characters that this API refuses, which other providers may use."""
     return "".join(c if (c.isascii() and c.isalnum()) or c in "_-" else "_" for c in stated)
 
 

@@ -156,7 +156,7 @@ class Reply:
 
 
 def parse_event(shape: type[M], data: str | bytes) -> M:
-    """Through Python's own parser, because pydantic's refuses half of a surrogate pair."""
+    """Parses a stream event with Python's JSON parser, because pydantic's refuses half a surrogate pair."""
     try:
         return shape.model_validate(json.loads(data))
     except (ValueError, RecursionError):
@@ -194,7 +194,7 @@ def _storable(text: str) -> str:
 
 
 def _decoded_once(arguments: str) -> str:
-    """Some models write their arguments' JSON inside a JSON string."""
+    """Unwraps tool arguments that a model wrote as JSON inside a JSON string."""
     if arguments.startswith('"'):
         with suppress(ValueError):
             return _storable(json.loads(arguments)).strip()

@@ -51,7 +51,7 @@ class OpenCodeClient(Transport):
             return False
 
     async def create_session(self, title: str = "") -> Session:
-        """Without a title, OpenCode makes one from the first prompt."""
+        """Creates a session. Without a title, OpenCode makes one from the first prompt."""
         return await self._call("POST", "/session", wire.read_session, body={"title": title} if title else {})
 
     async def rename(self, session_id: str, title: str) -> None:
@@ -154,7 +154,7 @@ class OpenCodeClient(Transport):
             return False
 
     async def reply_to_permission(self, request_id: str, verdict: Verdict, reason: str = "") -> None:
-        """A denial ends the turn, unless it has a reason, which the model then reads."""
+        """Answers a permission request. A denial ends the turn, unless it has a reason for the model."""
         body = _given(reply=verdict, message=reason)
         await self._call("POST", f"/permission/{_escape(request_id)}/reply", _nothing, body=body)
 
@@ -173,7 +173,7 @@ class OpenCodeClient(Transport):
         return sorted(await self.context_windows())
 
     async def context_windows(self) -> dict[str, int]:
-        """In tokens, for each model. 0 where OpenCode does not know it."""
+        """Each model's context window in tokens, or 0 where OpenCode does not know it."""
         return await self._call("GET", "/config/providers", wire.read_context_windows)
 
     async def agents(self) -> list[str]:
@@ -183,7 +183,7 @@ class OpenCodeClient(Transport):
         return await self._call("GET", "/agent", _each(wire.read_agent))
 
     async def commands(self) -> list[SlashCommand]:
-        """OpenCode's own, the project's, its skills and the prompts of its MCP servers."""
+        """The slash commands: OpenCode's own, the project's, its skills and its MCP servers' prompts."""
         return await self._call("GET", "/command", _each(wire.read_command))
 
     async def project_folders(self) -> list[str]:
@@ -214,7 +214,10 @@ class OpenCodeClient(Transport):
             limit *= 4
 
     async def _begin(self, session_id: str, route: str, body: wire.Json) -> None:
-        """For the routes that reply only once the turn has ended. It goes on without the connection."""
+        """Posts to a route that replies only when the turn ends, and returns once the session is busy.
+
+        The turn goes on without the connection.
+        """
         path = f"{_session(session_id)}/{route}"
         reply = asyncio.create_task(self._call("POST", path, _nothing, body=body))
         try:
@@ -229,7 +232,7 @@ class OpenCodeClient(Transport):
 
 
 async def _lines(stream: aiohttp.StreamReader) -> AsyncIterator[bytes]:
-    """aiohttp's own line reader has a limit that is too low for a photo."""
+    """Splits a stream into lines. aiohttp's own reader has a limit that is too low for a photo."""
     line = bytearray()
     async for chunk in stream.iter_any():
         *ends, rest = chunk.split(b"\n")

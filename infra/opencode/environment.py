@@ -1,4 +1,4 @@
-"""An instance gets the developer's environment without RepoDesk's secrets, and asks before it acts."""
+"""An OpenCode instance's environment: the developer's without RepoDesk's secrets, and rules to ask first."""
 
 from collections.abc import Mapping
 from pathlib import Path

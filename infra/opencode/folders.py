@@ -73,7 +73,7 @@ class Folders:
         return folder
 
     def for_link(self, typed: str) -> Path:
-        """`~` is the home folder, and a relative path starts at the projects folder."""
+        """The folder for `/link PATH`. `~` is home, and a relative path starts at the projects folder."""
         text = unquoted(typed)
         if not text or len(text) > _PATH_LIMIT or "\0" in text:
             raise Problem("Give the path of a project folder: /link ~/code/my-project")

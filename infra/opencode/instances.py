@@ -240,7 +240,7 @@ class InstancePool:
 
 
 async def _has_work(instance: Instance) -> bool:
-    """One that is too slow to say may well be working. If it hangs, the health checks end it."""
+    """Whether the instance is busy. A timeout counts as busy; if it hangs, the health checks end it."""
     try:
         return bool(await asyncio.wait_for(instance.client.busy_sessions(), _ANSWER_SECONDS))
     except TimeoutError:

@@ -15,7 +15,7 @@ RECONNECT_DELAYS = (1.0, 2.0, 4.0, 8.0, 15.0)
 async def follow(
     client: OpenCodeClient, delays: Sequence[float] = RECONNECT_DELAYS
 ) -> AsyncGenerator[Event, None]:
-    """Each connection opens with `Connected`. Raises once every delay in a row has been tried in vain."""
+    """Yields events across reconnects, each opening with `Connected`. Raises when `delays` run out."""
     failures = 0
     while True:
         with suppress(CallFailed):

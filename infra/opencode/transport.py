@@ -25,7 +25,7 @@ _REFUSALS = {401: OpenCodeCause.BAD_PASSWORD, 404: OpenCodeCause.NOT_FOUND}
 
 
 def open_http() -> aiohttp.ClientSession:
-    """A connection for each call: a kept one that died would make a call that never left look uncertain."""
+    """An HTTP client without keep-alive: on a dead connection, an unsent call would look uncertain."""
     return aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True, limit=0))
 
 

@@ -16,7 +16,7 @@ class Worktree:
 
 
 async def worktrees_of(folder: Path) -> list[Worktree]:
-    """Those that still exist. Empty outside a git repository."""
+    """The folder's git worktrees that still exist. Empty outside a git repository."""
     command = ["git", "-C", str(folder), "worktree", "list", "--porcelain"]
     try:
         listed = await asyncio.to_thread(subprocess.run, command, capture_output=True, timeout=30)

@@ -27,7 +27,7 @@ async def changed_files(git_dir: Path, old: str, new: str, *, context: int = 3) 
 
 
 async def read_lines(git_dir: Path, commit: str, path: str) -> list[str]:
-    """Numbered as git numbers them, and none if the commit has no such file."""
+    """A file's lines at a commit, split as git splits them. Empty if the commit has no such file."""
     if "\0" in path or len(path) > 4096:
         return []
     blob = await git(
@@ -52,7 +52,7 @@ async def copy_change(source: Path, origin: Origin, *, base: str, start: str, he
 
 
 def _files(report: bytes) -> Iterator[FileDiff]:
-    """Git lists each file's status and names, then each file's patch."""
+    """Parses git's diff output, which lists each file's status and names, then each file's patch."""
     entries, position = [], 0
     while entry := _RAW.match(report, position):
         entries.append(entry)

@@ -94,7 +94,10 @@ def _mounts(mounts: Sequence[Mount], sources: Sequence[str]) -> Iterator[str]:
 
 
 def _covers(hidden: Sequence[Path], shared: Sequence[Path]) -> Iterator[str]:
-    """RepoDesk's own files may lie inside a shared folder, as under /usr/src in a container."""
+    """The bubblewrap arguments that hide these paths.
+
+    RepoDesk's own files may lie inside a shared folder, as under /usr/src in a container.
+    """
     for path in (path.resolve() for path in hidden if path.exists()):
         if _in_system(path) or any(path.is_relative_to(folder) for folder in shared):
             if path.is_dir():

@@ -18,7 +18,7 @@ def lower(kind: int, wanted: int) -> None:
 
 
 def give_way(niceness: int) -> None:
-    """When the machine is short of processor time or memory, chat comes first."""
+    """Lowers the job's CPU priority and makes it the first to be killed for memory, so chat comes first."""
     os.nice(niceness)
     with contextlib.suppress(OSError):
         os.write(os.open("/proc/self/oom_score_adj", os.O_WRONLY), b"1000")

@@ -28,7 +28,7 @@ class WorkFolder:
         self._bare_sandbox = sandbox
 
     def use(self, toolchain: Toolchain) -> None:
-        """For repository code and Codex. Git's own jobs do without it."""
+        """Gives the toolchain to the jobs that run repository code or Codex. Git's own jobs do without it."""
         self.sandbox = self._bare_sandbox.with_toolchain(toolchain)
         _make_public(self._context)  # so that a file which is provided during a job reaches it
 
@@ -105,7 +105,7 @@ class WorkFolder:
         return (await self._checkout("save_set_up", more=more)).ok
 
     async def restore_set_up(self, archives: Path, names: Sequence[str]) -> bool:
-        """`names` are among downloads, modules and installed."""
+        """Unpacks cached set-up archives. `names` are among downloads, modules and installed."""
         more = [*self.mounts()[2:4], Mount(archives, "/cache")]
         return (await self._checkout("restore_set_up", *names, more=more)).ok
 

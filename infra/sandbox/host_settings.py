@@ -44,7 +44,7 @@ def authorities() -> bytes:
 
 
 def _option(files: list[Path], name: str) -> str:
-    """Its last value in these INI files, in any section or none."""
+    """The option's last value in these INI files."""
     parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
     for file in files:
         with contextlib.suppress(OSError, ValueError, configparser.Error):

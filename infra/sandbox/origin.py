@@ -76,7 +76,7 @@ class Origin:
         ]
 
     async def submodule_addresses(self, commit: str) -> dict[str, str]:
-        """By path, as .gitmodules writes them."""
+        """Each submodule's URL by its path, as .gitmodules writes them."""
         arguments = ("config", "-z", "--no-includes", "--blob", f"{commit}:.gitmodules", "--list")
         listed = await git(*arguments, git_dir=self.path, check=False)
         values = dict(entry.partition("\n")[::2] for entry in listed.text.split("\0"))
@@ -84,13 +84,13 @@ class Origin:
         return {values[f"{name}.path"]: values.get(f"{name}.url", "") for name in names}
 
     def set_submodules(self, commits: Mapping[str, str]) -> None:
-        """Every checkout gets the files of these fetched commits, each at its path."""
+        """Records the fetched submodule commits, whose files every checkout then gets at their paths."""
         listing = self.path / "submodules"
         listing.write_text("".join(f"{commit} {path}\0" for path, commit in commits.items()))
         listing.chmod(0o644)
 
     async def show_branch(self, name: str, commit: str) -> None:
-        """Every checkout knows the commit as `origin/NAME`."""
+        """Makes the commit visible as `origin/NAME` in every checkout."""
         await git("update-ref", f"refs/remotes/origin/{name}", commit, git_dir=self.path)
 
     async def holds(self, tree: str, paths: Sequence[str], texts: Sequence[str]) -> bool:
@@ -162,7 +162,7 @@ class Origin:
         return shown.text + "\n[Cut here.]" * shown.cut
 
     async def push(self, remote: Remote, commit: str, branch: str) -> None:
-        """Never by force. After `Uncertain`, only the remote can tell what happened."""
+        """Pushes the commit, never by force. After `Uncertain`, only the remote can tell what happened."""
         target = f"{commit}:refs/heads/{branch}"
         try:
             done = await git(
@@ -183,7 +183,7 @@ class Origin:
 
 
 def _entries(report: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
-    """Git lists each file's header and name, then each file's counts."""
+    """Parses git's output, which lists each file's header and name, then each file's counts."""
     fields = report.split(b"\0")[:-1]
     count = len(fields) // 3
     for header, counts in zip(fields[: 2 * count : 2], fields[2 * count :], strict=True):

@@ -47,7 +47,10 @@ def _look_at_processes(pid: int, limit: int) -> bool:
 
 
 def _lower_sessions(tree: Sequence[psutil.Process]) -> None:
-    """Some kernels share the processor among sessions and ignore `nice`, and Codex starts one a command."""
+    """Lowers the CPU priority of each process's session (its autogroup).
+
+    Some kernels share the CPU among sessions and ignore `nice`, and Codex starts a session for each command.
+    """
     for process in tree:
         group = Path(f"/proc/{process.pid}/autogroup")
         with contextlib.suppress(OSError):

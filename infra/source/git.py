@@ -228,7 +228,7 @@ async def _write(stream: asyncio.StreamWriter | None, data: bytes) -> None:
 
 
 async def _drain(process: asyncio.subprocess.Process) -> None:
-    """A process is not seen to end while its output is unread."""
+    """Discards the remaining output and waits: a process is not seen to end while its output is unread."""
     await asyncio.gather(_read(None, process.stdout, 0), _read(None, process.stderr, 0), process.wait())
 
 

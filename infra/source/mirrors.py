@@ -31,7 +31,7 @@ _IDLE_SECONDS = 600  # longer than a request takes
 
 
 class Mirrors:
-    """A `key` names one repository of one workspace. Nothing is shared between keys."""
+    """This host's mirrors. A `key` names one repository of one workspace; keys share nothing."""
 
     def __init__(
         self, folder: Path, *, fresh_for: float = 5, patience: float = 1.5, limits: MirrorLimits | None = None
@@ -93,7 +93,7 @@ class Mirrors:
         return any((mirror.rebuilt_at or 0) > moment for mirror in self._mirrors.values())
 
     async def make_room(self) -> int:
-        """Deletes idle mirrors and their indexes, longest idle first, while the disk is low. How many."""
+        """Deletes idle mirrors and their indexes, oldest first, while the disk is low. Returns how many."""
         folders = {found.parent for found in self._folder.glob("*-*/git")}
         deleted = 0
         for folder in sorted(folders, key=lambda each: self._used_at.get(each, 0)):

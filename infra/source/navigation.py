@@ -121,7 +121,10 @@ def _scope(snapshot: Snapshot, path: str) -> Container[str]:
 
 
 def _name(typed: str) -> tuple[list[str], str]:
-    """`def Order.total()`, `Order::total` and `Order#total` are all `total`, owned by `Order`."""
+    """Splits a typed symbol into its owners and its name.
+
+    `def Order.total()`, `Order::total` and `Order#total` are all `total`, owned by `Order`.
+    """
     bare = KEYWORD.sub("", typed[:LONGEST_NAME].strip().strip("`'\"@").encode(errors="replace").decode())
     bare = re.sub(r"(?<!operator)\([^()]*\)[:;]?$|<[\w\s,]*>", "", bare)
     parts = [part.strip(" ()*") for part in re.split(r"::|\.|(?<=\w)#|->", bare)]
@@ -131,7 +134,7 @@ def _name(typed: str) -> tuple[list[str], str]:
 
 
 def _belongs(item: Definition, owners: list[str]) -> bool:
-    """An owner may be a class, a module or a package."""
+    """Whether the definition lies within all these owners: classes, modules or packages."""
     return set(owners) <= {*item.symbol.owner.split("."), *re.split(r"[/.]", item.file.path)}
 
 

@@ -55,7 +55,7 @@ class Question:
         return [*self._terms, *self._names]
 
     def weighed(self, files_with: Mapping[str, int], files: int) -> Query:
-        """A term counts for more the fewer files have it."""
+        """The question as a weighted query. A term counts for more the fewer files have it."""
         rarity = {term: math.log(1 + files / count) for term, count in files_with.items()}
         weights = Counter({term: n * rarity[term] for term, n in self._terms.items() if term in rarity})
         terms = _shares(dict(weights.most_common(MOST_TERMS)))

@@ -93,7 +93,7 @@ def role_factor(role: Role, question: Question) -> float:
 
 
 def is_mentioned(path: str, question: Question) -> float:
-    """As a path, however long its root, or as a dotted module. A bare name is less sure."""
+    """How surely the question names this file, from 0 to 1: by path or dotted module, or by bare name."""
     module = "/" + posixpath.splitext(path)[0]
     found = 0.0
     for named in question.files:
@@ -153,7 +153,7 @@ def score(evidence: Evidence) -> float:
 
 
 def _bm25(counts: Mapping[str, int], query: Query, length: float, saturation: float = 1.2) -> float:
-    """`length` is relative to the usual one."""
+    """The BM25 score. `length` is relative to the usual one."""
     half = saturation * (0.5 + 0.5 * length)
     return sum(query.terms[term] * count / (count + half) for term, count in counts.items())
 

@@ -33,7 +33,7 @@ def split_ref(typed: str) -> tuple[str, str]:
 
 
 def names_commit(typed: str, commit: str) -> bool:
-    """As opposed to a branch or tag that happens to be there."""
+    """Whether the typed ref names the commit itself, and not a branch or tag that points at it."""
     name, steps = split_ref(typed)
     return bool(steps) or (len(name) >= 7 and commit.startswith(name.lower()))
 
@@ -67,7 +67,7 @@ async def step_back(mirror: Mirror, commit: str, steps: str) -> str:
 
 
 async def list_refs(mirror: Mirror, remote: Remote, containing: str = "") -> Reading:
-    """`containing` is part of a name, or a commit."""
+    """Lists branches and tags. `containing` is part of a name, or a commit that they must contain."""
     part = "".join(split_ref(containing)).casefold()
     branches, tags = ([n for n in names if part in n.casefold()] for names in await _names(mirror, remote))
     is_hash = ABBREVIATED.fullmatch(part) or COMMIT.fullmatch(part)

@@ -40,7 +40,10 @@ class Match(NamedTuple):
 
 
 async def search(tree: Tree, texts: Texts, query: str, path: str, regex: bool | None = None) -> Reading:
-    """Unless `regex` says which it is, a text that no line holds is tried as a regular expression."""
+    """Searches the files under `path`.
+
+    Unless `regex` says which it is, a text that no line holds is tried as a regular expression.
+    """
     phrase = query.strip()
     if not phrase or len(phrase) > LONGEST_QUERY:
         raise Problem(f"Search for a word or a phrase of 1 to {LONGEST_QUERY} characters.")
@@ -140,7 +143,7 @@ def _pattern_matches(entry: Entry, content: bytes, pattern: Pattern) -> Iterator
 
 
 def _best(matches: list[Match]) -> list[Match]:
-    """No file crowds out the others. Files come best first, and their lines in order."""
+    """The matches to show, limited for each file. Files come best first, and their lines in order."""
     enough = max((match.words for match in matches), default=0) - 1
     ranked = sorted((match for match in matches if match.words >= enough), key=lambda match: -match.weight)
     taken: Counter[str] = Counter()

@@ -64,7 +64,7 @@ class SearchIndex:
     def _candidates(
         self, question: Question, query: Query, scope: Container[str], db: Connection
     ) -> dict[str, Entry]:
-        """By a rough score. Of identical files, only the best placed one."""
+        """The files worth ranking, chosen by a rough score. Of identical files, only the best placed one."""
         rough: defaultdict[str, float] = defaultdict(float)
         generated = set()
         strongest = [term for term, _ in Counter(query.terms).most_common(_MATCHED_TERMS)]

@@ -40,7 +40,7 @@ class Store:
             await self._work.share((self._path, commit), lambda: self._build(commit, blobs, derive))
 
     async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """One transaction, off the event loop."""
+        """Runs `work` in one transaction, in a thread."""
 
         def transact() -> T:
             with closing(sqlite3.connect(self._path, timeout=60)) as db, db:

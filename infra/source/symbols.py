@@ -69,7 +69,7 @@ class Definition(NamedTuple):
 
 
 class Symbols:
-    """Every lookup needs `build` to have returned."""
+    """A commit's symbol index. `build` must have returned before any lookup."""
 
     def __init__(self, tree: Tree, folder: Path, work: SharedWork) -> None:
         self._tree = tree
@@ -88,7 +88,7 @@ class Symbols:
         return SearchIndex(self._store, self._files)
 
     async def named(self, name: str) -> list[Definition]:
-        """In any letter case."""
+        """The definitions with this name, in any letter case."""
         return await self._definitions("name = ? COLLATE NOCASE", name)
 
     async def named_like(self, part: str) -> list[Definition]:
@@ -138,7 +138,7 @@ class Symbols:
             raise failures.exceptions[0] from None
 
     def _drop_abandoned(self) -> None:
-        """Indexes of other configurations are kept a while, as a worker may still run the earlier release."""
+        """Deletes other configurations' indexes once old: a worker may still run the earlier release."""
         for file in self._folder.glob("symbols-*"):
             if (
                 configuration_digest() not in file.name
@@ -157,7 +157,7 @@ async def symbols_of(tree: Tree, entry: Entry) -> list[Symbol] | None:
 
 @cache
 def configuration_digest() -> str:
-    """Changes with anything that changes what a blob is parsed into."""
+    """A digest of everything that affects how a blob is parsed."""
     sources = [
         *sorted(QUERIES.glob("*.scm")),
         *(QUERIES.with_name(f"{module}.py") for module in ("parser", "languages", "passages", "terms")),

@@ -113,7 +113,7 @@ class Telegram:
         await self._call("sendMessageDraft", BEST_EFFORT_SECONDS, draft_id=draft_id, can_stop=True, **content)
 
     async def typing(self, address: Address) -> None:
-        """A forum's General topic shows it only under thread id 1, which no message may be sent to."""
+        """Shows the typing indicator. A forum's General topic needs thread id 1, unlike for messages."""
         if not (address.is_private or address.topic_id) and await self._is_forum(address.chat_id):
             address = Address(chat_id=address.chat_id, topic_id=_GENERAL_THREAD_ID)
         await self._call("sendChatAction", BEST_EFFORT_SECONDS, **_place(address), action="typing")

@@ -13,7 +13,7 @@ from models.telegram.types import TelegramCause
 
 class _Tunnels(ProxyConnector):
     async def connect(self, *arguments: Any, **options: Any) -> Connection:
-        """No request is written before the tunnel stands, so any failure here means that it never left."""
+        """Opens the tunnel. No request is written before that, so any failure here is `NotSent`."""
         try:
             return await super().connect(*arguments, **options)
         except Exception:

@@ -47,7 +47,7 @@ TOPIC_EVENTS = {
 
 
 class MalformedUpdate(ValueError):
-    """Says nothing of the update, which may hold a user's text."""
+    """An update cannot be parsed. The error does not quote it, since it may hold a user's text."""
 
 
 def parse_update(body: str) -> Update | None:
@@ -232,5 +232,5 @@ def _inline(text: str | list[Any] | Json, marked: bool) -> str:
 
 
 def _storable(text: str) -> str:
-    """JSON can carry NUL and half a surrogate pair. PostgreSQL can store neither."""
+    """The text without NUL and lone surrogates, which JSON can carry and PostgreSQL cannot store."""
     return text.encode(errors="replace").decode().replace("\0", "")

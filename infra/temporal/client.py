@@ -60,7 +60,7 @@ def _tls(settings: StorageSettings) -> TLSConfig | bool:
 
 
 async def register_search_attribute(client: Client) -> None:
-    """Temporal Cloud has no such call: there the attributes are added in its console."""
+    """Adds the missing search attributes. On Temporal Cloud they have to be added in its console."""
     operator, namespace = client.operator_service, client.namespace
     try:
         known = await operator.list_search_attributes(ListSearchAttributesRequest(namespace=namespace))

@@ -21,7 +21,10 @@ T = TypeVar("T")
 
 
 def shielded(step: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine[Any, Any, T]]:
-    """For an activity that ends by itself and may run beside its own retry. A shutdown still ends it."""
+    """Decorates an activity so that only a shutdown cancels it.
+
+    The activity must end by itself, and be safe to run beside its own retry.
+    """
     running: dict[tuple[object, ...], asyncio.Future[T]] = {}
 
     @wraps(step)

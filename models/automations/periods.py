@@ -27,7 +27,7 @@ class Period:
 
 
 def read_period(typed: str, moment: datetime, zone: str) -> Period:
-    """With nothing typed, the 24 hours up to this moment."""
+    """Parses a period such as "yesterday". With nothing typed, it is the last 24 hours."""
     words = " ".join(typed.lower().strip("`'\"“”. \r\n").split()) or "day"
     today = moment.astimezone(ZoneInfo(zone)).date()
     if words == "yesterday":

@@ -50,7 +50,10 @@ class Recurrence(Frozen):
         return max(takewhile(lambda at: at < moment, self.upcoming(moment - _LONGEST_GAP)), default=None)
 
     def upcoming(self, moment: dt.datetime) -> Iterator[dt.datetime]:
-        """Every later firing, in UTC. A time that the clocks skip never comes, and of two, the first."""
+        """Every later firing, in UTC.
+
+        At a clock change, a skipped time is left out and a repeated one fires only the first time.
+        """
         zone = ZoneInfo(self.zone)
         for day in self._days(moment.astimezone(zone).date()):
             wall = dt.datetime.combine(day, self.time)

@@ -72,7 +72,7 @@ class Block(StrEnum):
 
 
 class Automation(ActorRow, Versioned, table=True):
-    """It acts as its owner, `user_id`, and posts at its own address."""
+    """A schedule or a subscription. It acts as its owner, `user_id`, and posts at its own address."""
 
     __tablename__ = "automations"
 
@@ -104,7 +104,7 @@ class OccurrenceState(StrEnum):
 
 
 class Occurrence(ActorRow, table=True):
-    """Its id is also that of its run, and the subject of its charges and its messages."""
+    """One run of an automation. Its id is also its run's, and the subject of its charges and messages."""
 
     __tablename__ = "occurrences"
     __table_args__ = (

@@ -24,7 +24,7 @@ class GroupZone(TenantRow, table=True):
 
 
 def zones_called(typed: str) -> list[str]:
-    """At least one. Raises `Problem` for a name that means none."""
+    """The IANA zones that a typed name can mean. Raises `Problem` if there is none."""
     name = _plain(typed[:_LONGEST])
     if found := _index().get(name):
         return found
@@ -45,7 +45,10 @@ def _plain(name: str) -> str:
 
 @cache
 def _index() -> dict[str, list[str]]:
-    """Each source overrides those before it, so that a city's current zone hides its older aliases."""
+    """The zones for each name that a person might type.
+
+    Each source overrides those before it, so that a city's current zone hides its older aliases.
+    """
     every = [zone for zone in files("tzdata").joinpath("zones").read_text().split() if zone != "Factory"]
     countries = {row[0]: row[1] for row in _table("iso3166.tab")}
     current = [(row[2], countries[row[0]]) for row in _table("zone.tab")]

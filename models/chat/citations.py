@@ -108,7 +108,7 @@ class _Read:
         return markdown.code(label) if target else candidate[0]
 
     def _issue_url(self, label: str) -> str | None:
-        """GitHub redirects it if the number is a pull request's."""
+        """The URL for an issue reference such as #12. GitHub redirects it if that is a pull request."""
         if not (issue := _ISSUE.fullmatch(label)):
             return None
         if issue["repository"]:
@@ -148,7 +148,7 @@ class _Read:
         return f"{file}#L{start}" if start == end else f"{file}#L{start}-L{end}"
 
     def _named(self, path: str) -> list[Source]:
-        """Models shorten `src/app.py` to `app.py`, and lengthen it to `owner/name/src/app.py`."""
+        """The sources that a cited path can mean: `app.py` and `owner/name/src/app.py` match `src/app.py`."""
         return self._by_path.get(path) or [
             source
             for full_path, sources in self._by_path.items()
@@ -159,7 +159,7 @@ class _Read:
 
 
 def _only(urls: set[str]) -> str | None:
-    """A link to the wrong place is worse than none."""
+    """The URL if there is exactly one. A link to the wrong place is worse than none."""
     return next(iter(urls)) if len(urls) == 1 else None
 
 

@@ -20,7 +20,7 @@ class Window:
 
     @classmethod
     def of(cls, context_window: int | None, learned: int | None) -> Self:
-        """A fifth is left for the answer."""
+        """The input limit: the learned one, or four fifths of the window, leaving room for the answer."""
         stated = (context_window or _UNKNOWN_WINDOW) * 4 // 5
         return cls(min(stated, learned or stated))
 

@@ -76,7 +76,7 @@ class Run(ActorRow, table=True):
     skills: tuple[UUID, ...] = document(tuple[UUID, ...], default=())
     repositories: tuple[UUID, ...] = document(tuple[UUID, ...], default=())  # that its tools could read
     followed: bool = False  # someone has written in its topic since its answer
-    batch_id: UUID | None = None  # set once its lasting facts have been sought
+    batch_id: UUID | None = None  # set once memory extraction has taken it
 
     def call_key(self, step: int) -> str:
         suffix = ":shorter" * self.overflows.count(step) + ":again" * (step in self.second_tries)

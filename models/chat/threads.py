@@ -13,7 +13,7 @@ from models.text.search_terms import words_column
 
 
 class Thread(ActorRow, table=True):
-    """`user_id` is the person who began it."""
+    """A conversation with the assistant. `user_id` is the person who began it."""
 
     __tablename__ = "threads"
     __table_args__ = (
@@ -28,7 +28,7 @@ class Thread(ActorRow, table=True):
     limited_at: datetime | None = None
 
     def learned_limit(self, moment: datetime) -> int | None:
-        """It lapses, because the model may be changed and its refusal may have been a fluke."""
+        """The token limit learned from a refusal. It expires after a day, since the model may change."""
         return self.token_limit if self.limited_at and moment - self.limited_at < timedelta(days=1) else None
 
 
@@ -45,7 +45,7 @@ class Scoped(ActorRow):
 
 
 class Message(Scoped, table=True):
-    """`user_id` is the person who wrote it, or to whom the assistant wrote."""
+    """A stored message. `user_id` is the person who wrote it, or to whom the assistant wrote."""
 
     __tablename__ = "messages"
     __table_args__ = (
@@ -81,7 +81,7 @@ class Message(Scoped, table=True):
 
 
 class Capture(TenantRow, table=True):
-    """While it exists, the group's members' messages are kept even if they are not for the bot."""
+    """Marks a group whose members' messages are stored even if they are not for the bot."""
 
     __tablename__ = "captures"
 
@@ -89,7 +89,7 @@ class Capture(TenantRow, table=True):
 
 
 def link_to(chat_id: int, topic_id: int, telegram_id: int | None) -> str | None:
-    """Telegram has addresses only for the messages of supergroups."""
+    """A message's t.me link. None outside supergroups, whose messages alone have one."""
     if telegram_id is None or chat_id > -(10**12):
         return None
     return "/".join(map(str, filter(None, ["https://t.me/c", -chat_id - 10**12, topic_id, telegram_id])))

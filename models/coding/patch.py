@@ -31,7 +31,7 @@ class PatchLimits(Frozen):
 
 
 def is_protected(path: str, patterns: Sequence[str] = ()) -> bool:
-    """In any letter case, which some file systems ignore."""
+    """Whether the path matches a protected pattern. Letter case is ignored, as on some file systems."""
     return matches_any(path.casefold(), map(str.casefold, (*ALWAYS_PROTECTED, *patterns)))
 
 

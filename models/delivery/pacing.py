@@ -15,7 +15,10 @@ _ZERO = {"server_default": "0"}
 
 
 class Pace(SQLModel, table=True):
-    """Times are Unix seconds by PostgreSQL's clock. Losing them costs one 429, so they are not logged."""
+    """A chat's or the bot's rate limit state, in Unix seconds by PostgreSQL's clock.
+
+    The table is unlogged, since losing it costs only one 429.
+    """
 
     __tablename__ = "pace"
     __table_args__ = ({"prefixes": ["UNLOGGED"]},)

@@ -61,7 +61,7 @@ class WorkflowRun(GitHubData):
 
     @property
     def check(self) -> CheckRun:
-        """For a run without jobs, such as one whose workflow file is invalid."""
+        """The run as a single check, for one without jobs, such as one whose workflow file is invalid."""
         facts = self.model_dump(include={"id", "name", "head_sha", "status", "conclusion", "html_url"})
         return CheckRun(**facts, completed_at=self.updated_at if self.conclusion else None)
 

@@ -161,7 +161,7 @@ class Review(AuthoredContent):
 
     @property
     def is_wrapper(self) -> bool:
-        """GitHub puts each lone inline comment or reply in a review that says nothing."""
+        """Whether it is the empty review that GitHub creates around a lone inline comment or reply."""
         return self.state == "commented" and not self.body
 
 
@@ -226,7 +226,7 @@ class CheckRun(GitHubData):
 
     @property
     def is_job(self) -> bool:
-        """An Actions job has the id of its check run."""
+        """Whether the check is an Actions job, which then has the same id."""
         return self.app == ACTIONS
 
     @property

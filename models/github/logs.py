@@ -87,7 +87,10 @@ class JobLog:
         return self.first_number + len(self.lines) - 1
 
     def excerpt(self, length: int = EXCERPT_LENGTH, *, numbered: bool = True) -> str:
-        """At most `length` characters. With `numbered`, each run of lines says where it starts."""
+        """The lines that best explain the failure.
+
+        At most `length` characters. With `numbered`, each run of lines says where it starts.
+        """
         useful = [index for index in self._failed_steps() if not _NOISE.match(self.lines[index])]
         lines = [self.lines[index] for index in useful]
         kept: dict[int, str] = {}
@@ -132,7 +135,7 @@ class JobLog:
 
 
 def _clean(line: str) -> str:
-    """As a terminal would show it: a progress bar rewrites its line after each carriage return."""
+    """A log line as a terminal would show it: only what follows its last carriage return."""
     last = _TIMESTAMP.sub("", line).rstrip("\r").rpartition("\r")[2]
     return _CONTROL.sub("", last[:_READ_OF_LINE]).rstrip()
 

@@ -32,7 +32,7 @@ class PullStatus(Frozen):
 
     @property
     def is_sent_back(self) -> bool:
-        """Once the reviewer is asked again, it is their turn."""
+        """Whether a reviewer has requested changes and has not been asked to review again."""
         return any(login not in self.awaited for login in self.changes_asked_by)
 
     @property

@@ -13,7 +13,7 @@ _MARKED = re.compile(r"^<!-- repodesk[: ]", re.MULTILINE)
 
 
 def marker(name: UUID | str) -> str:
-    """Hidden in each write, on a line of its own, so that the write can be found again."""
+    """The hidden comment that goes on a line of its own in each write, so that the write can be found."""
     return f"<!-- repodesk:{name.hex if isinstance(name, UUID) else name} -->"
 
 
@@ -106,7 +106,7 @@ class Scope(Enum):
 
     @property
     def optional_permissions(self) -> dict[str, str]:
-        """Added where the installation has accepted them. An App from an earlier release has not."""
+        """Permissions to add if the installation has accepted them. An earlier release's App has not."""
         return {"actions": "read", "statuses": "read"} if self is Scope.READ else {}
 
 

@@ -14,7 +14,7 @@ _PEM = re.compile(r"(-----BEGIN [A-Z ]+-----)([A-Za-z0-9+/=\s]+)(-----END [A-Z ]
 
 
 def _pem(key: SecretStr) -> SecretStr:
-    """A key pasted into one line has spaces, or a written `\\n`, where its line breaks were."""
+    """Restores the line breaks of a PEM key that was pasted as one line."""
     if found := _PEM.search(re.sub(r"\\[rn]", "\n", key.get_secret_value())):
         return SecretStr("\n".join([found[1], *found[2].split(), found[3], ""]))
     raise ValueError("expected the contents of the .pem file that GitHub gave you")

@@ -19,12 +19,15 @@ _MARKUP = re.compile(r"^[#>*\s-]*(?:\[[xX]\]\s*)?|\*\*")
 
 
 def readable(description: str) -> str:
-    """Without a template's hidden comments, and without code."""
+    """The description without its code and a template's hidden comments."""
     return _HIDDEN.sub("", description[:_READ]).strip()
 
 
 def warning_in(description: str) -> str | None:
-    """A template's unticked box, empty heading or question answered with no is none."""
+    """The description's warning to its readers, if any.
+
+    A template's unticked box, empty heading or question answered with no is none.
+    """
     lines = [line.strip() for line in readable(description).splitlines() if line.strip()]
     for line, following in zip(lines, [*lines[1:], "#"], strict=False):
         found = _WARNING.search(line)

@@ -46,7 +46,7 @@ class NoteOrigin(StrEnum):
 
 
 class Note(Scoped, table=True):
-    """Its scope is the private chat or the group's topic that it came from, unless it was shared."""
+    """A memory, summary or discussion record. It is visible only where it came from, unless shared."""
 
     __tablename__ = "notes"
     __table_args__ = (words_column(), Index(None, "chat_id", "topic_id"))

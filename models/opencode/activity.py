@@ -13,7 +13,7 @@ _LIVE_CHARACTERS = 300
 
 
 def tail(text: str, most: int) -> str:
-    """Its end, from the start of a line if one is near, with an ellipsis if there was more."""
+    """The end of the text, from the start of a line if one is near, with an ellipsis if it was cut."""
     if len(text) <= most:
         return text
     end = text[1 - most :]

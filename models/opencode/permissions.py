@@ -31,7 +31,7 @@ def allowances_for(request: Permission, *, in_plan: bool) -> tuple[Allowance, ..
 
 
 def is_covered(request: Permission, allowed: Sequence[Allowance]) -> bool:
-    """A command line has a pattern for each of its commands, and all must be allowed."""
+    """Whether the allowances cover every pattern of the request: one for each command of a command line."""
     patterns = [each.pattern for each in allowed if each.kind == request.kind]
     return bool(request.patterns) and all(
         any(matches(subject, pattern) for pattern in patterns) for subject in request.patterns

@@ -32,7 +32,7 @@ def arguments_of(text: str) -> str:
 
 
 def tappable(name: str) -> str:
-    """Telegram ends a command at the first character that is not a letter, a digit or an underscore."""
+    """The name as a Telegram command, which can hold only letters, digits and underscores."""
     return re.sub(r"\W", "_", name.casefold())
 
 

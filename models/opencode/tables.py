@@ -64,7 +64,7 @@ class SessionOrigin(StrEnum):
 
 
 class Binding(ActorRow, table=True):
-    """A topic and its session. Its user is whoever last spoke there, and is the reader of its notices."""
+    """Binds a topic to a session. Its user is whoever last spoke there, and receives its notices."""
 
     __tablename__ = "opencode_topics"
     __table_args__ = (UniqueConstraint("chat_id", "topic_id"), UniqueConstraint("host", "session_id"))

@@ -93,7 +93,7 @@ def progress_card(
 
 
 def fits_one_message(markdown: str) -> bool:
-    """Markdown is never shorter than what it shows."""
+    """Whether it fits one message, judged by the Markdown, which is never shorter than what it shows."""
     return len(markdown.encode("utf-16-le", "replace")) // 2 <= _ONE_MESSAGE
 
 

@@ -184,7 +184,7 @@ class Transcript(Frozen):
 
     @property
     def last_model_call(self) -> Message | None:
-        """Its tokens are the size of the context, since each call is sent the whole conversation."""
+        """The last step that called the model. Its tokens are the size of the whole context."""
         return next((step for step in reversed(self.steps) if step.tokens and not step.housekeeping), None)
 
     @property

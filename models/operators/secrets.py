@@ -5,7 +5,7 @@ import secrets
 
 
 def new_secret(prefix: str = "") -> str:
-    """It fits the 64 characters, and the alphabet, of a Telegram start link."""
+    """A random secret that fits the 64 characters, and the alphabet, of a Telegram start link."""
     return prefix + secrets.token_hex(24)
 
 
@@ -14,5 +14,5 @@ def digest_of(secret: str) -> bytes:
 
 
 def csrf_token(session_secret: str) -> str:
-    """Only the holder of the session's cookie can work it out, and it does not give the cookie away."""
+    """The session's CSRF token. It is derived from the cookie's secret, and does not reveal it."""
     return digest_of(f"csrf:{session_secret}").hex()

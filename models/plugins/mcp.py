@@ -34,6 +34,6 @@ class PluginResult(Frozen):
 
 
 def revision_of(tools: Iterable[OfferedTool]) -> str:
-    """Changes with anything that a model would be told about the tools, but not with their order."""
+    """A digest of all that a model would be told about the tools, regardless of their order."""
     described = sorted(json.dumps(tool.model_dump(), sort_keys=True) for tool in tools)
     return hashlib.sha256("\n".join(described).encode()).hexdigest()[:16]

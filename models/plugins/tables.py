@@ -31,7 +31,7 @@ class Plugin(Row, Versioned, table=True):
 
 
 class PluginGrant(TenantRow, table=True):
-    """It is in force only while `revision` is the plugin's."""
+    """Allows a workspace one plugin tool. It is valid only while `revision` is the plugin's."""
 
     __tablename__ = "plugin_grants"
     __table_args__ = (UniqueConstraint("workspace_id", "plugin_id", "tool_name"),)

@@ -73,7 +73,7 @@ class InputSize:
 
     @property
     def cautious_tokens(self) -> int:
-        """For a server that cuts what is too long. Most local models take a token for each digit."""
+        """A high token estimate, for servers that cut long input. Local models often take a token a digit."""
         return self.tokens(3) + self.digits
 
     def estimate(self, output_bytes: int) -> Usage:

@@ -64,7 +64,7 @@ class ToolCall(Frozen):
 
     @property
     def replayable_arguments(self) -> str:
-        """Some providers refuse a conversation that holds their own model's malformed JSON."""
+        """The arguments, or `{}` if they are malformed, which some providers refuse in a later request."""
         try:
             return self.arguments if isinstance(from_json(self.arguments), dict) else "{}"
         except ValueError:

@@ -139,6 +139,6 @@ class Figures(Frozen):
 
 
 def dollars(amount: Decimal) -> str:
-    """For people: cents, or two significant digits of a smaller sum, so that nothing paid reads as zero."""
+    """Formats an amount in cents, or to two significant digits if small, so that it never reads as zero."""
     places = 2 if amount >= Decimal("0.1") or amount == round(amount, 2) else 1 - amount.adjusted()
     return f"${amount:,.{places}f}"

@@ -54,7 +54,7 @@ SETTLED = (ChargeState.REPORTED, ChargeState.ESTIMATED, ChargeState.VERIFIED)
 
 
 class Charge(TenantRow, Versioned, table=True):
-    """Holds no content, and outlives its run, effect and member, so that erasing them refunds nothing."""
+    """The cost of one call. It holds no content, and outlives an erasure, so that refunds nothing."""
 
     __tablename__ = "charges"
     __table_args__ = (

@@ -100,7 +100,7 @@ class Provider(Row, Versioned, table=True):
 
     @property
     def key_place(self) -> str:
-        """With the address in it, a stored key cannot be pointed at another server."""
+        """What the API key's encryption is bound to. It has the URL, so the key works for no other server."""
         return f"provider:{self.id}:api_key:{self.base_url}"
 
 

@@ -49,7 +49,7 @@ def parse_command(body: str, name: str) -> ReviewCommand | None:
 
 
 def dismissal_of(reply: str) -> ReviewCommand:
-    """For a reply such as "By design: prices are never negative"."""
+    """The dismiss command that a reply such as "By design: prices are never negative" stands for."""
     return ReviewCommand(Verb.DISMISS, f": {_DISMISSAL.sub('', reply, count=1)}")
 
 

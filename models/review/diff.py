@@ -38,7 +38,7 @@ class FileDiff:
     is_deleted: bool = False
 
     def allows(self, side: Side, start: int, end: int) -> bool:
-        """GitHub takes a comment only on lines that one hunk shows."""
+        """Whether GitHub takes a comment on these lines: one hunk must show them all."""
         shown = (hunk.old if side == "LEFT" else hunk.new for hunk in self.hunks)
         return any(start in lines and end in lines for lines in shown)
 
@@ -54,7 +54,7 @@ class FileDiff:
         return old + shift
 
     def fingerprints(self) -> tuple[str, ...]:
-        """One for each changed line. They hold no number and no context, so a rebase leaves them alone."""
+        """A hash of each changed line, without its number or context, so that a rebase does not alter it."""
         return tuple(mark for hunk in self.hunks for _, mark in _fingerprints(hunk))
 
     def unseen(self, seen: Sequence[str] = ()) -> list[str]:
@@ -88,13 +88,16 @@ def _hunk(header: re.Match[str], rows: Iterator[str]) -> Hunk:
 
 
 def _span(start: str, count: str | None) -> range:
-    """An empty range is named by the line before it."""
+    """The lines of a hunk header's range. Git gives an empty range the number of the line before it."""
     first = int(start) + (count == "0")
     return range(first, first + int(count or 1))
 
 
 def _fingerprints(hunk: Hunk) -> Iterator[tuple[int, str]]:
-    """Each includes its changed neighbours, so that lines which were reordered or taken back count as new."""
+    """The index and hash of each changed line.
+
+    Each includes its changed neighbours, so that lines which were reordered or taken back count as new.
+    """
     for index, line in enumerate(hunk.lines):
         if line.sign != " ":
             near = [

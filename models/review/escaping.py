@@ -23,7 +23,7 @@ def inert_code(text: str) -> str:
 
 
 def suggested(replacement: str, language: str) -> str:
-    """Its text must stay exact, and GitHub finds no mention in a block. So only a marker rules it out."""
+    """The replacement as a code block, or empty if it holds a marker. It needs no other escaping."""
     return "" if "<!-- repodesk" in replacement else block(replacement.replace("\0", ""), language)
 
 
@@ -34,5 +34,5 @@ def _line(line: str) -> str:
 
 
 def _disarmed(text: str) -> str:
-    """GitHub looks for mentions after rendering, so a backslash would not do."""
+    """Breaks mentions and HTML comments with an invisible character. A backslash would not stop GitHub."""
     return text.replace("\0", "").replace("@", f"@{_GAP}").replace("<!--", f"<{_GAP}!--")

@@ -14,7 +14,7 @@ from models.rows import ActorRow, TenantRow, big, choice, document, parent, pros
 
 
 class ReviewedPull(TenantRow, table=True):
-    """Its row is locked before any of its reviews, findings or replies is changed."""
+    """A pull request under review. Lock it before changing any of its reviews, findings or replies."""
 
     __tablename__ = "reviewed_pulls"
     __table_args__ = (UniqueConstraint("repository_id", "number"),)
@@ -42,7 +42,7 @@ class Work(StrEnum):
 
     @property
     def lane(self) -> "Work":
-        """Work in one lane is done in turn. A reply need not wait for a review."""
+        """The queue that this work runs in. Replies have their own, so they do not wait for a review."""
         return self if self in {Work.EXPLAIN, Work.REPLY} else Work.EXAMINE
 
     @property
@@ -57,7 +57,7 @@ class Trigger(StrEnum):
 
 
 class ReviewWorkItem(ActorRow):
-    """Work for someone. Where no member is known to have asked, the most senior one stands in."""
+    """A queued review or reply. If the asker is not a known member, it runs as the most senior one."""
 
     key: str = Field(unique=True)
     pull_id: UUID = parent("reviewed_pulls")

@@ -18,7 +18,7 @@ class BotCause(StrEnum):
 
 
 class StoredBot(Row, Versioned, table=True):
-    """It has at most one row."""
+    """The bot that an operator entered, in a table with at most one row."""
 
     __tablename__ = "bot"
 

@@ -8,7 +8,10 @@ _TELEGRAM_LINKS = ("tg://socks?", "https://t.me/socks?")
 
 
 def proxy_url(typed: str) -> str:
-    """As `scheme://user:password@host:port`. Raises `ValueError` unless it is an HTTP or SOCKS5 proxy."""
+    """Normalizes a typed proxy address.
+
+    As `scheme://user:password@host:port`. Raises `ValueError` unless it is an HTTP or SOCKS5 proxy.
+    """
     if typed.lower().startswith(_TELEGRAM_LINKS):
         link = dict(parse_qsl(typed.partition("?")[2]))
         place = f"{link.get('server', '')}:{link.get('port', '')}"

@@ -20,7 +20,7 @@ _MOST_TERMS = 24
 
 
 def words_column() -> sa.Column[str]:
-    """Generated from the table's `text`, so that no write can leave it stale. It is never loaded."""
+    """The full-text search column. PostgreSQL generates it from `text`, and it is never loaded."""
     text = f"normalize(left(text, {_INDEXED_CHARACTERS}), NFKC)"
     text = f"regexp_replace({text}, '{_PUNCTUATION}', ' ', 'g')"
     text = rf"regexp_replace({text}, '({_UNSPACED}+)', ' \1 ', 'g')"

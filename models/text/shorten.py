@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 
 def clip(text: str, limit: int) -> str:
-    """Keeps both ends, since a conclusion is as often last as first."""
+    """Shortens the text by cutting out its middle, since a conclusion is as often last as first."""
     if len(text) <= limit:
         return text
     tail = limit // 4
@@ -25,7 +25,7 @@ def around(text: str, words: Iterable[str], limit: int) -> str:
 
 
 def cut(text: str, most: int) -> str:
-    """Its beginning, with an ellipsis if there was more."""
+    """The text's beginning, with an ellipsis if there was more."""
     return text if len(text) <= most else text[: most - 1] + "…"
 
 

@@ -22,7 +22,7 @@ class InvitationKind(StrEnum):
 
 
 class Invitation(TenantRow, table=True):
-    """It works only while whoever made it could still make it. Using or revoking it deletes it."""
+    """A one-use invitation, valid while its maker could still make it. Using or revoking it deletes it."""
 
     __tablename__ = "invitations"
 

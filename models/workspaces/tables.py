@@ -18,7 +18,7 @@ DEPLOYMENT_ID = UUID(int=1)
 
 
 class Deployment(Row, Versioned, table=True):
-    """It has one row."""
+    """The state of the whole deployment, in a table with one row."""
 
     __tablename__ = "deployment"
 

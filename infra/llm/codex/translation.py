@@ -59,7 +59,7 @@ def _flat_name(namespace: str | None, name: str) -> str:
 
 
 def _spec(namespace: str | None, tool: Tool) -> ToolSpec:
-    """Only OpenAI has tools whose input is free text, so those take it as one argument."""
+    """A Codex tool as a `ToolSpec`. Free-text input, which only OpenAI has, becomes one argument."""
     description, parameters = tool.description or "", tool.parameters or {"type": "object", "properties": {}}
     if tool.type == "custom":
         grammar = (tool.format or {}).get("definition")
@@ -101,7 +101,10 @@ def _extended(reply: Turn, item: Item) -> Turn:
 
 
 def _reasoning(item: Item) -> str | None:
-    """It comes from the sandbox, so it may hold nothing but reasoning: an address would be fetched."""
+    """The item's reasoning, only if it holds nothing else.
+
+    It comes from the sandbox, and the provider would fetch an address that was hidden in it.
+    """
     text = (item.encrypted_content or "").removeprefix(_OURS)
     with suppress(ValueError):
         if ReasoningState.model_validate_json(text).is_only_reasoning:

@@ -1,4 +1,4 @@
-"""Markdown becomes Telegram messages: the same parts every time, within every limit, from any thread."""
+"""Renders Markdown as Telegram messages: deterministic, within every limit, and thread-safe."""
 
 from infra.telegram.render.messages import render, render_one
 

@@ -1,4 +1,4 @@
-"""Only a public http(s) address becomes a link: Telegram refuses a whole message for some of the others."""
+"""Decides which addresses become links: only public http(s) ones. Others can make Telegram refuse it all."""
 
 import re
 from ipaddress import ip_address

@@ -194,7 +194,7 @@ def _table(lines: list[str]) -> Table:
 
 
 def _cells(row: str) -> tuple[Spans, ...]:
-    """Unlike mistletoe's rows, keeps an empty cell in its column and `a | b` in one piece."""
+    """A table row's cells. Unlike mistletoe, it keeps empty cells, and `a | b` in one piece."""
     in_code = {position for start, end in code_ranges(row) for position in range(start, end)}
     pipes = [found.start() for found in _ESCAPE_OR_PIPE.finditer(row) if found[0] == "|"]
     edges = [-1, *(pipe for pipe in pipes if pipe not in in_code), len(row)]

@@ -59,7 +59,7 @@ class Size:
 
 
 def grouped(blocks: Sequence[Block]) -> Iterator[tuple[tuple[Block, ...], Size]]:
-    """Each group fits in one rich message, or is one block that no rich message can hold."""
+    """Groups blocks so that each group fits one rich message, or is a single block that fits none."""
     return _packed((piece for block in blocks for piece in _divided(block)), _size, lambda size: size.fits)
 
 
