@@ -76,3 +76,4 @@ async def repodesk(_shared_by, request):
     for stand_in in (shared.telegram, shared.github, shared.model):
         stand_in.clear_faults()
     print(shared.output[earlier:])
+    await shared.stop_polling_added_repositories()

@@ -70,14 +70,14 @@ async def eventually(condition, timeout=60):
 class Process:
     ready_line = "RepoDesk is ready."
 
-    def __init__(self, arguments, environment, folder, name):
-        self.arguments, self.environment = arguments, environment
+    def __init__(self, arguments, environment, folder, name, cwd=None):
+        self.arguments, self.environment, self._cwd = arguments, environment, cwd or folder
         self._stdout, self._stderr = folder / f"{name}.out", folder / f"{name}.err"
         self._stdout.touch()
         self._stderr.touch()
 
     async def start(self):
-        files = self._stdout.parent, self._stdout, self._stderr
+        files = self._cwd, self._stdout, self._stderr
         self._process = _forks.Process(
             target=launch.repodesk, args=(self.arguments, self.environment, *files)
         )
@@ -159,7 +159,7 @@ class Install:
             "GITHUB_TOKEN": github.token,
             "GITHUB_API_URL": github.url,
             "GITHUB_REPOS": REPO,
-            "GITHUB_POLL_SECONDS": "0.5",
+            "GITHUB_POLL_SECONDS": "1",
             "ALERT_AFTER_SECONDS": "86400",  # so that no test meets another's alert
             "MEMORY_QUIET_SECONDS": "86400",  # so that no test meets another's background model call
         }
@@ -224,6 +224,13 @@ class Install:
             return not await self.sql(busy)
 
         await eventually(nothing_left)
+
+    async def stop_polling_added_repositories(self):
+        """Polling those that earlier tests connected would take most of a shared installation's time."""
+        await self.sql(
+            "UPDATE repository_polls SET due_at = now() + interval '1 day' "
+            "WHERE repository_id IN (SELECT id FROM repositories WHERE NOT from_settings)"
+        )
 
     async def proposal(self, seat, title, body="It rounds down."):
         """Has the model propose an issue to this person. Returns the card."""

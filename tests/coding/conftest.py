@@ -24,7 +24,6 @@ async def _workshop(servers, tmp_path_factory):
         )
         await install.start(
             GITHUB_REPOS=f"{REPO},acme/fresh",
-            GITHUB_POLL_SECONDS=0.5,
             CODING_LFS_MB=1,
             CODING_REGISTRIES=f"{registry.url},{install.url}",
         )
@@ -41,6 +40,7 @@ async def workshop(_workshop):
     for stand_in in (_workshop.telegram, _workshop.github, _workshop.model):
         stand_in.clear_faults()
     print(_workshop.output[earlier:])
+    await _workshop.stop_polling_added_repositories()
 
 
 @pytest.fixture

@@ -1,15 +1,14 @@
 """`repodesk review` in a checkout, with nothing set but a model."""
 
-import asyncio
 import json
 import subprocess
-import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from demo.model import ModelStandIn
-from tests.install import clean_environment
+from tests.install import Process, clean_environment
 from tests.review.pulls import BASE, FAULTY, Script, claim
 
 
@@ -24,15 +23,11 @@ async def review(folder, model, *arguments, **changed):
         "OPENAI_BASE_URL": model.base_url,
         "OPENAI_MODEL": model.model,
     }
-    process = await asyncio.create_subprocess_exec(
-        *(Path(sys.executable).with_name("repodesk"), "review", *arguments),
-        cwd=folder,
-        env=clean_environment() | settings | changed,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-    )
-    printed, noted = await process.communicate()
-    return process.returncode, printed.decode(), noted.decode()
+    environment = clean_environment() | settings | changed
+    with tempfile.TemporaryDirectory() as outputs:
+        process = Process(["review", *arguments], environment, Path(outputs), "review", cwd=folder)
+        await (await process.start()).ended()
+        return process.code, process.stdout, process.output.removeprefix(process.stdout)
 
 
 @pytest.mark.slow
