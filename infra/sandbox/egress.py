@@ -21,6 +21,7 @@ _MOST_CONNECTIONS = 128
 _MOST_REMEMBERED = 10
 _CONNECT_SECONDS = 20
 _PLAIN_HOST = re.compile(r"(?=.{1,100}$)[a-z0-9_-]+(\.[a-z0-9_-]+)*")
+_HEADER = re.compile(rb"[!-9;-~]+:.*")
 _REPLACED_HEADERS = (b"host:", b"connection:", b"proxy-")
 
 
@@ -79,6 +80,10 @@ class Egress:
             method == "CONNECT" or (method in ("GET", "HEAD") and url.scheme == "http")
         ):
             raise ValueError(method)
+        if not all(
+            map(_HEADER.fullmatch, headers)
+        ):  # after an empty line, a proxy would read a second request
+            raise ValueError(headers)
         host, port, tunnels = url.hostname, url.port or 80, method == "CONNECT"
         proxy = self._proxy_for(host, port, "https" if tunnels else "http")
         async with asyncio.timeout(_CONNECT_SECONDS):
@@ -113,7 +118,7 @@ class Egress:
         if not self.registries.names(host, port):
             raise self._refusal(host, port, allowable=True)
         try:
-            if not (addresses := await self._admitted(host, port)):
+            if not (addresses := await self._admitted(host, port, needs_all=bool(proxy))):
                 raise self._refusal(host, port, allowable=False)
         except socket.gaierror:
             if proxy is None:
@@ -138,7 +143,8 @@ class Egress:
                 self.allowable.append(shown)
         return _Denied()
 
-    async def _admitted(self, host: str, port: int) -> list[IpAddress]:
+    async def _admitted(self, host: str, port: int, *, needs_all: bool) -> list[IpAddress]:
+        """A proxy chooses among a name's addresses itself, so with one they must all be admitted."""
         found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
         mine = {
             entry.address.partition("%")[0] for entries in psutil.net_if_addrs().values() for entry in entries
@@ -149,6 +155,8 @@ class Egress:
             own = port in self._own_ports and (local or not address.is_global)
             if not own and self.registries.admits(address, port, local=local):
                 admitted.append(address)
+            elif needs_all:
+                return []
         return admitted
 
 

@@ -16,6 +16,8 @@ _HOST = re.compile(r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|[0-9a-f:.]+")
 _NETWORK = re.compile(r"[0-9a-f:.]+/\d+")
 # These IPv6 ranges stand for an IPv4 address, which may be a private one.
 _TRANSLATED = tuple(map(IPv6Network, ("::/96", "::ffff:0:0/96", "64:ff9b::/32", "2002::/16")))
+# Python calls these global: IPv6's old site-local range, and where Azure serves a VM its secrets.
+_INTERNAL = tuple(map(ipaddress.ip_network, ("fec0::/10", "168.63.129.16/32")))
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,8 @@ class Registries:
         """Whether a named host may be reached at this address: a name can be made to point anywhere."""
         if (str(address), port) in self.hosts or any(address in network for network in self.private):
             return True
-        translated = any(address in network for network in _TRANSLATED)
-        return address.is_global and not (local or translated or address.is_multicast)
+        is_closed = any(address in network for network in (*_TRANSLATED, *_INTERNAL))
+        return address.is_global and not (local or is_closed or address.is_multicast)
 
 
 def _among(listed: frozenset[tuple[str, int]], host: str, port: int) -> bool:

@@ -1,4 +1,5 @@
 import asyncio
+import socket
 from ipaddress import ip_address
 
 import pytest
@@ -83,7 +84,17 @@ def test_names_match_whole_labels():
 
 @pytest.mark.parametrize(
     "address",
-    ["10.1.2.3", "100.64.0.1", "0.0.0.0", "fd00::1", "::ffff:10.1.2.3", "64:ff9b::a01:203", "224.0.0.1"],
+    [
+        "10.1.2.3",
+        "100.64.0.1",
+        "0.0.0.0",
+        "fd00::1",
+        "::ffff:10.1.2.3",
+        "64:ff9b::a01:203",
+        "224.0.0.1",
+        "fec0::1",
+        "168.63.129.16",
+    ],
 )
 def test_no_spelling_of_a_private_address_is_admitted(address):
     assert not Registries().admits(ip_address(address), 443, local=False)
@@ -145,6 +156,31 @@ async def test_set_up_goes_through_the_hosts_own_proxy_unless_that_is_bypassed(r
         assert await download(bypassed, "127.0.0.1", registry.port, how) == "200 3000000"
     (head,) = asked
     assert f"127.0.0.1:{registry.port}".encode() in head.split(b"\r\n")[0] and b"Basic bWU6cEBzcw==" in head
+
+
+@pytest.mark.parametrize(
+    ("addresses", "more", "status"),
+    [
+        (["127.0.0.1"], "", b"200"),
+        (["127.0.0.1", "127.0.0.2"], "", b"403"),
+        (["127.0.0.1"], "\n\nGET http://127.0.0.2/package HTTP/1.1\r\n", b"400"),
+    ],
+)
+async def test_the_hosts_proxy_is_sent_nothing_that_could_lead_it_to_a_closed_address(
+    registry, monkeypatch, addresses, more, status
+):
+    async def resolve(host, port, **_):
+        return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", (address, port)) for address in addresses]
+
+    monkeypatch.setattr(asyncio.get_running_loop(), "getaddrinfo", resolve)
+    egress = Egress(Registries.parse(["a.example", "127.0.0.1/32"]), proxies={"http": registry.url})
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        async with egress.door(listener):
+            reader, writer = await asyncio.open_connection(*listener.getsockname())
+            writer.write(f"GET http://a.example/package HTTP/1.1\r\n{more}\r\n".encode())
+            assert (await reader.read()).split()[1] == status
+            writer.close()
+    assert registry.hosts == ["a.example"] * (status == b"200")
 
 
 def test_set_up_is_told_the_hosts_mirrors_that_it_may_reach_but_not_their_passwords(tmp_path):
