@@ -8,7 +8,7 @@ from activities.coding.prompts import prompt
 from activities.coding.set_up import NOT_SET_UP
 from infra.db import coding
 from infra.sandbox.folder import WorkFolder
-from models.coding.manifests import unaffected_checks
+from models.coding.manifests import unaffected_commands
 from models.coding.tables import CheckResult, Stage, Voice
 from models.rows import now
 from models.text.markdown import block, code, literal
@@ -27,7 +27,7 @@ async def check(hold: TaskAttempt, folder: WorkFolder) -> None:
         await folder.reset(base, patch)
     if hold.rules.only_changed and patch:
         changes = await folder.origin.changes(base, await folder.origin.tree_with(base, patch))
-        skipped = unaffected_checks(hold.rules.checks, [change.path for change in changes])
+        skipped = unaffected_commands(hold.rules.checks, [change.path for change in changes])
     ran = await _run(hold, folder, [command for command in hold.rules.checks if command not in skipped])
     if task.is_trial:
         return await _report_trial(hold, ran)

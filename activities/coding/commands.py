@@ -119,7 +119,8 @@ def _describe(repository: Repository, policy: CodingPolicy | None) -> str:
     if repository.is_shared:
         lines.append(f"- Tasks are started by {'any member' if rules.members_may_start else 'admins'}")
     if policy.secret_names:
-        lines.append(f"- Secrets for set-up: {', '.join(map(code, policy.secret_names))}")
+        also = ", also when it runs on Codex's change" * rules.secrets_for_changes
+        lines.append(f"- Secrets for set-up{also}: {', '.join(map(code, policy.secret_names))}")
     if rules.protected_paths:
         lines.append(f"- Also protected: {', '.join(map(code, rules.protected_paths))}")
     return "\n".join(lines)

@@ -14,13 +14,26 @@ from infra.sandbox.egress import PROXY_ENV
 from infra.sandbox.folder import WorkFolder
 from infra.sandbox.host_settings import AUTHORITY_VARIABLES, authorities, mirror_variables
 from infra.sandbox.jobs import DOOR_PORT
-from models.coding.manifests import folder_of, is_dependency_file, manifest_changes, only_installs, unfrozen
+from models.coding.manifests import (
+    changed_manifests,
+    folder_of,
+    is_dependency_file,
+    manifest_changes,
+    only_installs,
+    unaffected_commands,
+    unfrozen,
+)
 from models.coding.tables import Voice
 from models.text.markdown import block, code
 from models.text.shorten import paragraphs
 
 NOT_SET_UP = "not_set_up"  # begins the key of the note about a project whose set-up failed
 _OUTPUT_FOR_CODEX = 6000
+_FAILED_EARLIER = "That was within the last hour, so I did not try again. /policy test does."
+_WITHOUT_SECRETS = (
+    "Codex changed a manifest, and set-up then failed. It ran without the policy's secrets, because Codex's "
+    "change could read them. If it needs them, an operator can turn on `secrets_for_changes` in the policy."
+)
 _JAVA_PROXY = " ".join(
     f"-D{name}.proxyHost=127.0.0.1 -D{name}.proxyPort={DOOR_PORT}" for name in ("http", "https")
 )
@@ -80,19 +93,24 @@ async def set_up(
     is_plain = all(map(only_installs, commands))
     key = await _cache_key(hold, folder, commit, submodules, by_manifests=is_plain)
     archives = ["installed", "modules", *["downloads"] * (not is_plain)]
-    unfinished = None if hold.task.is_trial else await cache.restore(folder, key, *archives)
-    if unfinished is None:
+    restored = None if hold.task.is_trial else await cache.restore(folder, key, *archives)
+    if restored is None:
         await cache.restore(folder, "", "downloads", "modules")
     else:
         await hold.step("Reused an earlier set-up")
-        commands = tuple(command for command in commands if folder_of(command) in unfinished)
-    if commands:
-        failures = await _run(hold, folder, commands)
+        commands = tuple(command for command in commands if folder_of(command) in restored.failures)
+    if restored and not restored.is_retry_due:
+        await _report_not_set_up(hold, restored.failures, _FAILED_EARLIER)
+    elif commands:
+        failures = await _run(hold, folder, commands, hold.secrets.values)
         await _remove_secrets(hold, folder)
-        await _go_on_without(hold, failures)
-        still_unfinished = [folder_of(failure.command) for failure in failures]
-        if is_default_tip and still_unfinished != unfinished:
-            await cache.save(folder, key, still_unfinished)
+        _require_others(hold, failures)
+        reports = {folder_of(failure.command): failure.report() for failure in failures}
+        await _report_not_set_up(hold, reports)
+        if is_default_tip and restored and reports.keys() == restored.failures.keys():
+            await cache.save_failures(key, reports)
+        elif is_default_tip:
+            await cache.save(folder, key, reports)
     await folder.ignore_new_files()
 
 
@@ -102,8 +120,14 @@ async def install_changed_dependencies(
     """Runs set-up again after Codex has changed a manifest.
 
     The folder holds `commit` and a patch that changes manifests. New lock files join the patch.
+    An install script in the patch would be Codex's own code with the network, so it gets no secret unasked.
     """
-    failures = await _run(hold, folder, [unfrozen(command) for command in hold.rules.setup])
+    commands = hold.rules.setup
+    if hold.rules.only_changed:
+        unaffected = unaffected_commands(commands, changed_manifests(patch))
+        commands = tuple(command for command in commands if command not in unaffected)
+    secrets = hold.secrets.values if hold.rules.secrets_for_changes else {}
+    failures = await _run(hold, folder, [unfrozen(command) for command in commands], secrets)
     if blocked := next((failure for failure in failures if failure.allowable), None):
         raise blocked.stop()
     with_locks = await folder.take_patch_with_lock_files(commit)
@@ -115,6 +139,9 @@ async def install_changed_dependencies(
     await folder.ignore_new_files()
     await folder.reset(commit, with_locks)
     async with hold.editing() as (tx, task):
+        if failures and hold.secrets.values and not secrets:
+            reports.append("It ran without the private registry's credentials, which you cannot change.")
+            await tasks.say(hold.desk, tx, task, "without_secrets", _WITHOUT_SECRETS)
         if with_locks != patch:
             await coding.save_patch(tx, task, with_locks)
         if task.manifests != manifest_changes(patch):
@@ -123,7 +150,9 @@ async def install_changed_dependencies(
         task.manifests = manifest_changes(with_locks)
 
 
-async def _run(hold: TaskAttempt, folder: WorkFolder, commands: Sequence[str]) -> list[_Failure]:
+async def _run(
+    hold: TaskAttempt, folder: WorkFolder, commands: Sequence[str], secrets: Mapping[str, str]
+) -> list[_Failure]:
     """Stops at the first failure. Where projects are checked apart, one that fails stops only itself."""
     certificates = authorities()
     trusted = (
@@ -138,7 +167,7 @@ async def _run(hold: TaskAttempt, folder: WorkFolder, commands: Sequence[str]) -
         egress = hold.desk.shared(CodingHost).egress(hold.rules)
         usual = _NETWORK_ENV | trusted | mirror_variables(egress.registries)
         env = {name: value for name, value in usual.items() if name not in own}
-        done = await folder.run_set_up(command, egress.door, env, hold.secrets.values)
+        done = await folder.run_set_up(command, egress.door, env, secrets)
         if done.failure:
             refused = [hold.secrets.masked(host) for host in egress.refused]
             allowable = [host for host in egress.allowable if host in refused]
@@ -157,20 +186,24 @@ async def _remove_secrets(hold: TaskAttempt, folder: WorkFolder) -> None:
         await folder.remove_files_holding(hold.secrets.forms)
 
 
-async def _go_on_without(hold: TaskAttempt, failures: Sequence[_Failure]) -> None:
-    """Continues without the monorepo projects whose set-up failed, or raises if the task cannot."""
+def _require_others(hold: TaskAttempt, failures: Sequence[_Failure]) -> None:
+    """Raises unless the task can go on with the monorepo's projects that were set up."""
     broken = {folder_of(failure.command) for failure in failures}
     has_others = hold.rules.only_changed and not broken.issuperset(map(folder_of, hold.rules.setup))
     for failure in failures:
         if failure.allowable or not has_others or not folder_of(failure.command):
             raise failure.stop()
-    for failure in failures:
-        name = folder_of(failure.command)
-        news = (
-            f"The task goes on, but {code(name)} is not set up, so its checks may fail.\n\n{failure.report()}"
+
+
+async def _report_not_set_up(hold: TaskAttempt, reports: Mapping[str, str], remark: str = "") -> None:
+    for name, report in reports.items():
+        news = paragraphs(
+            f"The task goes on, but {code(name)} is not set up, so its checks may fail.", report
         )
         async with hold.editing() as (tx, task):
-            await tasks.say(hold.desk, tx, task, f"{NOT_SET_UP}:{name}", news, silent=True)
+            await tasks.say(
+                hold.desk, tx, task, f"{NOT_SET_UP}:{name}", paragraphs(news, remark), silent=True
+            )
             await tasks.note(tx, task, f"{NOT_SET_UP}:{name}", Voice.REPODESK, news)
 
 

@@ -71,7 +71,11 @@ def propose_rules(paths: Collection[str], texts: Mapping[str, str]) -> Rules:
     checks = [_within(folder, command) for folder, recipe in found for command in recipe.checks]
     versions = {name: version for _, recipe in reversed(found) for name, version in recipe.tools.items()}
     versions |= dict.fromkeys(hints.services if checks else (), "")
-    tools = (str(Tool(name, hints.versions.get(name, version))) for name, version in versions.items())
+    versions = {name: hints.versions.get(name, version) for name, version in versions.items()}
+    if needed := [recipe.tools["go"] for _, recipe in found if recipe.tools.get("go")]:
+        # An older Go than go.mod names would download another, which the checks cannot do.
+        versions["go"] = max(filter(None, [versions["go"], *needed]), key=_in_numbers)
+    tools = (str(Tool(name, version)) for name, version in versions.items())
     return Rules(
         setup=_fitting(setup),
         checks=_fitting(checks),
@@ -122,6 +126,10 @@ def _installs_for(ecosystem: Callable[[Project], Recipe], parent: Project, child
         case ecosystems.rust:
             return "workspace" in parent.table("Cargo.toml")
     return ecosystem is ecosystems.java and "pom.xml" in parent.paths
+
+
+def _in_numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]
 
 
 def _may_be_project(folder: str) -> bool:

@@ -15,9 +15,18 @@ _NODE_MANAGERS = (
     ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
     ("yarn.lock", "yarn", "yarn install --frozen-lockfile"),
     ("bun.lock", "bun", "bun install --frozen-lockfile"),
+    ("bun.lockb", "bun", "bun install --frozen-lockfile"),
     ("package-lock.json", "npm", "npm ci"),
 )
 NODE_LOCK_FILES = tuple(name for name, _, _ in _NODE_MANAGERS)
+_WORKSPACE_TESTS = {
+    "pnpm": "pnpm --recursive --if-present run test",
+    "npm": "npm run test --workspaces --if-present",
+    "bun": "bun run --filter '*' test",
+    "yarn": "npm run test --workspaces --if-present",  # Yarn 1's own fails where a member has no tests
+    "berry": "yarn workspaces foreach --all run test",
+}
+_BUN_TEST = re.compile(r"[._](test|spec)\.[jt]sx?$")
 _CHECK_SCRIPT = re.compile(r"(build|lint|check|types|typecheck|test)([:-](ci|unit|types?|check|lint))?")
 # These need a browser, never end, or change the very files that are being checked.
 _UNFIT_SCRIPT = re.compile(r"no test specified|playwright|cypress|--(watch|write|fix)(?![\w=-])")
@@ -68,7 +77,7 @@ def python(project: Project) -> Recipe:
         setup, prefix = ["uv sync --frozen --all-extras" + "".join(options)], "uv run --no-sync "
         tools["uv"] = ""
     elif "poetry.lock" in paths:
-        setup, prefix, tools["poetry"] = ["poetry install"], "poetry run ", ""
+        setup, prefix, tools["poetry"] = ["poetry install --all-extras"], "poetry run ", ""
     elif wanted := _pip_arguments(project, declared):
         venv = f"~/venvs/{project.folder}" if project.folder else "~/venv"
         prefix = f"{venv}/bin/"
@@ -96,12 +105,14 @@ def _python_tests(project: Project, *, has_test_files: bool) -> list[str]:
 
 def _python_version(declared: Mapping[str, Any]) -> str:
     """3.12, unless the project needs a later one or rules it out."""
-    wanted = str(_table(declared, "project").get("requires-python", ""))
-    lowest = re.search(r"(>=|~=|==)\s*3\.(\d{1,2})", wanted)
+    by_poetry = _table(declared, "tool", "poetry", "dependencies").get("python", "")
+    wanted = str(_table(declared, "project").get("requires-python", by_poetry))
+    lowest = re.search(r"(>=|~=|==|\^|~|^)\s*3\.(\d{1,2})(\.\d)?", wanted)
     below = re.search(r"<\s*3\.(\d{1,2})(?![\d.])", wanted)
     minor = min(12, int(below[1]) - 1) if below else 12
     if lowest:
-        minor = int(lowest[2]) if lowest[1] == "==" else max(minor, int(lowest[2]))
+        is_fixed = lowest[1] in ("==", "~", "") or (lowest[1] == "~=" and lowest[3])
+        minor = int(lowest[2]) if is_fixed else max(minor, int(lowest[2]))
     return f"3.{minor}"
 
 
@@ -127,15 +138,20 @@ def node(project: Project) -> Recipe:
     )
     pinned = re.match(rf"{manager}@(\d+\.\d+\.\d+)", str(package.get("packageManager")))
     program = manager + (f"@{pinned[1]}" if pinned else "")
-    if manager == "yarn" and pinned and not pinned[1].startswith("1."):
-        program, install = f"@yarnpkg/cli-dist@{pinned[1]}", "yarn install --immutable"
+    if manager == "pnpm" and not pinned:  # the newest may refuse the project's Node.js or its lock file
+        program = f"pnpm@{project.hints.versions.get('pnpm', '10')}"
+    is_berry = manager == "yarn" and (
+        not pinned[1].startswith("1.") if pinned else ".yarnrc.yml" in project.paths
+    )
+    if is_berry:  # Yarn 2 and later
+        program, install = program.replace("yarn", "@yarnpkg/cli-dist"), "yarn install --immutable"
     names = _check_scripts(project, _table(package, "scripts"))
     checks = [f"{manager} run {name}" for name in names]
     if not any(name.startswith("test") for name in names):
-        if "pnpm-workspace.yaml" in project.paths and manager == "pnpm":
-            checks.append("pnpm --recursive --if-present run test")
-        elif "workspaces" in package and manager == "npm":
-            checks.append("npm run test --workspaces --if-present")
+        if "pnpm-workspace.yaml" in project.paths if manager == "pnpm" else "workspaces" in package:
+            checks.append(_WORKSPACE_TESTS["berry" if is_berry else manager])
+        elif manager == "bun" and any(map(_BUN_TEST.search, project.paths)):
+            checks.append("bun test")
     engine = re.match(r"\D*(\d{1,2})", str(_table(package, "engines").get("node")))
     setup = [f"npm install --global {program}"] * (manager != "npm") + [install]
     return Recipe(setup, checks, {"node": str(max(22, int(engine[1]) if engine else 0))})
@@ -182,7 +198,8 @@ def java(project: Project) -> Recipe:
 def ruby(project: Project) -> Recipe:
     if "Gemfile" not in project.paths:
         return Recipe()
-    return Recipe(["bundle config set path ~/gems", "bundle install"], ["bundle exec rake test"])
+    runner = "rspec" if any(path.endswith("_spec.rb") for path in project.paths) else "rake test"
+    return Recipe(["bundle config set path ~/gems", "bundle install"], [f"bundle exec {runner}"])
 
 
 def make(project: Project) -> Recipe:

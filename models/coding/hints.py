@@ -104,6 +104,8 @@ def _read_tool_versions(hints: Hints, step: Mapping[str, object], matrix: Mappin
             listed = [each for each in listed if each[:1].isdigit()]
             version = listed[len(listed) // 2] if listed else ""
         hints.add_version(tool, version)
+    if _text(step, "uses").startswith("pnpm/action-setup@"):
+        hints.add_version("pnpm", _text(step, "with", "version"))
 
 
 def _read_services(hints: Hints, services: object) -> bool:

@@ -2,10 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 LOCK_FILES = (
-    *("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"),
+    *("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"),
     *("uv.lock", "poetry.lock", "go.mod", "go.sum", "Cargo.lock", "Gemfile.lock"),
 )
 _MANIFEST = re.compile(
@@ -37,11 +37,22 @@ def is_dependency_file(path: str) -> bool:
 def manifest_changes(patch: bytes) -> str:
     """A digest of the lines that a patch changes in manifests. Empty if it changes none."""
     changed: list[bytes] = []
+    for header, body in _manifest_sections(patch):
+        changed += [header, *(line for line in body.split(b"\n") if line.startswith((b"+", b"-")))]
+    return hashlib.sha256(b"\n".join(changed)).hexdigest() if changed else ""
+
+
+def changed_manifests(patch: bytes) -> list[str]:
+    """Their paths. A patch has no renames, so each header is `a/PATH b/PATH`, which git may have quoted."""
+    headers = (header for header, _ in _manifest_sections(patch))
+    return [header[: len(header) // 2].strip(b'"')[2:].decode(errors="replace") for header in headers]
+
+
+def _manifest_sections(patch: bytes) -> Iterator[tuple[bytes, bytes]]:
     for section in re.split(rb"(?m)^diff --git ", patch)[1:]:
         header, _, body = section.partition(b"\n")
         if _MANIFEST.search(header[-300:].rstrip(b'"').decode(errors="replace")):
-            changed += [header, *(line for line in body.split(b"\n") if line.startswith((b"+", b"-")))]
-    return hashlib.sha256(b"\n".join(changed)).hexdigest() if changed else ""
+            yield header, body
 
 
 def folder_of(command: str) -> str:
@@ -62,7 +73,7 @@ def unfrozen(command: str) -> str:
     return command
 
 
-def unaffected_checks(checks: Sequence[str], changed: Sequence[str]) -> list[str]:
+def unaffected_commands(checks: Sequence[str], changed: Sequence[str]) -> list[str]:
     """The checks of projects in which nothing changed. A change outside every project may affect them all."""
     projects = set(filter(None, map(folder_of, checks)))
     touched = [{project for project in projects if path.startswith(f"{project}/")} for path in changed]

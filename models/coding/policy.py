@@ -74,6 +74,9 @@ class Rules(Frozen):
     hosts: tuple[Annotated[Line, AfterValidator(parse_host)], ...] = Field(
         (), max_length=100, description="The hosts that set-up may reach"
     )
+    secrets_for_changes: bool = Field(
+        False, description="Set-up keeps its secrets when it runs on Codex's change, which can then read them"
+    )
     repairs: int = Field(2, ge=0, le=10, description="How often failed checks go back to Codex before a push")
     github_repairs: int = Field(0, ge=0, le=10, description="How often a task repairs failed GitHub checks")
     protected_paths: tuple[Line, ...] = Field((), max_length=100)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.coding.detection import files_to_read, propose_rules
-from models.coding.manifests import manifest_changes, only_installs, unaffected_checks, unfrozen
+from models.coding.manifests import manifest_changes, only_installs, unaffected_commands, unfrozen
 
 CI = ".github/workflows/ci.yml"
 
@@ -82,6 +82,88 @@ def test_services_versions_and_variables_are_learnt_from_ci():
     assert rules.checks == ("~/venv/bin/python manage.py test --noinput",)
 
 
+YARN, BERRY = "yarn install --frozen-lockfile", "yarn install --immutable"
+
+
+@pytest.mark.parametrize(
+    ("files", "setup", "checks", "tools"),
+    [
+        (
+            {"package.json": package("test"), "yarn.lock": ""},
+            ["npm install --global yarn", YARN],
+            ["yarn run test"],
+            ["node 22"],
+        ),
+        (
+            {"package.json": package(workspaces=["a"]), "yarn.lock": "", ".yarnrc.yml": ""},
+            ["npm install --global @yarnpkg/cli-dist", BERRY],
+            ["yarn workspaces foreach --all run test"],
+            ["node 22"],
+        ),
+        (
+            {"package.json": package("test", packageManager="yarn@4.9.1"), "yarn.lock": ""},
+            ["npm install --global @yarnpkg/cli-dist@4.9.1", BERRY],
+            ["yarn run test"],
+            ["node 22"],
+        ),
+        (
+            {
+                "package.json": package("test"),
+                "pnpm-lock.yaml": "",
+                CI: "jobs: {a: {steps: [{uses: pnpm/action-setup@v4, with: {version: 8}}]}}",
+                ".nvmrc": "18.x",
+            },
+            ["npm install --global pnpm@8", "pnpm install --frozen-lockfile"],
+            ["pnpm run test"],
+            ["node 18"],
+        ),
+        (
+            {"package.json": package(), "bun.lockb": "", "src/a.test.ts": ""},
+            ["npm install --global bun", "bun install --frozen-lockfile"],
+            ["bun test"],
+            ["node 22"],
+        ),
+        (
+            {
+                "pyproject.toml": "[tool.poetry.dependencies]\npython = '~3.11'",
+                "poetry.lock": "",
+                "test_a.py": "",
+            },
+            ["poetry install --all-extras"],
+            ["poetry run python -m pytest"],
+            ["python 3.11", "poetry"],
+        ),
+        (
+            {"Cargo.toml": "[workspace]", "a/Cargo.toml": "", "rust-toolchain.toml": "channel = '1.85.0'"},
+            ["cargo fetch"],
+            ["cargo test --offline --workspace"],
+            ["rust 1.85"],
+        ),
+        (
+            {"gradlew": "", "app/build.gradle.kts": "", ".java-version": "17.0.2"},
+            ["./gradlew --no-daemon testClasses && { ./gradlew --no-daemon test || true; }"],
+            ["./gradlew --no-daemon --offline test"],
+            ["java 17"],
+        ),
+        (
+            {"Gemfile": "", "spec/a_spec.rb": ""},
+            ["bundle config set path ~/gems", "bundle install"],
+            ["bundle exec rspec"],
+            [],
+        ),
+        (
+            {"go.mod": "go 1.24", ".tool-versions": "golang 1.9"},
+            ["go mod download"],
+            ["go vet ./...", "go test ./..."],
+            ["go 1.24"],
+        ),
+    ],
+)
+def test_each_package_manager_is_used_in_its_own_way(files, setup, checks, tools):
+    rules = proposed(files)
+    assert [list(rules.setup), list(rules.checks), list(rules.tools)] == [setup, checks, tools]
+
+
 _KEYS = st.sampled_from(
     ["jobs", "a", "steps", "run", "with", "services", "image", "env", "scripts", "engines"]
 )
@@ -103,7 +185,7 @@ def test_any_file_gives_a_policy_that_opens_no_network(files):
     [(["web/a.js"], ["cd api && t"]), (["web/a.js", "api/a.go"], []), (["web/a.js", "schema.json"], [])],
 )
 def test_a_project_is_not_checked_when_only_others_changed(changed, skipped):
-    assert unaffected_checks(["cd web && t", "cd api && t", "make lint"], changed) == skipped
+    assert unaffected_commands(["cd web && t", "cd api && t", "make lint"], changed) == skipped
 
 
 @pytest.mark.parametrize(

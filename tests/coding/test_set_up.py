@@ -1,11 +1,14 @@
 """Set-up: its network, tools, services, secrets and cache."""
 
+import base64
 import json
+import os
 
 import pytest
 
 from activities.coding.host import CodingSettings
 from infra.sandbox.apparmor import apparmor_fix, restricts_namespaces
+from models.coding.secrets import Secrets
 from models.failures import Problem
 from tests.coding.scripts import run
 from tests.coding.team import Job, admin_job, set_policy
@@ -58,13 +61,24 @@ async def test_an_admin_allows_a_refused_host_and_the_test_of_the_policy_goes_on
 @pytest.mark.slow
 async def test_a_second_task_gets_the_first_set_up_and_nothing_that_its_codex_did(workshop, job):
     make = "mkdir -p ~/.cache/pip built; echo clean | tee ~/.cache/pip/wheel ~/tool > built/lib"
-    await set_policy(workshop, setup=[fetch(f"{workshop.registry.url}/cached"), make])
+    broken = f"cd web && {fetch(f'{workshop.registry.url}/broken')} && exit 7"
+    job.repo.commit({"web/broken.js": ""})
+    setup = [fetch(f"{workshop.registry.url}/cached"), make, broken]
+    await set_policy(workshop, setup=setup, only_changed=True)
     await job.start(run("echo poisoned | tee ~/.cache/pip/wheel ~/tool built/lib"), "Done.")
     await job.hear("Codex changed nothing")
     second = await admin_job(workshop)
     report = await second.deliver(run("cat ~/.cache/pip/wheel ~/tool built/lib > seen.txt"), "Done.")
     assert second.read("seen.txt") == "clean\n" * 3 and "1 file changed" in report.text
-    assert workshop.registry.requests == ["/cached"]
+    assert "exit code 7" in (await second.hear("so I did not try again")).text
+    assert "web` is not set up" in second.calls[0].question
+    assert workshop.registry.requests == ["/cached", "/broken"]
+
+    for failures in workshop.home.glob("task-cache/*/entry/failures.json"):
+        os.utime(failures, (0, 0))
+    third = await (await admin_job(workshop)).start("Done.")
+    await third.hear("Codex changed nothing")
+    assert workshop.registry.requests == ["/cached", "/broken", "/broken"]
 
 
 @pytest.mark.slow
@@ -82,7 +96,7 @@ async def test_set_up_runs_again_for_a_changed_manifest_and_only_the_changed_pro
     await job.hear("web is not set up")
     assert job.read("py/used.txt") == job.read("py/uv.lock") == "one\ntwo\n" and len(job.calls) == 4
     assert "3 files changed" in report.text and "installed passed" in report.text
-    assert "false was not run" in report.text
+    assert "false was not run" in report.text and "did not succeed" not in job.calls[-1].text
 
 
 @pytest.mark.slow
@@ -101,6 +115,30 @@ async def test_a_secret_reaches_set_up_alone_and_is_neither_shown_nor_published(
     await job.hear("holds one of the set-up secrets")
     assert job.branches == [] and len(job.calls) == 4
     assert SECRET not in "".join([job.calls[-1].text, await workshop.dump(), workshop.output])
+
+
+@pytest.mark.slow
+async def test_an_install_script_that_codex_wrote_gets_no_secret_unless_the_policy_says_so(workshop, job):
+    job.repo.commit({"setup.py": ""})
+    rules = {"secrets": {"NPM_TOKEN": SECRET}, "setup": ["python3 setup.py"]}
+    await set_policy(workshop, **rules)
+    job.codex("It has no token.", on="KeyError: 'NPM_TOKEN'")
+    report = await job.deliver(run("""echo 'import os; os.environ["NPM_TOKEN"]' > setup.py"""), "Done.")
+    await job.hear("It ran without the policy's secrets")
+    assert "It has no token." in report.text
+
+    await set_policy(workshop, **rules, secrets_for_changes=True)
+    job.codex(run("echo '# again' >> setup.py"), "Done.", on="try once more")
+    job.codex("It has its token.", on="The dependencies are installed")
+    job.seat.say("try once more", reply_to=report)
+    await job.hear("It has its token.")
+
+
+@pytest.mark.parametrize("login", ["{}", "{}\n", "a:{}", "ab:{}", "abc:{}@host"])
+def test_a_secret_is_recognised_within_an_encoded_login(login):
+    secrets = Secrets({"NPM_TOKEN": SECRET})
+    assert secrets.are_in(base64.b64encode(login.format(SECRET).encode()))
+    assert not secrets.are_in(base64.b64encode(login.format("another/registry-token").encode()))
 
 
 @pytest.mark.slow
