@@ -38,6 +38,7 @@ class LocalModel:
         self._endpoint, self._fallback = endpoint_in(settings), own.fallback_endpoint(settings)
         self._window: int | None = None
         self._noted: set[str] = set()
+        self.fallback_models: set[str] = set()
 
     async def check(self) -> int | None:
         """The model's context window. Raises `Problem` if Codex cannot work with the model."""
@@ -68,9 +69,9 @@ class LocalModel:
             if not purpose.is_fallback:
                 limit, thinking = own.openai_max_output_tokens, own.openai_thinking
                 reply = await forward(client, self._endpoint, request, limit, thinking=thinking)
-            elif self._fallback:
+            elif self._fallback and own.fallback_model:
                 reply = await forward(client, self._fallback, request, fallback_model=own.fallback_model)
-                self._note_once(f"{self._model} was unavailable, so {own.fallback_model} took a part.")
+                self.fallback_models.add(own.fallback_model)
             else:
                 return Released(RunCause.NO_MODEL)
         except NotSent as failure:

@@ -90,7 +90,8 @@ async def _examine(subject: PinnedChange) -> Judgement:
         reviewer = Reviewer(
             WorkFolder(root, sandbox, Limits()), model, own.openai_thinking, local.call, window
         )
-        return await examine(reviewer, ocr, subject, NO_POLICY, EarlierReviews())
+        judged = await examine(reviewer, ocr, subject, NO_POLICY, EarlierReviews())
+        return judged.with_fallback(sorted(local.fallback_models))
 
 
 async def _subject(commits: str) -> PinnedChange:

@@ -15,6 +15,7 @@ SECOND_TRY = (
 _REPEATED = "You made this same call earlier and got the same result. Try something else, or answer."
 _MOST_STEPS_WITHOUT_NEWS = 3
 _TIME_FOR_ANSWER = (0.2, 0.4)  # the least and the most of a run's time that is kept for it
+_LEAST_TOOL_SECONDS = 3
 
 
 def mark_repeats(turns: Sequence[Turn]) -> tuple[list[Turn], bool]:
@@ -46,6 +47,11 @@ def is_short_of_time(run: Run, seconds_left: float, timeout: float) -> bool:
     least, most = (share * timeout for share in _TIME_FOR_ANSWER)
     one_step = (timeout - seconds_left) / run.step
     return seconds_left < min(max(least, 2 * one_step), most)
+
+
+def seconds_for_tools(seconds_left: float, timeout: float) -> float:
+    """How long a step's tools may take, so that the model can still answer without the slow ones."""
+    return max(seconds_left - _TIME_FOR_ANSWER[0] * timeout, min(_LEAST_TOOL_SECONDS, seconds_left / 2))
 
 
 def fault_in(outcome: Outcome[Completion]) -> str | None:

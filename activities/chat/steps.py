@@ -17,7 +17,14 @@ from activities.chat.context_window import ask_within_window
 from activities.chat.outcome import answer, fail
 from activities.chat.prompt import PromptContext, gather_context
 from activities.chat.reasoning import keep_reasoning
-from activities.chat.recovery import SECOND_TRY, deserves_second_try, fault_in, is_short_of_time, mark_repeats
+from activities.chat.recovery import (
+    SECOND_TRY,
+    deserves_second_try,
+    fault_in,
+    is_short_of_time,
+    mark_repeats,
+    seconds_for_tools,
+)
 from activities.chat.streaming import StreamingAnswer, streaming_answer
 from activities.feature import Activities
 from activities.instructions.agents_md import add_guidance
@@ -89,7 +96,9 @@ class ChatActivities(Activities):
             calls = [(n, call) for n, call in enumerate(asked[0].turn.tool_calls) if n not in done]
             with contextlib.suppress(Refused):  # stopped or out of time, which `think` will find too
                 async with streaming_answer(self.desk, run):
-                    await unless(self._interruption(run, changed), call_tools(self.desk, run, tools, calls))
+                    seconds = seconds_for_tools(_seconds_left(run), self.desk.settings.run_timeout_seconds)
+                    calling = call_tools(self.desk, run, tools, calls, seconds)
+                    await unless(self._interruption(run, changed), calling)
                 await add_guidance(self.desk, run)
                 async with self.desk.db.transaction() as tx:
                     await runs.advance(tx, run)

@@ -18,6 +18,7 @@ from activities.coding.texts import OUR_FAULT, why_paused
 from activities.delivery.progress import progress_card
 from activities.desk import Desk
 from activities.feature import Activities
+from activities.providers.retries import stumbles_when_busy
 from activities.repositories.errors import Unavailable
 from infra.db.database import Tx
 from infra.interruptions import unless
@@ -126,8 +127,11 @@ async def _handle_failure(
     elif failure.cause in _NO_ACCESS:
         await tasks.move(desk, tx, task, Stage.STOPPED)
     elif isinstance(failure, NotSent) and failure.cause in BUSY_CAUSES:  # waited out, however long it lasts
-        task.holder, task.stumbles = None, min(task.stumbles + 1, _MOST_RETRIES)
+        task.holder = None
+        task.stumbles = stumbles_when_busy(task.stumbles, _MOST_RETRIES, failure.retry_after)
         await tx.notify(task.id)
+        news = f"The model provider is busy. This task goes on by itself later: {literal(task.title)}"
+        await tasks.say(desk, tx, task, f"busy:{task.moves}", news, silent=True)
     elif isinstance(failure, NotSent) or failure.cause == Cause.UNREACHABLE:
         await _retry_later(desk, tx, task, why_paused(failure.cause))
     else:

@@ -9,7 +9,7 @@ from models.effects import Outcome
 from models.providers.budgets import InputSize
 from models.providers.completions import Completion, Prompt, ToolSpec, Turn, with_note
 
-_ANSWER_NOW = (
+ANSWER_NOW = (
     "You can call no more tools for this request. Answer now from what you have read, "
     "and say briefly what you could not check."
 )
@@ -29,7 +29,7 @@ class ModelCall(MeteredCall):
 async def ask_model(desk: Desk, call: ModelCall) -> Outcome[Completion]:
     async def stream(permit: Reservation) -> Completion:
         final_because = call.final_because or (permit.last_within if call.may_be_final else None)
-        note = _ANSWER_NOW if final_because else call.note
+        note = ANSWER_NOW if final_because else call.note
         prompt = Prompt(
             model=permit.terms.model,
             turns=with_note(call.turns, note) if note else call.turns,

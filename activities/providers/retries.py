@@ -4,6 +4,7 @@ All tries share one key in the ledger. So a try happens only after the one befor
 can never leave both models paid for the same call.
 """
 
+import math
 import random
 import time
 from collections.abc import Awaitable, Callable
@@ -19,6 +20,7 @@ T = TypeVar("T", bound=Frozen)
 
 BRIEF_PATIENCE_SECONDS = 8
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 15
+_LONGEST_STATED_SECONDS = 3600
 _LASTING = frozenset(ModelCause) - BUSY_CAUSES - {ModelCause.UNREACHABLE}
 _CALLER_CAN_MEND = (ModelCause.CONTEXT_TOO_LONG, ModelCause.MALFORMED_CALL)
 
@@ -58,5 +60,19 @@ async def until_taken(
         if candidate is fallback and outcome.cause not in set(ModelCause):  # there is none, or no money
             fallback.due_at = None
     assert first.refusal and fallback.refusal
-    refusal = fallback.refusal if fallback.refusal.cause in _CALLER_CAN_MEND else first.refusal
+    refusal = _most_hopeful(first.refusal, fallback.refusal)
     return Rejected(refusal.cause) if refusal.cause in _LASTING else refusal
+
+
+def stumbles_when_busy(stumbles: int, most: int, retry_after: float | None) -> int:
+    """A task's or review's next count. It pauses for `2**count - 1` seconds, which covers a stated delay."""
+    stated = math.ceil(min(retry_after or 0, _LONGEST_STATED_SECONDS))
+    return max(min(stumbles + 1, most), stated.bit_length())
+
+
+def _most_hopeful(first: Released, fallback: Released) -> Released:
+    """Work goes on if either model will take it, so a busy one counts for more than one without credit."""
+    if fallback.cause in _CALLER_CAN_MEND:
+        return fallback
+    busy = [refusal for refusal in (first, fallback) if refusal.cause in BUSY_CAUSES]
+    return min(busy, key=lambda refusal: refusal.retry_after or 0, default=first)

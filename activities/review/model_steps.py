@@ -23,6 +23,7 @@ from models.github.content import PullRequest
 from models.github.types import Scope
 from models.review.findings import Explanation
 from models.review.tables import PullReview, ReviewReply, ReviewState, Trigger
+from models.text.shorten import paragraphs
 
 _MOST_CITATIONS = 10
 
@@ -46,9 +47,7 @@ async def judge(sitting: ReviewAttempt[PullReview]) -> None:
         earlier = EarlierReviews(earlier_head, pull.description, pull.seen, known)
         judgement = await examine(await _guided(sitting, reviewer), ocr, subject, rules, earlier)
     async with sitting.editing() as (tx, _, review):
-        if fallbacks := await spending.fallback_models(tx, review.id):
-            used = f"The usual model was unavailable, so I used the fallback, {', '.join(fallbacks)}."
-            judgement = judgement.model_copy(update={"summary": f"{judgement.summary}\n\n{used}".strip()})
+        judgement = judgement.with_fallback(await spending.fallback_models(tx, review.id))
         review.state, review.judgement, review.stumbles = ReviewState.JUDGED, judgement, 0
 
 
@@ -67,8 +66,11 @@ async def explain(sitting: ReviewAttempt[ReviewReply]) -> None:
         lines = await read_lines(subject.source, subject.head, path)
         if 1 <= citation.start_line <= citation.end_line <= len(lines):
             verified.append(citation.model_copy(update={"path": path}))
-    async with sitting.editing() as (_, _, reply):
-        reply.text = texts.explanation(answer.answer, verified, reach.info.html_url, subject.head)
+    async with sitting.editing() as (tx, _, reply):
+        reply.text = paragraphs(
+            texts.explanation(answer.answer, verified, reach.info.html_url, subject.head),
+            texts.fallback_used(await spending.fallback_models(tx, reply.id)),
+        )
         reply.stumbles = 0
 
 

@@ -10,6 +10,7 @@ from temporalio import activity
 from activities.coding.attempt import AttemptSuperseded
 from activities.coding.host import choose_host
 from activities.feature import Activities
+from activities.providers.retries import stumbles_when_busy
 from activities.repositories.access import open_without_user_check
 from activities.repositories.errors import Unavailable
 from activities.review import queue as review_queue
@@ -35,7 +36,7 @@ from models.rows import new_id, now
 
 E = TypeVar("E", PullReview, ReviewReply)
 
-_BUSY_BACK_OFF = 8  # a busy provider is waited out for good, with pauses of up to four minutes
+_BUSY_BACK_OFF = 8  # a busy provider is waited out for good, four minutes at a time unless it asks for more
 _MOST_RETRIES = 11  # with pauses that double, over an hour: as long as GitHub's rate limit can last
 
 
@@ -113,7 +114,10 @@ class ReviewActivities(Activities):
             except (CallFailed, Problem) as failure:
                 async with sitting.editing() as (tx, pull, errand):
                     if isinstance(failure, NotSent) and failure.cause in BUSY_CAUSES:
-                        errand.holder, errand.stumbles = None, min(errand.stumbles + 1, _BUSY_BACK_OFF)
+                        errand.holder = None
+                        errand.stumbles = stumbles_when_busy(
+                            errand.stumbles, _BUSY_BACK_OFF, failure.retry_after
+                        )
                         await tx.notify(errand.id)
                     elif _is_temporary(failure):
                         await self._retry_later(tx, pull, errand, why_not(failure))

@@ -83,8 +83,14 @@ def coverage(covered: Coverage) -> str:
         f"Reviewed {counted(len(covered.reviewed), 'file')}{parts}.",
         f"Nothing was new in {counted(covered.unchanged, 'file')} reviewed before." * bool(covered.unchanged),
         *(f"Dropped {counted(number, 'finding')} {why}." for why, number in dropped.items() if number),
+        fallback_used(covered.fallback_models),
     ]
     return " ".join(filter(None, said))
+
+
+def fallback_used(models: Sequence[str]) -> str:
+    names = ", ".join(map(inert_code, models))
+    return names and f"The usual model was unavailable, so I used the fallback, {names}."
 
 
 def status(pull: ReviewedPull, review: PullReview | None, findings: Sequence[Finding]) -> str:
@@ -96,7 +102,8 @@ def status(pull: ReviewedPull, review: PullReview | None, findings: Sequence[Fin
     if review.state is not ReviewState.PUBLISHED:
         return f"{which} {_WAITING[review.state]}."
     details = f" See the {link('summary', pull.summary.url)}." if pull.summary else ""
-    return f"{which} is done: {_tally(review, findings)}.{details}"
+    used = fallback_used(review.coverage.fallback_models if review.coverage else ())
+    return f"{which} is done: {_tally(review, findings)}.{details} {used}".rstrip()
 
 
 def chat_note(pull: ReviewedPull, review: PullReview, findings: Sequence[Finding]) -> str:

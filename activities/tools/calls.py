@@ -15,16 +15,28 @@ from models.providers.completions import ToolCall
 
 OUTPUT_LIMIT = 60_000
 _AT_ONCE = 8
+_TOO_SLOW = "Error: it was stopped because this request is nearly out of time. Its outcome is unknown."
 
 
 async def call_tools(
-    desk: Desk, run: Run, tools: Mapping[str, Tool], calls: Sequence[tuple[int, ToolCall]]
+    desk: Desk,
+    run: Run,
+    tools: Mapping[str, Tool],
+    calls: Sequence[tuple[int, ToolCall]],
+    seconds: float | None = None,
 ) -> None:
+    """A call that has not ended within `seconds` is stopped, and its result says so."""
     places = asyncio.Semaphore(_AT_ONCE)
 
     async def call_and_store(position: int, call: ToolCall) -> None:
-        async with places:
-            output = await _call(ToolUse(desk, run, f"{run.call_key(run.step)}:{position}"), tools, call)
+        use = ToolUse(desk, run, f"{run.call_key(run.step)}:{position}")
+        try:
+            async with asyncio.timeout(seconds) as limit, places:
+                output = await _call(use, tools, call)
+        except TimeoutError:
+            if not limit.expired():  # the database's, and the step is tried again
+                raise
+            output = ToolOutput(_TOO_SLOW)
         cut = f"\n[Cut at {OUTPUT_LIMIT} characters.]" if len(output.text) > OUTPUT_LIMIT else ""
         result = ToolResult(
             workspace_id=run.workspace_id,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
@@ -137,6 +137,7 @@ class Coverage(Frozen):
     parts: int = 0
     misquoted: int = 0
     refuted: int = 0
+    fallback_models: tuple[str, ...] = ()  # that did some of the work
 
 
 class Judgement(Frozen):
@@ -145,6 +146,10 @@ class Judgement(Frozen):
     known: tuple[EarlierFinding, ...]  # as they stand at this head
     coverage: Coverage
     seen: dict[str, tuple[str, ...]]  # the fingerprints of all that has been reviewed, by path
+
+    def with_fallback(self, models: Sequence[str]) -> Self:
+        coverage = self.coverage.model_copy(update={"fallback_models": tuple(models)})
+        return self.model_copy(update={"coverage": coverage})
 
 
 def locate(quote: str, lines: Sequence[str], near: int) -> range | None:

@@ -1,8 +1,10 @@
 """The real Codex, through each API."""
 
 import json
+from functools import partial
 
 import pytest
+from temporalio.client import Client
 
 from demo.model import ModelStandIn, Quirks, Say, Use, refusals
 from demo.standin import Answer as Refusal
@@ -15,10 +17,11 @@ from infra.review.ocr import fetch_ocr
 from infra.sandbox.jobs import Mount
 from infra.sandbox.sandbox import Sandbox
 from models.failures import Refused
+from models.jobs import NUDGE_SIGNAL, JobKind, workflow_id
 from models.providers.completions import Endpoint, ModelApi
 from tests.coding.scripts import run
 from tests.coding.team import Job
-from tests.install import REPO
+from tests.install import REPO, eventually
 from tests.llm.teams import select, team_on
 from tests.review.pulls import BASE, FAULTY, FILES, Proposal, Script, claim
 from tests.review.test_locally import git, review
@@ -142,7 +145,6 @@ async def test_a_task_and_a_review_wait_out_a_busy_provider_and_finish(repodesk,
     team, job = await job_on(repodesk, provider, api=api)
     provider.inject(api, refusals.anthropic_overloaded(times=2))
     provider.default = lambda call: "Greet." if call.step else Use("apply_patch", input=PATCH)
-    provider.inject(api, Refusal(429, headers={"Retry-After": "600"}))  # longer than the sandbox waits
 
     await job.deliver("unused")
     assert job.read("hello.txt") == "it's $HOME\n" and job.title in provider.calls[-1].text
@@ -159,6 +161,57 @@ async def test_a_task_and_a_review_wait_out_a_busy_provider_and_finish(repodesk,
     await job.hear("1 new finding")
     assert {call.api for call in provider.calls} == {api}
     assert (await team.get("/usage"))["total"]["held"] == "0"
+
+
+async def sit_out_pause(install, provider, kind, subjects):
+    """Waits for a timer that covers the 600 s that were asked for, and ends it early with a nudge."""
+    [(subject,)] = await eventually(lambda: install.sql(f"{subjects} WHERE stumbles > 8"))
+    temporal = await Client.connect(install.env["TEMPORAL_ADDRESS"])
+    handle = temporal.get_workflow_handle(workflow_id(kind, subject))
+
+    async def is_waiting():
+        events = (await handle.fetch_history()).events
+        return any(e.timer_started_event_attributes.start_to_fire_timeout.seconds >= 600 for e in events[-3:])
+
+    await eventually(is_waiting)
+    provider.clear_faults()
+    await handle.signal(NUDGE_SIGNAL)
+
+
+@pytest.mark.slow
+async def test_a_long_retry_after_is_kept_to_and_a_review_names_its_fallback(repodesk, provider):
+    await fetch_ocr(print)
+    repodesk.repo.commit(FILES | {"api.txt": "limited"})
+    team, job = await job_on(repodesk, provider, api="chat")
+    counts, limit = [], partial(Refusal, 429, headers={"Retry-After": "600"}, times=10**6)
+
+    async def work(call):
+        counts.extend(await repodesk.sql("SELECT stumbles FROM tasks WHERE title = $1", job.title))
+        return "Greet." if call.step else Use("apply_patch", input=PATCH)
+
+    provider.default = work
+    provider.inject("chat", limit())
+    await job.start(work)
+    await job.hear("The model provider is busy")
+    await sit_out_pause(repodesk, provider, JobKind.TASK, "SELECT id FROM tasks")
+    await job.hear("Opened pull request")
+    assert [count for (count,) in counts[:2]] == [10, 0]
+
+    async with ModelStandIn(model="spare") as spare:
+        await select(team, spare, "review_fallback")
+        pull = Proposal(repodesk, repodesk.repo, claim()).open()
+        spare.on(pull.title, pull._answer)
+        spare.inject("chat", limit())
+        provider.inject(
+            "chat",
+            refusals.anthropic_no_credit(times=10**6, when=lambda body: "propose_review" not in str(body)),
+        )
+        provider.on("have a look", Use("propose_review", repo=REPO, number=pull.pull.number), "See the card.")
+        job.seat.say("have a look")
+        await job.seat.tap(await job.hear("Review this pull request?"), "Approve")
+        await sit_out_pause(repodesk, spare, JobKind.REVIEW, "SELECT pull_id FROM reviews")
+        assert "I used the fallback, spare." in (await job.hear("1 new finding")).text
+    assert "I used the fallback, `spare`." in pull.summary_text
 
 
 @pytest.mark.slow

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from activities.chat.recovery import is_short_of_time, mark_repeats
 from demo.model import ModelStandIn, Quirks, Say, Usage, Use, refusals
+from demo.standin import Hold
 from models.chat.runs import Run
 from models.providers.completions import ToolCall, Turn
 from tests.budgets.teams import ask, question, set_budget
@@ -98,6 +99,22 @@ async def test_near_the_deadline_the_model_is_asked_for_its_answer(repodesk):
     text = question(repodesk.model, while_it_may(look_slowly, "So far: 0.2."))
     assert await ask(member, text) == "So far: 0.2."
     assert len(repodesk.model.calls_about(text)) == 2
+
+
+async def test_a_slow_tool_is_stopped_in_time_for_an_answer_from_the_others(repodesk):
+    member = repodesk.member()
+    slow = repodesk.github.inject("list_releases", Hold())
+
+    async def look(call):
+        late = "UPDATE runs SET deadline = now() + interval '55 seconds' WHERE user_id = $1"
+        await repodesk.sql(late, member.user_id)
+        return [Use("list_releases", repo=REPO), Use("list_automations")]
+
+    text = question(repodesk.model, while_it_may(look, "I could not check the releases."))
+    assert await ask(member, text) == "I could not check the releases."
+    slow.released.set()
+    stopped, quick = repodesk.model.calls_about(text)[-1].tool_results
+    assert "nearly out of time" in stopped and not quick.startswith("Error") and "Answer now" in quick
 
 
 async def test_near_the_budget_the_model_is_asked_for_its_answer(repodesk, provider):
