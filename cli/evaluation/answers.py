@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from activities.chat.prompt import SYSTEM
+from activities.chat.recovery import SECOND_TRY, mark_repeats
+from activities.providers.calls import ANSWER_NOW
 from activities.source.diff_sources import sources_of
 from activities.source.tools import SOURCE_TOOLS
 from activities.tools.tool import ToolOutput
@@ -21,9 +23,9 @@ from infra.source.symbols import Symbols
 from infra.source.texts import Texts
 from infra.source.tree import Tree
 from models.chat.citations import Source, check_citations
-from models.failures import Problem
+from models.failures import Problem, Refused
 from models.providers.budgets import InputSize
-from models.providers.completions import Prompt, ToolCall, Turn
+from models.providers.completions import ModelCause, Prompt, ToolCall, Turn, with_note
 from models.source import Reading
 
 MOST_CALLS = 20
@@ -99,29 +101,56 @@ async def answer_case(client: ModelClient, checkout: Checkout, case: Case, meter
 async def _converse(
     client: ModelClient, checkout: Checkout, case: Case, meter: Meter
 ) -> tuple[str, list[Source]]:
-    candidate = meter.candidate
+    """As in a chat: repeats are pointed out, a bad reply is tried again, and circling ends in an answer."""
     turns = [
         Turn(role="system", text=f"{SYSTEM}\n\nConnected repositories:\n- {_NAME}"),
         Turn(role="user", text=_QUESTION.format(case.question)),
     ]
     sources: list[Source] = []
-    for _ in range(MOST_CALLS):
-        prompt = Prompt(
-            model=candidate.model,
-            turns=tuple(turns),
-            tools=tuple(tool.spec for tool in SOURCE_TOOLS),
-            max_output_tokens=candidate.max_output_tokens,
-            thinking=candidate.thinking,
-        )
+    is_second_try = False
+    for number in range(1, MOST_CALLS + 1):
+        marked, is_circling = mark_repeats(turns)
+        is_final = is_circling or number == MOST_CALLS
+        note = ANSWER_NOW if is_final else SECOND_TRY if is_second_try else ""
+        shown = with_note(tuple(marked), note) if note else tuple(marked)
+        reply = await _ask(client, meter, shown, case.commit, may_call_tools=not is_final)
+        if reply and reply.tool_calls and not is_final:
+            is_second_try = False
+            turns.append(reply)
+            for call in reply.tool_calls:
+                output = await _use(checkout, call)
+                turns.append(Turn(role="tool", text=output.text, tool_call_id=call.id))
+                sources += output.sources
+        elif reply and reply.text.strip() and not reply.tool_calls:
+            return reply.text, sources
+        elif is_second_try:
+            break
+        else:
+            is_second_try = True
+    raise Problem(f"It gave no answer in {meter.calls} model calls.")
+
+
+async def _ask(
+    client: ModelClient, meter: Meter, turns: tuple[Turn, ...], cache_key: str, *, may_call_tools: bool
+) -> Turn | None:
+    """None if the provider refused the model's tool call as malformed."""
+    candidate = meter.candidate
+    prompt = Prompt(
+        model=candidate.model,
+        turns=turns,
+        tools=tuple(tool.spec for tool in SOURCE_TOOLS),
+        max_output_tokens=candidate.max_output_tokens,
+        thinking=candidate.thinking,
+        may_call_tools=may_call_tools,
+        cache_key=cache_key,
+    )
+    try:
         reply = await meter.call(InputSize.of(prompt), partial(client.complete, candidate.endpoint, prompt))
-        if not reply.turn.tool_calls:
-            return reply.turn.text, sources
-        turns.append(reply.turn)
-        for call in reply.turn.tool_calls:
-            output = await _use(checkout, call)
-            turns.append(Turn(role="tool", text=output.text, tool_call_id=call.id))
-            sources += output.sources
-    raise Problem(f"It gave no answer within {MOST_CALLS} model calls.")
+    except Refused as refusal:
+        if refusal.cause == ModelCause.MALFORMED_CALL:
+            return None
+        raise
+    return reply.turn
 
 
 async def _use(checkout: Checkout, call: ToolCall) -> ToolOutput:

@@ -21,7 +21,7 @@ from infra.source.git import git
 from infra.source.page import counted
 from infra.source.shared_work import SharedWork
 from models.failures import CallFailed, Problem
-from models.providers.completions import ModelCause
+from models.providers.completions import BUSY_CAUSES, ModelCause
 from models.providers.prices import dollars
 
 Attempt = Callable[[Meter], Awaitable[Score]]
@@ -32,6 +32,7 @@ _FATAL: dict[str, str] = {
     ModelCause.BAD_KEY: "The provider rejected the API key.",
     ModelCause.UNKNOWN_MODEL: "The provider does not know the model {}.",
     ModelCause.QUOTA: "The provider's quota or credit is used up.",
+    **dict.fromkeys(BUSY_CAUSES, "The provider stayed busy. Try again later."),
     ModelCause.UNREACHABLE: "The provider could not be reached.",
     ModelCause.NOT_AN_API: "The provider's address does not offer the API that this needs.",
 }

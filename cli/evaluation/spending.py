@@ -11,7 +11,7 @@ from models.providers.budgets import InputSize
 from models.providers.completions import Endpoint, Usage
 from models.providers.prices import Prices
 
-_ATTEMPTS = 4
+_ATTEMPTS = 7  # about a minute
 _BYTES_PER_TOKEN = 2  # denser than code or prose, so the estimate errs high
 
 
@@ -77,5 +77,5 @@ async def _patiently(make: Callable[[], Awaitable[R]]) -> R:
         try:
             return await make()
         except NotSent as failure:
-            await asyncio.sleep(min(failure.retry_after or attempt, 60))
+            await asyncio.sleep(min(failure.retry_after or 2 ** (attempt - 1), 60))
     return await make()

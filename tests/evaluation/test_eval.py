@@ -6,12 +6,16 @@ from decimal import Decimal
 
 import pytest
 
+from cli.evaluation import run
 from cli.evaluation.candidates import candidates
-from cli.evaluation.cases import from_file, from_history
+from cli.evaluation.cases import Case, from_file, from_history
 from cli.evaluation.kind import Kind
-from demo.model import ModelStandIn, Use
+from cli.evaluation.spending import Candidate
+from demo.model import ModelStandIn, Use, refusals
 from infra.review.ocr import fetch_ocr
 from models.failures import Problem
+from models.providers.completions import Endpoint
+from models.providers.prices import Prices
 from tests.install import Process, clean_environment
 from tests.review.pulls import BASE, FAULT, FAULTY, claim
 from tests.source.origin import Origin
@@ -35,7 +39,7 @@ def checkout(tmp_path_factory):
 @pytest.fixture
 async def model():
     async with ModelStandIn() as model:
-        model.models |= {"good": {}, "bad": {}}
+        model.models |= {"good": {}, "bad": {}, "claude-x": {}}
         yield model
 
 
@@ -51,6 +55,9 @@ def answering(call):
     """The good one searches, and cites the first passage. The bad one guesses."""
     if call.body["model"] == "bad":
         return "At 12:30, probably `cart.py:1`."
+    if call.body["model"] == "claude-x":  # it goes in circles
+        is_told = "Answer now" in "".join(call.tool_results)
+        return f"See `{call.tool_results[0].split()[0]}`." if is_told else Use("find_code", query="average")
     if not call.step:
         question = call.question.partition("\n\n")[2]
         return [Use("find_code", query=question), Use("git_history", repo="team/project", ref="main")]
@@ -73,6 +80,19 @@ async def test_answers_tell_a_good_model_from_a_bad_one_and_stop_at_the_cap(chec
     report = json.loads(capped.stdout)
     assert capped.code == 1 and "Only 1 of 2" in report["stopped"] and Decimal(report["spent"]) <= cap
     assert Decimal(report["models"][0]["cost"]) == Decimal(first_case) / 10**6
+
+
+async def test_a_model_is_steered_and_cached_as_in_a_chat(checkout, model, tmp_path):
+    model.default = answering
+    model.inject("chat", refusals.groq_tool_use_failed())
+    endpoint, prices = Endpoint(base_url=model.base_url, api_key=model.api_key), Prices(input=1, output=1)
+    case = Case(commit=checkout.git("rev-parse", "HEAD"), question="The average?", files=("cart.py",))
+    claude = Candidate("claude-x", endpoint, prices, 1000, None)
+
+    report = await run.evaluate(checkout.folder / ".git", Kind.ANSWERS, [case], [claude], Decimal(1))
+
+    assert [(result.found, result.calls) for result in report.results] == [(True, 6)]
+    assert model.calls[-1].messages[-1].is_marked
 
 
 @pytest.mark.slow
