@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
-from pydantic_core.core_schema import WithDefaultSchema
+from pydantic_core.core_schema import IntSchema, WithDefaultSchema
 
 from activities.desk import Desk
 from models.chat.citations import Source
@@ -17,6 +17,8 @@ from models.frozen import Frozen
 from models.providers.completions import ToolSpec
 
 A = TypeVar("A", bound=Frozen)
+
+_COLUMN_LIMIT = 2**31
 
 
 @dataclass(frozen=True)
@@ -46,15 +48,22 @@ class Tool:
 
 
 class _Terse(GenerateJsonSchema):
-    """Titles repeat the names and null repeats "optional". Every prompt would pay for both."""
+    """Leaves out what each prompt would pay for in vain: titles, nulls, empty defaults, a column's limit."""
 
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
 
     def default_schema(self, schema: WithDefaultSchema) -> JsonSchemaValue:
-        if schema.get("default", ...) is None and schema["schema"]["type"] == "nullable":
-            return self.generate_inner(schema["schema"]["schema"])
-        return super().default_schema(schema)
+        shown = super().default_schema(schema)
+        if not shown.get("default", True):
+            del shown["default"]
+        match shown.get("anyOf"):
+            case [dict(kind), {"type": "null"}]:
+                return kind | {key: value for key, value in shown.items() if key != "anyOf"}
+        return shown
+
+    def int_schema(self, schema: IntSchema) -> JsonSchemaValue:
+        return {key: value for key, value in super().int_schema(schema).items() if value != _COLUMN_LIMIT}
 
 
 @dataclass(frozen=True)

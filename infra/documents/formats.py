@@ -14,7 +14,7 @@ from collections.abc import Iterator
 
 from infra.documents import office
 from models.failures import Problem
-from models.text.decoding import decode, is_binary
+from models.text.decoding import caution, decode, is_binary
 
 EXPANDED_BYTES = 100 * 2**20
 MOST_FILES = 200
@@ -33,6 +33,10 @@ class TooMuch(Problem):
 
 def needs_conversion(content: bytes) -> bool:
     return content.startswith((_ZIP, _GZIP, _OLE)) or _is_tar(content) or _is_notebook(content)
+
+
+def plain_text(content: bytes) -> str:
+    return "\n".join(filter(None, [caution(content), decode(content)]))
 
 
 def shortened(text: str, limit: int) -> str:
@@ -76,7 +80,7 @@ class Converter:
         elif is_binary(content):
             raise Problem(UNKNOWN)
         else:
-            yield name, decode(content)
+            yield name, plain_text(content)
 
     def _zip(self, content: bytes, name: str, depth: int) -> Iterator[tuple[str, str]]:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:

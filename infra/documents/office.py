@@ -12,13 +12,18 @@ if TYPE_CHECKING:
     from docx.text.paragraph import Paragraph
 
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
+# python-docx skips what these hold: tracked insertions, content controls, smart tags and fields.
+_WRAPPERS = "//w:ins | //w:moveTo | //w:sdt | //w:sdtContent | //w:smartTag | //w:customXml | //w:fldSimple"
 
 
 def word_text(content: bytes) -> str:
-    """Markdown with the headings, lists, tables and links, and then the comments."""
+    """Markdown with headings, lists, tables and links, then the comments. Tracked changes are accepted."""
     import docx
 
     document = docx.Document(io.BytesIO(content))
+    for wrapper in document.element.xpath(_WRAPPERS):
+        for child in list(wrapper):
+            wrapper.addprevious(child)
     comments = [f"[Comment by {comment.author}: {comment.text}]" for comment in document.comments]
     return "\n".join([*_blocks(document), *comments])
 

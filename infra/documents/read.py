@@ -9,7 +9,7 @@ from pathlib import Path
 from infra.documents import formats
 from models.failures import Problem
 from models.frozen import Frozen
-from models.text.decoding import decode, is_binary
+from models.text.decoding import is_binary
 
 PDF_PAGES = 100
 PDF_SECONDS = 30
@@ -37,7 +37,7 @@ async def read_document(content: bytes, limit: int) -> Document:
 def _text(content: bytes, limit: int) -> Document:
     if is_binary(content):
         raise Problem(formats.UNKNOWN)
-    text = decode(content)
+    text = formats.plain_text(content)
     return Document(text=formats.shortened(text, limit), cut=len(text) > limit)
 
 

@@ -44,6 +44,7 @@ ANNOTATION = re.compile(
     rb"(?:(?<=class )|(?<=struct ))[A-Z][A-Z0-9_]{2,60}(?= +(?!final\b)\w+ *(?:final *)?[:{\r\n])"
     rb"|(?:(?<=\) )|(?<=\) const ))[A-Z]+_[A-Z_]{1,60}\([\w &*,.>-]{0,80}\)(?= \{)"
 )
+CLOSING_BRACE = re.compile(rb"(?<!')\}")
 
 
 @cache
@@ -62,8 +63,8 @@ def load(name: str) -> tuple[Parser, Query, Query]:
 def parse(language: str, source: bytes) -> tuple[list[list[str | int]], dict[str, list[int]]]:
     """The definitions, as the fields of `Symbol`, and the lines on which each name is used."""
     parser, definitions, identifiers = load(language)
-    root = parser.parse(_without_annotations(source) if language == "cpp" else source).root_node
-    lines = source.split(b"\n")
+    lines, source = source.split(b"\n"), _for_grammar(language, source)
+    root = parser.parse(source).root_node
     symbols: list[list[str | int]] = []
     defined_at = set()
     enclosing: list[tuple[Node, str, str]] = []
@@ -95,9 +96,13 @@ def _cursor(query: Query) -> QueryCursor:
     return cursor
 
 
-def _without_annotations(source: bytes) -> bytes:
-    """Blanks the macros in `class API Name {` and `void f() LOCKS(m) {`, which derail the C++ grammar."""
-    return ANNOTATION.sub(lambda macro: b" " * len(macro[0]), source)
+def _for_grammar(language: str, source: bytes) -> bytes:
+    """Rewrites what would derail a grammar for the rest of the file. Each name stays on its line."""
+    if language == "cpp":  # the macros in `class API Name {` and `void f() LOCKS(m) {`
+        return ANNOTATION.sub(lambda macro: b" " * len(macro[0]), source)
+    if language == "kotlin":  # `interface A { fun b() }`: a member needs a line end, and CR counts no row
+        return CLOSING_BRACE.sub(b"\r}", source)
+    return source
 
 
 def _definitions(query: Query, root: Node) -> Iterator[tuple[Node, str, Node, str]]:

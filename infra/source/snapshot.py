@@ -10,6 +10,7 @@ from infra.source.texts import Texts
 from infra.source.tree import LARGEST_FILE, Entry, Kind, Tree
 from models.failures import Problem
 from models.source import Reading
+from models.text.decoding import caution
 
 LISTED_ENTRIES = 500
 READ_LINES = 400
@@ -51,7 +52,7 @@ class Snapshot:
     async def read(self, path: str, start_line: int | None = None, end_line: int | None = None) -> Reading:
         entry = self.tree.file(path)
         try:
-            lines = await self.lines(entry)
+            lines, content = await self._text(entry)
         except NotText as what:
             return Reading(text=str(what))
         wanted = line_range(entry, len(lines), start_line, end_line)
@@ -61,12 +62,15 @@ class Snapshot:
                 break
             last = number
         return page.reading(
-            header=f"{entry.path}, lines {wanted.start}-{last} of {len(lines)}",
+            header=f"{entry.path}, lines {wanted.start}-{last} of {len(lines)} {caution(content)}".rstrip(),
             footer=f"[Cut. For the rest, read from start_line {last + 1}.]" if last < wanted[-1] else "",
         )
 
     async def lines(self, entry: Entry) -> list[str]:
         """A file's lines, at least one, or else `NotText`."""
+        return (await self._text(entry))[0]
+
+    async def _text(self, entry: Entry) -> tuple[list[str], bytes]:
         if entry.kind is Kind.SUBMODULE:
             raise NotText(f"{entry.path} is a submodule: another repository, at its commit {entry.blob}.")
         if entry.kind is Kind.HUGE:
@@ -83,7 +87,7 @@ class Snapshot:
             raise NotText(f"{entry.path} is stored in Git LFS: the repository holds only a pointer to it.")
         if not (lines := lines_of(content)):
             raise NotText(f"{entry.path} is an empty file.")
-        return lines
+        return lines, content
 
     def _link(self, entry: Entry, target: str) -> str:
         inside = posixpath.normpath(posixpath.join(posixpath.dirname(entry.path), target))

@@ -14,6 +14,13 @@ def decode(content: bytes) -> str:
     return content.decode(_encoding(content) or "utf-8", "replace").replace("\0", "\ufffd")
 
 
+def caution(content: bytes) -> str:
+    """For the reader of a text whose encoding is a guess, which a few words or one damaged byte mislead."""
+    if content.isascii() or (encoding := _encoding(content) or "utf-8").lower().startswith("utf"):
+        return ""
+    return f"[Not valid UTF-8, so read as {encoding}. If words look garbled, say so: that guess was wrong.]"
+
+
 def _encoding(content: bytes) -> str | None:
     import chardet
 

@@ -107,7 +107,8 @@ async def test_every_parameter_is_described_and_the_fixed_prompt_stays_within_45
     [call] = repodesk.model.calls_about("prompt: size")
     tools = [tool.get("function", tool) for tool in call.body["tools"]]
     sizes = {tool["name"]: tokens(json.dumps(tool, separators=(",", ":"))) for tool in tools}
-    assert tokens(call.system) + sum(sizes.values()) <= 4500, (tokens(call.system), sizes)
+    # The stand-in counts four bytes as a token. SmolLM2's tokenizer counts up to 8% more for this text.
+    assert 1.08 * (tokens(call.system) + sum(sizes.values())) <= 4500, (tokens(call.system), sizes)
     assert [
         f"{tool['name']}.{name}"
         for tool in tools

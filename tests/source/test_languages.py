@@ -57,10 +57,10 @@ SOURCES = {
         "class Cart 2-8, variable Cart.Rate 3-3, variable Cart.Count 4-4, method Cart.Total 5-7",
     ),
     "a.kt": (
-        "val RATE = 2\ninterface Priced\nobject Shop\nclass Cart {\n  fun total(): Int {\n"
-        "    return tax(1) // tax\n  }\n}\nfun Cart.pay() {}\n",
-        "variable RATE 1-1, interface Priced 2-2, class Shop 3-3, class Cart 4-8, method Cart.total 5-7, "
-        "function pay 9-9",
+        "val END = '}'\ninterface Priced { fun total(): Int }\nobject Shop {val id = \"${END}\"}\n"
+        "class Cart {\n  fun total(): Int {\n    return tax(1) // } tax\n  }\n}\nfun Cart.pay() {}\n",
+        "variable END 1-1, interface Priced 2-2, method Priced.total 2-2, class Shop 3-3, "
+        "variable Shop.id 3-3, class Cart 4-8, method Cart.total 5-7, function pay 9-9",
     ),
     "a.swift": (
         "typealias Id = Int\nprotocol Priced { func total() }\nstruct Cart { init() {} }\nextension Cart {\n"

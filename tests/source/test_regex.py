@@ -46,6 +46,8 @@ async def test_windows_encodings_are_read_searched_indexed_and_compared(snapshot
     source = "class Cart {\r\n  int Total() => 1;\r\n}\r\n"
     snapshot = await snapshot_of({"prices.csv": prices.encode("cp1251"), "Cart.cs": source.encode("utf-16")})
     assert (await snapshot.read("Cart.cs", 2, 2)).text.endswith("2|   int Total() => 1;")
+    assert "read as Windows-1251" in (await snapshot.read("prices.csv")).text
+    assert "read as" not in (await snapshot.read("Cart.cs")).text
     assert (await snapshot.search("казань")).text == "prices.csv:3: Кофе;250;Казань"
     assert "[method Cart.Total" in (await definition(snapshot, "Total", patience=60)).text
     assert "2|+Чай;100;Москва" in (await compare(snapshot, None)).text

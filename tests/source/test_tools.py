@@ -12,6 +12,7 @@ from demo.model import Say, Use
 from tests.admin.client import new_user_id, operator
 from tests.github.team import Team, tool_result
 from tests.install import FILES, REPO, STRANGER, clean_environment, eventually
+from tests.source.test_languages import SOURCES
 
 BLOB = f"https://github.com/{REPO}/blob"
 
@@ -45,6 +46,47 @@ async def test_the_model_finds_its_way_by_symbols_and_history(repodesk):
     assert "shop/cart.py:6: return net * (1 + TAX_RATE)" in used
     assert log[:10] in blame and "1| TAX_RATE = 0.2" in blame
     assert answer.links == [f"{BLOB}/{repodesk.repo.head}/shop/cart.py#L4-L6"]
+
+
+async def test_the_model_searches_by_pattern_and_by_symbol_in_six_more_languages(repodesk):
+    paths = ("a.cs", "a.kt", "a.swift", "a.php", "a.rb", "a.sh")
+    commit = repodesk.repo.commit({path: SOURCES[path][0] for path in paths}, branch="languages")
+    where = {"repo": REPO, "ref": "languages", "path": "a.*"}
+    answer, (matched, invalid, used, defined) = await ask(
+        repodesk,
+        "who pays in any language",
+        [
+            Use("search_code", query=r"^fun(ction)? (\w+\.)?pay\b", regex=True, **where),
+            Use("search_code", query="(?<=a)b", regex=True, **where),
+            Use("find_references", symbol="tax", **where),
+            Use("find_definition", symbol="Priced", **where),
+        ],
+        "In `a.kt:9`.",
+    )
+    assert sorted(matched.split("\n")) == ["a.kt:9: fun Cart.pay() {}", "a.sh:3: function pay { :; }"]
+    assert invalid.startswith("Error: That regular expression is not valid")
+    assert dict(re.findall(r"(?m)^(a\.\w+):6: .*\[in (\S+)\]", used)) == {
+        "a.cs": "Cart.Total",
+        **dict.fromkeys(("a.kt", "a.swift", "a.php"), "Cart.total"),
+        "a.rb": "Shop.Big.Cart.empty?",
+        "a.sh": "total",
+    }, used
+    assert "a.kt:2: interface Priced { fun total(): Int }" in defined
+    assert answer.links == [f"{BLOB}/{commit}/a.kt#L9"]
+
+
+async def test_the_model_learns_which_release_first_had_a_commit(repodesk):
+    commits = [repodesk.repo.commit({"version": str(n)}, branch="released") for n in range(4)]
+    for tag, commit in zip(("v1.8", "v1.9", "v1.10"), commits, strict=False):
+        repodesk.repo.git.run("tag", tag, commit)
+    _, (released, pending) = await ask(
+        repodesk,
+        "which release has it",
+        [Use("list_refs", repo=REPO, containing=commit) for commit in (commits[1][:8], commits[3])],
+        "The first is v1.9.",
+    )
+    assert "The first tag that has it is v1.9 " in released and "v1.8" not in released
+    assert "No tag has it yet" in pending and "1 branch name: released" in pending
 
 
 async def test_a_pull_request_is_read_and_cited_at_its_own_commit(repodesk):

@@ -10,6 +10,8 @@ from datetime import date
 import docx
 import openpyxl
 import pytest
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
 
 from infra.documents import read_document
 from models.failures import Problem
@@ -84,6 +86,24 @@ async def test_office_files_notebooks_archives_and_windows_text_reach_the_model(
     [call] = repodesk.model.calls_about("formats: read")
     assert [name for name, (_, text) in files.items() if text not in call.question] == []
     assert "== core ==\n[Not read: it is not text" in call.question and "QUJD" not in call.question
+
+
+async def test_tracked_changes_and_form_fields_of_a_word_file_are_read():
+    document = docx.Document()
+    changed = (
+        "<w:r><w:t>Days:</w:t></w:r><w:del><w:r><w:delText>14</w:delText></w:r></w:del>"
+        "<w:ins><w:r><w:t>30</w:t></w:r></w:ins>"
+    )
+    field = "<w:sdtPr/><w:sdtContent><w:p><w:r><w:t>Approved</w:t></w:r></w:p></w:sdtContent>"
+    for place, (tag, inner) in enumerate([("w:p", changed), ("w:sdt", field)]):
+        document.element.body.insert(place, parse_xml(f"<{tag} {nsdecls('w')}>{inner}</{tag}>"))
+    assert (await read_document(saved(document), 1000)).text == "Days:30\nApproved"
+
+
+async def test_a_text_whose_encoding_is_a_guess_says_so():
+    assert (await read_document(PRICES.encode(), 1000)).text == PRICES
+    damaged = await read_document(PRICES.encode() + b"\xff\n", 1000)
+    assert PRICES in damaged.text or damaged.text.startswith("[Not valid UTF-8, so read as ")
 
 
 async def test_a_long_file_in_an_archive_leaves_room_for_the_short_ones():
