@@ -31,9 +31,7 @@ async def draft(writer: Writer, requests: Sequence[ChangeRequest]) -> Changes:
     drafter, items = _Drafter(writer), list[Change]()
     for request in requests:
         try:
-            drafted = await drafter.draft(
-                request, follows_another=any(c.number == request.number for c in items)
-            )
+            drafted = await drafter.draft(request, [c.kind for c in items if c.number == request.number])
         except Problem as problem:
             raise Problem(f"{texts.cannot(request)}: {problem}") from None
         except CallFailed as failure:
@@ -53,7 +51,8 @@ class _Drafter:
         self._issues: dict[int, Issue] = {}
         self._labels: list[str] | None = None
 
-    async def draft(self, request: ChangeRequest, *, follows_another: bool) -> list[Change]:
+    async def draft(self, request: ChangeRequest, earlier: Sequence[ChangeKind]) -> list[Change]:
+        """`earlier` is what the card already does to the same issue."""
         kind, value = request.action, request.value.strip()
         if kind is ChangeKind.RERUN:
             self._check(Change(kind=kind, number=0, title="", url=""))
@@ -68,7 +67,9 @@ class _Drafter:
         )
         self._check(change)
         if kind.is_bound_to_head:
-            return [await self._bound(change, value, follows_another)]
+            if ChangeKind.UPDATE_BRANCH in earlier and kind is not ChangeKind.UPDATE_BRANCH:
+                raise Problem("updating its branch makes a new commit, which needs a card of its own.")
+            return [await self._bound(change, value, follows_another=bool(earlier))]
         return [change.model_copy(update=fields) for fields in await self._values(kind, issue, value)]
 
     def _check(self, change: Change) -> None:
@@ -173,7 +174,7 @@ class _Drafter:
             fields |= {
                 "checks": texts.checks(checks),
                 "reviews": texts.reviews(pull, reviews),
-                "is_red": bool(checks.failed),
+                "failing": tuple(check.name for check in checks.failed),
             }
         return change.model_copy(update=fields)
 

@@ -6,7 +6,7 @@ from activities.approvals.action import Card
 from activities.repositories.errors import explain
 from models.access import AccessCause
 from models.effects import Outcome, Rejected, Released, Succeeded
-from models.github.changes import Change, ChangeCause, ChangeKind, ChangeRequest, Changes, Made
+from models.github.changes import Change, ChangeCause, ChangeKind, ChangeRequest, Changes, Made, verdicts
 from models.github.ci import Checks
 from models.github.content import PullRequest, Review
 from models.github.types import GitHubCause
@@ -50,6 +50,7 @@ _WHY: dict[str, str] = {
     ChangeCause.BEHIND: "its branch has to be updated first",
     ChangeCause.PROTECTED: "the branch's protection is not met, such as a required review or check",
     ChangeCause.NOW_FAILING: "a check has failed since this card was made",
+    ChangeCause.NOW_SENT_BACK: "a reviewer has requested changes since this card was made",
     ChangeCause.MERGEABILITY_UNKNOWN: "GitHub has not worked out whether it can be merged",
     ChangeCause.STILL_RUNNING: "its run has not finished yet",
     ChangeCause.IGNORED: "GitHub ignored it, which it does for a person without access to the repository",
@@ -80,6 +81,10 @@ def why(cause: str, kind: ChangeKind | None = None) -> str:
 
 def cannot(request: ChangeRequest) -> str:
     return f"Cannot {_VERBS[request.action]}" + (f" #{request.number}" if request.number else "")
+
+
+def voided(change: Change, cause: ChangeCause) -> str:
+    return f"Nothing was done. I cannot {_VERBS[change.kind]} #{change.number}: {why(cause)}."
 
 
 def card(changes: Changes) -> Card:
@@ -124,14 +129,10 @@ def checks(found: Checks) -> str:
 
 
 def reviews(pull: PullRequest, submitted: Sequence[Review]) -> str:
-    verdicts = {
-        r.user.login: r for r in submitted if r.state in ("approved", "changes_requested", "dismissed")
-    }
     parts = [
-        f"{review.state.replace('_', ' ')} by {login}"
+        f"{review.state.replace('_', ' ')} by {review.user.login}"
         + (" on an earlier commit" * (review.commit_id != pull.head.sha))
-        for login, review in verdicts.items()
-        if review.state != "dismissed"
+        for review in verdicts(submitted)
     ]
     awaited = [
         *(person.login for person in pull.requested_reviewers),

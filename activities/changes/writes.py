@@ -11,7 +11,7 @@ from infra.github.issues import get_issue
 from infra.github.pulls import get_pull
 from infra.github.reviews import list_reviews
 from models.failures import NotSent, Refused
-from models.github.changes import Change, ChangeCause, ChangeKind, Made
+from models.github.changes import Change, ChangeCause, ChangeKind, Made, verdicts
 from models.github.content import Issue, PullRequest
 from models.text.shorten import one_line, paragraphs
 
@@ -34,6 +34,17 @@ _LOOK_AGAIN_SECONDS = 2
 
 def merge_obstacle(pull: PullRequest) -> ChangeCause | None:
     return ChangeCause.DRAFT if pull.draft else _MERGE_STATES.get(pull.mergeable_state, ChangeCause.PROTECTED)
+
+
+def outdated_by(pull: PullRequest, change: Change) -> ChangeCause | None:
+    """What has happened to the pull request that voids a card with this change."""
+    if pull.state != "open":
+        return ChangeCause.NOT_OPEN
+    if change.kind.is_bound_to_head and pull.head.sha != change.head:
+        return ChangeCause.HEAD_MOVED
+    if change.kind.is_bound_to_head and pull.base.ref != change.base:
+        return ChangeCause.BASE_CHANGED
+    return None
 
 
 @dataclass(frozen=True)
@@ -134,14 +145,9 @@ class ChangeWrite:
         return await changes.update_issue(*at, {"state": "closed"} | {k: v for k, v in why.items() if v})
 
     async def _unchanged_pull(self) -> PullRequest:
-        change = self.change
-        pull = await get_pull(self.access.session, self._name, change.number)
-        if pull.state != "open":
-            raise Refused(ChangeCause.NOT_OPEN)
-        if change.kind.is_bound_to_head and pull.head.sha != change.head:
-            raise Refused(ChangeCause.HEAD_MOVED)
-        if change.kind.is_bound_to_head and pull.base.ref != change.base:
-            raise Refused(ChangeCause.BASE_CHANGED)
+        pull = await get_pull(self.access.session, self._name, self.change.number)
+        if cause := outdated_by(pull, self.change):
+            raise Refused(cause)
         return pull
 
     async def _change_pull(self, session: GitHubSession, pull: PullRequest) -> None:
@@ -167,6 +173,15 @@ class ChangeWrite:
             raise NotSent(cause, retry_after=_LOOK_AGAIN_SECONDS)
         if cause:
             raise Refused(cause)
-        is_news = pull.mergeable_state == "unstable" and not self.change.is_red
-        if is_news and (await ci.read_checks(self.access.session, self._name, pull.head.sha)).failed:
-            raise Refused(ChangeCause.NOW_FAILING)
+        await self._check_nothing_worse(pull)
+
+    async def _check_nothing_worse(self, pull: PullRequest) -> None:
+        """Where no protection stops it, a person still decided only on what the card showed."""
+        change, reader = self.change, self.access.session
+        if pull.mergeable_state == "unstable":
+            failed = (await ci.read_checks(reader, self._name, pull.head.sha)).failed
+            if any(check.name not in change.failing for check in failed):
+                raise Refused(ChangeCause.NOW_FAILING)
+        standing = verdicts([review async for review in list_reviews(reader, self._name, pull.number)])
+        if any(review.id > change.after and review.state == "changes_requested" for review in standing):
+            raise Refused(ChangeCause.NOW_SENT_BACK)

@@ -6,6 +6,7 @@ from sqlmodel import select
 
 from activities.access.scopes import Scope
 from activities.approvals.cards import move
+from infra.db import oversight
 from infra.db.paging import page
 from models.approvals import Approval, ApprovalState
 from models.effects import Effect, EffectCause, EffectKind, EffectState
@@ -48,8 +49,20 @@ async def _close_approval(scope: Scope, effect: Effect, happened: bool) -> None:
     approval = await scope.tx.lock(Approval, effect.subject_id)
     if approval and approval.state is ApprovalState.APPROVED:
         raise Conflict("RepoDesk is still finding out what became of it. Try again in a moment.")
-    if approval and approval.state is ApprovalState.UNCERTAIN:
-        await move(scope.desk, scope.tx, approval, ApprovalState.DONE if happened else ApprovalState.FAILED)
+    if approval is None or approval.state is not ApprovalState.UNCERTAIN:
+        return
+    others = [
+        each.state
+        for each in await oversight.effects_of(scope.tx, approval.id)
+        if each.id != effect.id and each.kind is not EffectKind.TELEGRAM_SEND
+    ]
+    if EffectState.UNKNOWN in others:  # a card can hold several changes
+        return
+    made = [happened, *(state is EffectState.SUCCEEDED for state in others)]
+    status = "Approved, but only part of it was done." if any(made) and not all(made) else ""
+    await move(
+        scope.desk, scope.tx, approval, ApprovalState.DONE if all(made) else ApprovalState.FAILED, status
+    )
 
 
 def _own(scope: Scope, effect: Effect | None) -> Effect:

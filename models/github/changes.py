@@ -1,9 +1,10 @@
 """Changes to issues, pull requests and CI runs that a person can approve, several on one card."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 from models.frozen import Frozen
-from models.github.content import Text
+from models.github.content import Review, Text
 
 MOST_CHANGES = 20
 
@@ -62,6 +63,7 @@ class ChangeCause(StrEnum):
     BEHIND = "change_behind"
     PROTECTED = "change_protected"
     NOW_FAILING = "change_now_failing"
+    NOW_SENT_BACK = "change_now_sent_back"
     MERGEABILITY_UNKNOWN = "change_mergeability_unknown"
     STILL_RUNNING = "change_still_running"
     IGNORED = "change_ignored"
@@ -92,7 +94,7 @@ class Change(Frozen):
     base: str = ""
     checks: str = ""  # in words
     reviews: str = ""
-    is_red: bool = False
+    failing: tuple[str, ...] = ()  # the checks that had failed, by name
 
 
 class Changes(Frozen):
@@ -104,3 +106,9 @@ class Changes(Frozen):
 
 class Made(Frozen):
     already: bool = False  # it was so before, and nothing was written
+
+
+def verdicts(submitted: Iterable[Review]) -> list[Review]:
+    """Each reviewer's last approval or request for changes, unless it was dismissed."""
+    last = {r.user.login: r for r in submitted if r.state in ("approved", "changes_requested", "dismissed")}
+    return [review for review in last.values() if review.state != "dismissed"]

@@ -4,9 +4,10 @@ import pytest
 
 from demo.github import Protection
 from demo.model import Use
-from demo.standin import Answer, HangUp
+from demo.standin import Answer, HangUp, Hold
 from tests.automations.desk import automate, fire
 from tests.github.team import Team, proposal, reply_to, tool_result, tool_results
+from tests.github.test_trouble import TokenTeam
 from tests.install import OWNER, REPO
 
 
@@ -123,8 +124,12 @@ async def test_a_merge_is_bound_to_its_commit_and_never_uses_an_admins_way_past_
     card = await card_for(repodesk, admin, change("merge", pull))
     for words in (pull.head_sha[:7], "into main, squashed", "Checks: 1 passed", "approved by colleague"):
         assert words in card.text
+    first_look = repodesk.github.inject("get_pull", Hold(when=lambda call: team.organization in str(call)))
+    await admin.tap(card, "Approve")
+    await first_look.reached.wait()
     repo.commit({"late.py": "x\n"}, branch=pull.head_ref)
-    assert "it was pushed to after this card" in await approve(admin, card)
+    first_look.released.set()
+    assert "it was pushed to after this card" in (await admin.next_message()).text
 
     card = await card_for(repodesk, admin, change("merge", pull))
     assert "on an earlier commit" in card.text
@@ -132,14 +137,40 @@ async def test_a_merge_is_bound_to_its_commit_and_never_uses_an_admins_way_past_
     assert "protection is not met" in await approve(admin, card)
 
     repo.protection = Protection()
+    for check in ("jenkins", "lint"):  # the second fails while the card shows the first as failing
+        card = await card_for(repodesk, admin, change("merge", pull))
+        repo.status(pull.head_ref, check, "failure")
+        assert "a check has failed since" in await approve(admin, card)
+
     card = await card_for(repodesk, admin, change("merge", pull))
-    repo.status(pull.head_ref, "jenkins", "failure")
-    assert "a check has failed since" in await approve(admin, card)
+    pull.review("It deletes the orders.", "CHANGES_REQUESTED", by="colleague")
+    assert "has requested changes since" in await approve(admin, card)
+
+    both = [change("update_branch", pull), change("merge", pull)]
+    assert "card of its own" in await tool_result(
+        repodesk, admin, "propose_changes", repo="shop", changes=both
+    )
 
     card = await card_for(repodesk, admin, change("merge", pull))
     await reply_to(admin, f"/github merging {repo.full_name} off")
     assert "merging are off" in await approve(admin, card)
     assert not any(call.repo is repo for call in repodesk.github.calls_to("merge_pull"))
+
+
+async def test_a_push_or_a_close_shuts_the_cards_of_that_pull_request_and_no_other(repodesk):
+    team = await TokenTeam.create(repodesk, "shop", repodesk.github.token)  # no webhook tells of it
+    repo, admin = team.repo, team.admin
+    pushed, closed, untouched = pulls = [repo.propose(f"Change {number}") for number in range(3)]
+    await reply_to(admin, f"/github merging {repo.full_name} on")
+    first, second, third = [await card_for(repodesk, admin, change("merge", pull)) for pull in pulls]
+
+    repo.commit({"late.py": "x\n"}, branch=pushed.head_ref)
+    closed.close()
+
+    await repodesk.telegram.until(lambda: not (first.buttons or second.buttons))
+    assert "Nothing was done. I cannot merge #1: it was pushed to" in first.text
+    assert "I cannot merge #2: it is not open" in second.text
+    assert (await approve(admin, third)).endswith(": done.") and untouched.merged_by
 
 
 async def test_with_a_shared_token_only_an_admin_merges_under_its_name_and_nobody_approves(repodesk):
@@ -174,6 +205,22 @@ async def test_checking_again_only_looks_and_never_goes_on_to_merge(repodesk, te
     await team.admin.tap(doubt, "Check again")
 
     assert "Made 1 of 2" in (await team.admin.next_message()).text and pull.state == "open"
+
+
+@pytest.mark.slow
+async def test_a_card_is_not_called_done_when_an_operator_settles_one_of_its_changes(repodesk, team):
+    issues = [team.repo.open_issue(title) for title in ("Slow cart", "Old")]
+    labels = [change("label", issue, "bug") for issue in issues]
+    card = await card_for(repodesk, team.admin, *labels)
+    repodesk.github.inject("add_labels", HangUp(times=2))
+    assert "Made 0 of 2" in await approve(team.admin, card)
+    first, second = await team.workspace.items("/effects", state="unknown", kind="github_change")
+
+    await team.workspace.post(f"/effects/{first['id']}/resolve", {"happened": True})
+    assert [each["state"] for each in await team.workspace.items("/approvals")] == ["uncertain"]
+    await team.workspace.post(f"/effects/{second['id']}/resolve", {"happened": False})
+
+    await repodesk.telegram.until(lambda: "only part of it was done" in card.text)
 
 
 async def test_an_automation_cannot_even_propose_a_merge(repodesk, team):
