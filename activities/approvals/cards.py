@@ -8,6 +8,7 @@ from uuid import UUID
 from activities.approvals.action import Action, Card
 from activities.desk import Desk
 from activities.feature import Callback
+from activities.inbox.due import note_waiting
 from activities.update_context import CallbackContext, MessageContext
 from infra.db import approvals
 from infra.db.database import Tx
@@ -62,6 +63,7 @@ async def propose(
     )
     if not await tx.insert_new(approval):
         return
+    await note_waiting(desk, tx, actor)
     post = partial(desk.outbox.post, tx, to=actor, subject_id=approval.id, reply_to=reply_to)
     card = action.describe(payload)
     if len(card.details) > _DETAILS_ON_CARD:
@@ -75,6 +77,8 @@ async def move(
 ) -> None:
     """Changes the state and the card together. `status` is plain text in place of the state's own line."""
     approval.state, card = state, _card(desk, approval)
+    if state is ApprovalState.UNCERTAIN:
+        await note_waiting(desk, tx, approval.actor)
     if details and len(details) <= _DETAILS_ON_CARD:
         card = Card(card.question, details)
     await desk.outbox.post(

@@ -6,6 +6,7 @@ from activities.approvals.cards import withdraw
 from activities.changes.buttons import pull_button
 from activities.coding import texts
 from activities.desk import Desk
+from activities.inbox.due import note_waiting
 from activities.providers.usage import spent
 from infra.db import coding, deliveries, spending
 from infra.db.database import Tx
@@ -91,6 +92,8 @@ async def take_up(desk: Desk, tx: Tx, task: Task) -> None:
 
 async def move(desk: Desk, tx: Tx, task: Task, stage: Stage, news: str = "", keyboard: Keyboard = ()) -> None:
     """Moves the task to `stage`, which supersedes its attempt. `news` is sent as a separate message."""
+    if stage.is_waiting and stage is not Stage.DELIVERED:
+        await note_waiting(desk, tx, task.actor)
     await _close_buttons(desk, tx, task, stage)
     was, task.stage = task.stage, stage
     task.holder, task.stumbles, task.moves, task.moved_at = None, 0, task.moves + 1, now()

@@ -36,7 +36,7 @@ _DETAIL = re.compile(rf"({'|'.join(_QUESTIONS)}):([0-9]{{1,9}})")
 
 
 def next_steps(
-    reason: Reason, repository: Repository, subject: PullStatus | Issue, label: str
+    reason: Reason, repository: Repository, subject: PullStatus | Issue, label: str, *, may_write: bool
 ) -> tuple[Button, ...]:
     def ask(name: str) -> Button:
         return ASK.button(f"{_QUESTIONS[name][0]} {label}", repository.id, f"{name}:{subject.number}")
@@ -47,15 +47,16 @@ def next_steps(
     if isinstance(subject, Issue) or reason in _QUESTION_FOR:
         return (ask(_QUESTION_FOR[reason]),)
     if reason is Reason.RED:
-        return failure_buttons(repository.id, subject.head, suffix=label)
+        explain, *writes = failure_buttons(repository.id, subject.head, suffix=label)
+        return (explain, *writes) if may_write else (explain,)
     if reason is Reason.REVIEW:
         can_approve = repository.allows_merging and repository.installation_id
         return (ask("review"), step(ChangeKind.APPROVE)) if can_approve else (ask("review"),)
-    if subject.is_draft:
+    if may_write and subject.is_draft:
         return (step(ChangeKind.READY),)
-    if repository.allows_merging or not is_public(subject.url):
+    if may_write and (repository.allows_merging or not is_public(subject.url)):
         return (step(ChangeKind.MERGE),)
-    return (Button(label=f"Open {label}", url=subject.url),)
+    return (Button(label=f"Open {label}", url=subject.url),) if is_public(subject.url) else ()
 
 
 async def show(tx: Tx, actor: Actor, subject: ActorRow, label: str) -> tuple[Button, ...]:

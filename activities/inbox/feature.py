@@ -3,7 +3,8 @@
 from activities.feature import Feature, PeriodicTask
 from activities.inbox import buttons
 from activities.inbox.commands import INBOX, read_inbox
-from activities.inbox.notices import NoticeSettings, send_due_notices
+from activities.inbox.due import NoticeSettings
+from activities.inbox.notices import send_due_notices
 
 FEATURE = Feature(
     order=43,

@@ -2,16 +2,14 @@
 
 from datetime import timedelta
 
-from pydantic import Field
-
 from activities.access.check import check_access
 from activities.automations.timezones import zone_for
 from activities.desk import Desk
 from activities.inbox import texts
-from activities.inbox.reading import Inbox, read_inbox
+from activities.inbox.due import NoticeSettings
+from activities.inbox.reading import OWN_KEYS, Inbox, read_inbox
 from infra.db import inboxes
 from infra.db.database import Tx
-from infra.environment import FromEnvironment
 from infra.logs import log
 from models.access import Actor, Denied
 from models.github.inbox import InboxSettings
@@ -19,14 +17,6 @@ from models.rows import new_id, now
 from models.telegram.types import Address
 
 _AGAIN = timedelta(minutes=10)  # after a crash, or while GitHub cannot say
-
-
-class NoticeSettings(FromEnvironment):
-    inbox_gather_seconds: float = Field(120, ge=0, le=3600, description="a number of seconds, up to 3600")
-
-    @property
-    def gathering(self) -> timedelta:
-        return timedelta(seconds=self.inbox_gather_seconds)
 
 
 async def send_due_notices(desk: Desk) -> None:
@@ -62,7 +52,7 @@ async def _send(desk: Desk, claimed: InboxSettings, inbox: Inbox) -> None:
         if settings is None or settings.notices_since is None:
             return
         new = [item for item in inbox.items if item.key not in settings.told]
-        read = tuple(repository_id.hex for repository_id in inbox.read)
+        read = (OWN_KEYS, *(repository_id.hex for repository_id in inbox.read))
         kept = [key for key in settings.told if not key.startswith(read)]
         settings.told = tuple(dict.fromkeys([*kept, *(item.key for item in inbox.items)]))
         if settings.changed_at != claimed.changed_at:

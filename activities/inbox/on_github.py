@@ -1,7 +1,7 @@
 """The GitHub events after which someone's inbox may hold something new."""
 
 from activities.github.listener import GitHubEventContext, Listener
-from activities.inbox.notices import NoticeSettings
+from activities.inbox.due import NoticeSettings
 from infra.db import inboxes
 from models.github.events import CheckFinished, IssueAssigned, PullChanged, Pushed, Reviewed, ReviewRequested
 from models.rows import now

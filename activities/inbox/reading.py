@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from datetime import datetime
 from uuid import UUID
 
 from activities.desk import Desk
 from activities.inbox import buttons
 from activities.repositories.access import access_repository, list_repositories
 from activities.repositories.errors import Unavailable, problem_of
-from infra.db import inboxes
+from infra.db import inboxes, workspaces
 from infra.db.database import Tx
 from infra.github.client import GitHubSession
 from infra.github.issues import list_issues
@@ -21,13 +22,16 @@ from models.github.inbox import InboxItem, Reason
 from models.github.pull_status import PullStatus
 from models.github.types import GitHubCause
 from models.repositories import Repository
+from models.rows import ActorRow
 
+OWN_KEYS = "repodesk:"  # how the keys of cards and tasks begin
 _AT_ONCE = 4
 
 
 @dataclass
 class Inbox:
     login: str | None
+    is_admin: bool = False
     items: list[InboxItem] = field(default_factory=list)  # oldest first
     gaps: list[str] = field(default_factory=list)
     read: set[UUID] = field(default_factory=set)  # the repositories of which all is known
@@ -37,13 +41,14 @@ class Inbox:
 async def read_inbox(desk: Desk, actor: Actor, *, for_notice_of: Collection[UUID] | None = None) -> Inbox:
     """Reads a person's inbox.
 
-    With `for_notice_of` it reads only those repositories, and leaves out cards and tasks, which send their
-    own messages.
+    With `for_notice_of` it reads only those repositories, and only the cards and tasks that wait in groups.
     """
     in_background = for_notice_of is not None
     async with desk.db.transaction() as tx:
         inbox, listed = Inbox(await inboxes.login_of(tx, actor)), await list_repositories(tx, actor)
-        inbox.items += [] if in_background else await _in_repodesk(desk, tx, actor)
+        inbox.items += await _in_repodesk(desk, tx, actor, only_in_groups=in_background)
+        standing = await workspaces.membership_status(tx, actor.workspace_id, actor.user_id)
+        inbox.is_admin = bool(standing and standing.role.administers)
     wanted = [each for each in listed if for_notice_of is None or each.id in for_notice_of]
     places = asyncio.Semaphore(_AT_ONCE)
 
@@ -88,6 +93,7 @@ async def _on_github(
     access = await access_repository(desk, actor, repository.id)
     session, name, repository = access.session, access.info.full_name, access.repository
     session.keeps_reserve = in_background
+    may_write = inbox.is_admin or repository.installation_id is not None  # with the App, GitHub decides
 
     def is_own(pull: PullStatus) -> bool:
         return pull.author.lower() == login.lower()
@@ -111,7 +117,7 @@ async def _on_github(
             reason,
             subject.title,
             subject.created_at,
-            buttons.next_steps(reason, repository, subject, label),
+            buttons.next_steps(reason, repository, subject, label, may_write=may_write),
             name=f"{name}#{subject.number}",
             url=url,
             key=f"{repository.id.hex}:{subject.number}:{reason.name}:{version}",
@@ -136,18 +142,20 @@ async def _assigned(session: GitHubSession, name: str, login: str) -> list[Issue
         raise
 
 
-async def _in_repodesk(desk: Desk, tx: Tx, actor: Actor) -> list[InboxItem]:
-    items, cards = [], await inboxes.waiting_cards(tx, actor)
+async def _in_repodesk(desk: Desk, tx: Tx, actor: Actor, *, only_in_groups: bool) -> list[InboxItem]:
+    items = []
+
+    async def add(reason: Reason, row: ActorRow, title: str, since: datetime, version: str | int) -> None:
+        if not (only_in_groups and row.address.is_private):
+            show = await buttons.show(tx, actor, row, "Show card" if reason is Reason.CARD else "Show task")
+            items.append(InboxItem(reason, title, since, show, key=f"{OWN_KEYS}{row.id.hex}:{version}"))
+
+    cards = await inboxes.waiting_cards(tx, actor)
     for approval in cards:
         action = desk.catalog.actions[approval.action]
         question = action.describe(action.payload.model_validate_json(approval.payload)).question
-        show = await buttons.show(tx, actor, approval, "Show card")
-        items.append(InboxItem(Reason.CARD, question, approval.created_at, show))
+        await add(Reason.CARD, approval, question, approval.created_at, approval.state)
     for task in await inboxes.waiting_tasks(tx, actor):
         if not any(approval.subject_id == task.id for approval in cards):
-            items.append(
-                InboxItem(
-                    Reason.TASK, task.title, task.moved_at, await buttons.show(tx, actor, task, "Show task")
-                )
-            )
+            await add(Reason.TASK, task, task.title, task.moved_at, task.moves)
     return items

@@ -61,6 +61,12 @@ async def mark_changed(tx: Tx, repository: Repository, due_at: datetime) -> None
         settings.changed_ids = sorted({*settings.changed_ids, repository.id})
 
 
+async def mark_waiting(tx: Tx, actor: Actor, due_at: datetime) -> None:
+    theirs = select(InboxSettings).where(*_of(actor), _WANTS_NOTICES)
+    if settings := await tx.first(theirs.with_for_update(key_share=True)):
+        settings.changed_at, settings.due_at = now(), settings.due_at or due_at
+
+
 async def claim_due(tx: Tx, again_at: datetime) -> InboxSettings | None:
     """Claims one inbox that is due for a check. If the worker dies, it is due again at `again_at`."""
     due = select(InboxSettings).where(col(InboxSettings.due_at) <= now()).order_by(col(InboxSettings.due_at))

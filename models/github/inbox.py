@@ -62,7 +62,7 @@ class InboxItem:
     buttons: tuple[Button, ...] = ()
     name: str = ""  # such as "acme/shop#4"; empty for a card or a task
     url: str = ""
-    key: str = ""  # begins with the repository's id, and changes when there is something new to tell
+    key: str = ""  # begins with its repository's id, if any, and changes when there is news to tell
 
 
 def parse_login(text: str) -> str | None:

@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 
 from demo.github import Protection
 from demo.model import Use
+from infra.db.database import open_database
+from models.coding.tables import Stage, Task
 from models.github.inbox import InboxSettings, parse_login, parse_quiet_hours
 from tests.automations.desk import approve, ask, say
 from tests.github.team import Team, proposal, reply_to, tool_result
-from tests.install import eventually
+from tests.install import GROUP, eventually
 
 
 def days_ago(days):
@@ -133,6 +135,26 @@ async def test_fix_proposes_a_task_but_not_for_a_commit_that_was_replaced(repode
     assert "no longer the head" in await seat.tap(inbox, "Fix #1")
 
 
+async def test_fix_on_the_default_branch_proposes_a_task_for_its_tip_unless_that_passes(repodesk):
+    team = await Team.create(repodesk)
+    repo, seat = team.repo, team.admin
+    card, _ = await ask(repodesk, seat, "propose_subscription", repo="shop", events=["failed_checks"])
+    await approve(repodesk, seat, card)
+    repo.fail_job("main", "unit", "E   assert 11.99 == 12")
+    post = await seat.next_message()
+
+    repo.commit({"fixed.py": "x"})
+    assert "No check is failing there now" in await seat.tap(post, "Fix")
+
+    tip = repo.fail_job("main", "unit", "E   assert 0 == 12").run.head_sha
+    await seat.next_message()
+    await seat.tap(post, "Fix")
+    card = await seat.next_message()
+    assert f"Fix the checks that failed on {tip[:7]}" in card.text and "Approve" in card.buttons
+    [(task,)] = await repodesk.sql("SELECT payload FROM approvals WHERE payload LIKE $1", f"%on {tip[:7]}%")
+    assert "assert 0 == 12" in task and "11.99" not in task
+
+
 async def test_a_stated_login_filters_a_shared_repository_and_grants_nothing(repodesk):
     member = repodesk.member()
     repodesk.repo.open_issue("For the owner").assign("token-owner")
@@ -143,7 +165,12 @@ async def test_a_stated_login_filters_a_shared_repository_and_grants_nothing(rep
 
     await reply_to(member, "/INBOX  Me  https://github.com/Token-Owner/")
 
-    assert "For the owner" in await reply_to(member, "/inbox")
+    repodesk.repo.fail_job((red := repodesk.repo.propose("Red", by="token-owner")).head_ref)
+    inbox = await say(member, "/inbox")
+    assert "For the owner" in inbox.text
+    assert [label for label in inbox.buttons if label.endswith(f"#{red.number}")] == [
+        f"Explain #{red.number}"
+    ]
     close = [{"action": "close", "number": repodesk.repo.issues[-1].number}]
     assert "Only an admin" in await tool_result(
         repodesk, member, "propose_changes", repo="shop", changes=close
@@ -174,6 +201,36 @@ async def test_notices_are_gathered_told_once_and_held_during_quiet_hours(repode
     await let_notice_come(repodesk, seat)
     assert await reply_to(seat, "/inbox quiet off") == "You have no quiet hours."
     assert "At night" in (await seat.next_message()).text
+    await reply_to(seat, "/inbox notices off")
+
+
+async def test_a_card_and_a_task_that_wait_in_a_group_are_told_in_private_once(repodesk):
+    seat = repodesk.member()
+    in_group = repodesk.group.seat(seat.user_id, topic_id=seat.user_id)
+    for command in ("me token-owner", "quiet off"):
+        await reply_to(seat, f"/inbox {command}")
+    await repodesk.proposal(seat, "Decided in private")
+    await repodesk.sql(  # as the command would, without the first notice of all that waits on GitHub
+        "UPDATE inbox_settings SET notices_since = now() + '1 day' WHERE user_id = $1", seat.user_id
+    )
+
+    async def notice():
+        await let_notice_come(repodesk, seat)
+        return re.findall(r"\d\. (.*), 0 min old", (await seat.next_message()).text)
+
+    await repodesk.proposal(in_group, "Decided in the group")
+    assert await notice() == ["Card to decide"]
+
+    [(workspace_id, repository_id)] = await repodesk.sql(
+        "SELECT workspace_id, id FROM repositories WHERE from_settings"
+    )
+    where = {"workspace_id": workspace_id, "user_id": seat.user_id, "chat_id": GROUP}
+    names = {"key": "paused", "title": "Round totals", "body": "", "base_branch": "main", "branch": "round"}
+    async with open_database(repodesk.database_url) as db, db.transaction() as tx:
+        task = await tx.insert(Task(**where, **names, repository_id=repository_id, stage=Stage.PAUSED))
+    await repodesk.proposal(in_group, "Another in the group")
+    assert await notice() == ["Task waits for you", "Card to decide"]
+    await repodesk.sql("DELETE FROM tasks WHERE id = $1", task.id)
     await reply_to(seat, "/inbox notices off")
 
 
