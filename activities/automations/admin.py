@@ -26,7 +26,7 @@ from models.automations.views import (
 )
 from models.failures import Invalid, Stale
 from models.resources import Page, Paging
-from models.rows import new_id
+from models.rows import new_id, now
 from models.telegram.types import Address
 
 
@@ -109,10 +109,12 @@ async def _can_run(scope: Scope, automation: Automation) -> bool:
 
 
 async def _view(scope: Scope, automation: Automation) -> AutomationView:
+    when = automation.plan.when
     derived = {
         "summary": texts.summary(automation.plan),
         "blocked": await block_to_show(scope.tx, automation),
         "can_run": await _can_run(scope, automation),
+        "can_resume": automation.paused and (when is None or when.after(now()) is not None),
     }
     stored = {name: getattr(automation, name) for name in AutomationView.model_fields.keys() - derived}
     return AutomationView.model_validate(stored | derived)

@@ -72,6 +72,10 @@ async def offer_choices(visit: PageContext, controls: Sequence[Control]) -> None
 async def _adapt(visit: PageContext, action: Action, control: Control, carried: Mapping[str, str]) -> None:
     if control.name in action.required.split():
         control.required, control.shape = True, {**control.shape, "nullable": False}
+    if control.key == "repository_id" and action.once_for_each_repository:
+        listed = await visit.rest.all_items(fill(action.path, carried))
+        taken = {row.get("repository_id", row["id"]) for row in listed}
+        control.options = [option for option in control.options if option[0] not in taken]
     if control.kind is Kind.SECRET and control.shape.get("nullable"):
         is_new = action.method == "POST"
         control.note = "Leave it empty if none is needed." if is_new else "If one is stored, empty keeps it."

@@ -59,6 +59,7 @@ class Action:
     instead: Callable[[Rest, Place, Record], Awaitable[Record]] | None = None  # for more than one call
     required: str = ""  # fields that the API lets a script leave out, and a person must not leave empty
     unlisted: str = ""  # ids that are typed, where they would be chosen from a list
+    once_for_each_repository: bool = False  # those that are listed at `path` already are not offered
     hints: Mapping[str, str] = field(default_factory=dict)  # in place of the API's descriptions
     offered: Callable[["PageContext"], Awaitable[object]] | None = None  # what `when` cannot see in the row
     # Looks at what came of a call that the API accepted. It raises `Refusal` if that failed, and returns a
@@ -76,6 +77,15 @@ class Action:
     @property
     def key(self) -> str:
         return "-".join(re.findall(r"\w+", self.title.lower()))
+
+
+def add_for_a_repository(path: str, title: str) -> Action:
+    """Adds to a list that holds each repository at most once."""
+
+    async def has_others(visit: "PageContext") -> bool:
+        return len(await visit.all_items(path)) < len(await visit.all_items(f"{WORKSPACE}/repositories"))
+
+    return Action("POST", path, title, offered=has_others, once_for_each_repository=True)
 
 
 def switch(path: str, flag: str, on: str, off: str, warning: str = "") -> list[Action]:

@@ -144,6 +144,7 @@ class AutomationView(View):
     missed: bool = Field(description="It missed its time, and has not run since.")
     blocked: Block | None
     can_run: bool = Field(False, description="Whether it could be run right now.")
+    can_resume: bool = Field(False, description="Whether it is paused, and has a time still to come.")
     next_at: dt.datetime | None
     version: int
     created_at: dt.datetime

@@ -52,6 +52,15 @@ BEFORE = {
         SELECT gen_random_uuid(), now(), workspace_id, id, 'review', 'old', 'parked' FROM repositories""",
     "retry-every-parked-workflow": "UPDATE jobs SET parked_at = now()",
 }
+HARD_STATES = f"""
+    UPDATE repositories SET from_settings = true; UPDATE groups SET from_settings = true;
+    UPDATE workspaces SET paused = true; {_REOPEN.format("reviews", "state = 'publishing'")};
+    UPDATE automations SET paused = true, next_at = NULL, plan = jsonb_set(
+        jsonb_set(plan::jsonb, '{{when,repeat}}', '"once"'), '{{when,date}}', '"2020-01-01"'
+    ) WHERE plan ->> 'when' IS NOT NULL;
+    INSERT INTO repositories (id, created_at, version, workspace_id, full_name, from_settings)
+    SELECT gen_random_uuid(), now(), 1, id, 'acme/without-a-policy', false FROM workspaces"""
+NEED_OTHER_VALUES = ()
 STEPS = {"connect-a-provider": "model", "test-and-use-this-model": "model", "activate": "activate"}
 # Beside the routes that are tagged so, and the actions that make more than one call.
 CALL_OUTSIDE = {"enter-the-bot-s-token", "enter-a-github-token", "enter-an-app-by-hand", "activate"}
@@ -99,6 +108,7 @@ class Panel:
     session: object
     snapshot: object
     urls: list
+    partner: object
 
     async def open_form(self, key):
         """From the first page that offers it, as a person would."""
@@ -145,7 +155,8 @@ async def panel(servers, tmp_path_factory):
     async with open_install(tmp_path_factory.mktemp("forms"), servers) as install:
         team = await furnish(install, start=_start_without_a_coding_worker)
         session = await claimed(install)
-        await _add_what_can_be_removed(install, team)
+        partner = await claimed_operator(install)
+        await _add_what_can_be_removed(install, team, partner)
         urls = list(await crawl(session, HOME, follows=lambda url: "/do/" not in url))
         urls += [f"{HOME}/automations/{row['id']}" for row in await team.items("/automations")]
         urls += [f"{HOME}/effects/{row['id']}" for row in await team.items("/effects", state="unknown")]
@@ -153,7 +164,7 @@ async def panel(servers, tmp_path_factory):
         urls += [f"/admin/providers/{row['id']}" for row in await team.api.items("/providers")]
         await install.idle()
         async with take_snapshot(install) as snapshot:
-            yield Panel(install, session, snapshot, urls)
+            yield Panel(install, session, snapshot, urls, partner)
         print(install.output)
 
 
@@ -168,9 +179,8 @@ async def _start_without_a_coding_worker(install):
     await asyncio.gather(install.start("api"), install.start("worker", "--queue", "chat"))
 
 
-async def _add_what_can_be_removed(install, team):
+async def _add_what_can_be_removed(install, team, partner):
     api, app = team.api, install.github.create_app()
-    partner = await claimed_operator(install)
     install.github.add_repository("acme/docs", files={"README.md": "Docs"})
     await api.put("/github/app", {"version": 0, "app_id": app.id, "private_key": app.private_key})
     await api.change("/deployment", paused=False)
@@ -255,3 +265,28 @@ async def test_a_form_says_what_is_so_when_stale_empty_refused_outside_and_sent_
     assert claim == "done"
     assert len({entry["action"] for entry in entries}) == len(entries)
     assert await panel.submit(form.url, form.filled(values)) == (claim, entries)
+
+
+async def test_a_colleague_is_offered_nothing_that_a_lock_a_pause_or_a_late_state_refuses(panel):
+    async def prepare():
+        await panel.snapshot.restore()
+        await panel.snapshot.sql(HARD_STATES)
+
+    await prepare()
+    home = await crawl(panel.partner, HOME, follows=lambda url: "/do/" not in url)
+    others = [url for url in panel.urls if "/automations/" in url]
+    pages = [*home.values(), *[(await panel.partner.send("GET", url)).body for url in others]]
+    links = {link for page in pages for link in links_in(page) if "/do/" in link}
+    pages += [(await panel.partner.send("GET", link)).body for link in links]
+    offered = {form.url: form for page in pages for form in forms_in(page) if "/do/" in form.url}
+    assert len(offered) > 30
+
+    refused = []
+    for url, form in offered.items():
+        await prepare()
+        key = re.search(r"/do/([^?]+)", url)[1]
+        values = form.filled(values_for(panel.install, key))
+        reply = await panel.partner.send("POST", url, data=[(name, str(value)) for name, value in values])
+        if reply.status >= 400 and key not in NEED_OTHER_VALUES:
+            refused.append(f"{key}: {text_of(reply.body)[:300]}")
+    assert refused == []

@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from api.panel import causes
-from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, has_any, switch
+from api.panel.context import PageContext
+from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, switch
 from api.panel.rest import Place, Record, Refusal, Rest, fill
 
 _EVERY = f"{WORKSPACE}/automations"
@@ -44,10 +45,21 @@ async def _card_arrived(rest: Rest, place: Place, proposal: Record) -> str | Non
     return None
 
 
+async def _can_send_a_card(visit: PageContext) -> bool:
+    activation = await visit.get(f"{WORKSPACE}/activation")
+    is_paused = activation["paused"] or activation["deployment_paused"]
+    return not is_paused and await visit.has_any(f"{WORKSPACE}/members")
+
+
+async def _can_subscribe(visit: PageContext) -> bool:
+    return await _can_send_a_card(visit) and await visit.has_any(f"{WORKSPACE}/repositories")
+
+
 _propose = partial(
     Action,
     about=_ASKS,
     hints=_HINTS,
+    offered=_can_send_a_card,
     confirm=_card_arrived,
     done="The card was sent. Nothing changes until its owner approves it.",
 )
@@ -92,7 +104,6 @@ def _edit(kind: str, *, is_timed: bool) -> Action:
 
 
 _PAUSE, _RESUME = switch(_ONE, "paused", "Pause this automation", "Resume this automation")
-_HAS_MEMBERS = has_any(f"{WORKSPACE}/members")
 _RUNNING = [
     _edit("schedule", is_timed=True),
     _edit("subscription", is_timed=False),
@@ -105,7 +116,7 @@ _RUNNING = [
         done="It has been started. Its outcome appears under Occurrences.",
     ),
     replace(_PAUSE, when=lambda it: not it["paused"] and bool(it["next_at"] or not it["plan"]["when"])),
-    _RESUME,
+    replace(_RESUME, when=lambda it: it["can_resume"]),
     Action(
         "DELETE",
         _ONE,
@@ -128,15 +139,13 @@ PAGES = [
                 link=_ONE,
                 empty="None yet. Tell the bot “post a recap every Friday at 17:00”, or propose one here.",
                 actions=[
-                    _propose(
-                        "POST", _EVERY, "Propose a schedule", variant="ScheduleRequest", offered=_HAS_MEMBERS
-                    ),
+                    _propose("POST", _EVERY, "Propose a schedule", variant="ScheduleRequest"),
                     _propose(
                         "POST",
                         _EVERY,
                         "Propose a subscription",
                         variant="SubscriptionRequest",
-                        offered=has_any(f"{WORKSPACE}/repositories"),
+                        offered=_can_subscribe,
                     ),
                 ],
             )

@@ -1,23 +1,10 @@
 """Coding tasks, and each repository's policy for them."""
 
-from collections.abc import Awaitable, Callable
-
-from api.panel.context import PageContext
-from api.panel.layout import WORKSPACE, Action, Facts, Page, Table
+from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, add_for_a_repository
 from api.panel.pages.timeline import cancel, timeline
 
 TASK = f"{WORKSPACE}/tasks/{{task_id}}"
 _POLICIES = f"{WORKSPACE}/coding-policies"
-
-
-def lacks_a_policy(path: str) -> Callable[[PageContext], Awaitable[bool]]:
-    """Whether any repository has none of the policies that are listed at this path."""
-
-    async def ask(visit: PageContext) -> bool:
-        return len(await visit.all_items(path)) < len(await visit.all_items(f"{WORKSPACE}/repositories"))
-
-    return ask
-
 
 _RETRY = Action(
     "POST",
@@ -33,7 +20,7 @@ POLICIES = Table(
     _POLICIES,
     "repository_id rules.checks rules.tools secret_names rules.start_directly",
     empty="A policy says how a task starts in a repository, and which checks its changes must pass.",
-    actions=[Action("POST", _POLICIES, "Add a coding policy", offered=lacks_a_policy(_POLICIES))],
+    actions=[add_for_a_repository(_POLICIES, "Add a coding policy")],
     row_actions=[Action("PUT", f"{_POLICIES}/{{policy_id}}", "Change the coding policy", label="Change")],
 )
 PAGES = [

@@ -1,11 +1,17 @@
 """OpenCode's sessions, their turns, and who may use it."""
 
-from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, has_any
+from api.panel.context import PageContext
+from api.panel.layout import WORKSPACE, Action, Facts, Page, Table
 from api.panel.pages.timeline import cancel, timeline
 
 _ROOT = f"{WORKSPACE}/opencode"
 _SESSION = f"{_ROOT}/sessions/{{binding_id}}"
 TURN = f"{_ROOT}/turns/{{turn_id}}"
+
+
+async def _may_grant(visit: PageContext) -> bool:
+    return visit.manages and await visit.has_any(f"{WORKSPACE}/members")
+
 
 _SESSIONS = Table(
     "Sessions",
@@ -26,7 +32,7 @@ _GRANTS = Table(
             f"{_ROOT}/grants",
             "Grant OpenCode",
             warning="They can run any command on the machines.",
-            offered=has_any(f"{WORKSPACE}/members"),
+            offered=_may_grant,
         )
     ],
     row_actions=[

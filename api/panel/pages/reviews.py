@@ -1,8 +1,10 @@
 """Pull request reviews, their findings, and each repository's policy for them."""
 
-from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, in_state
-from api.panel.pages.coding import lacks_a_policy
+from dataclasses import replace
+
+from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, add_for_a_repository, in_state
 from api.panel.pages.timeline import cancel, timeline
+from models.review.tables import ReviewState
 
 REVIEW = f"{WORKSPACE}/reviews/{{review_id}}"
 _POLICIES = f"{WORKSPACE}/review-policies"
@@ -13,7 +15,7 @@ POLICIES = Table(
     _POLICIES,
     "repository_id rules",
     empty="Without one, a pull request is reviewed only when someone asks.",
-    actions=[Action("POST", _POLICIES, "Add a review policy", offered=lacks_a_policy(_POLICIES))],
+    actions=[add_for_a_repository(_POLICIES, "Add a review policy")],
     row_actions=[
         Action("PUT", _POLICY, "Change the review policy", label="Change"),
         Action(
@@ -46,6 +48,7 @@ _FINDINGS = Table(
         )
     ],
 )
+_CANCEL = replace(cancel(REVIEW, "review"), when=lambda review: ReviewState(review["state"]).can_stop)
 _FIELDS = "pull_id head state trigger coverage posted.url notice workflow_id"
 
 PAGES = [
@@ -53,7 +56,7 @@ PAGES = [
     Page(
         REVIEW,
         "Review",
-        [Facts("Details", REVIEW, _FIELDS, actions=[cancel(REVIEW, "review")]), timeline(REVIEW)],
+        [Facts("Details", REVIEW, _FIELDS, actions=[_CANCEL]), timeline(REVIEW)],
         live=True,
     ),
 ]

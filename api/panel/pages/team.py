@@ -4,7 +4,17 @@ from collections.abc import Sequence
 
 from api.panel import causes
 from api.panel.context import PageContext
-from api.panel.layout import WORKSPACE, Action, Facts, Page, Table, always, exists, has_any, unlocked
+from api.panel.layout import (
+    WORKSPACE,
+    Action,
+    Facts,
+    Page,
+    Table,
+    add_for_a_repository,
+    always,
+    exists,
+    unlocked,
+)
 from api.panel.pages import coding, reviews
 from api.panel.pages.deployment import RETRYING
 from api.panel.rest import Place, Record, Refusal, Rest
@@ -34,6 +44,12 @@ async def _mark_the_only_owner(visit: PageContext, members: Sequence[Record]) ->
         return members
     is_only = sum(member["role"] == "owner" for member in await visit.all_items(_MEMBERS.path)) == 1
     return [{**member, "is_only_owner": is_only and member["role"] == "owner"} for member in members]
+
+
+async def _mark_the_fixed(visit: PageContext, attached: Sequence[Record]) -> Sequence[Record]:
+    """The group from the settings always has the repositories from the settings."""
+    group = await visit.get(_GROUP)
+    return [{**each, "is_fixed": group["from_settings"] and each["from_settings"]} for each in attached]
 
 
 def _can_go(member: Record) -> bool:
@@ -159,9 +175,8 @@ _ONE_GROUP = [
         "full_name info.private",
         about="Everyone in the group sees the answers about these.",
         empty="None is attached.",
-        actions=[
-            Action("POST", f"{_GROUP}/repositories", "Attach a repository", offered=has_any(_REPOSITORIES))
-        ],
+        actions=[add_for_a_repository(f"{_GROUP}/repositories", "Attach a repository")],
+        extend=_mark_the_fixed,
         row_actions=[
             Action(
                 "DELETE",
@@ -169,7 +184,7 @@ _ONE_GROUP = [
                 "Detach this repository",
                 label="Detach",
                 warning="The group can no longer ask about it.",
-                when=always,
+                when=lambda repository: not repository["is_fixed"],
             )
         ],
     ),
