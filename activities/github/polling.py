@@ -9,19 +9,18 @@ from uuid import UUID
 
 from pydantic import Field
 
-from activities.conditions.reports import report
 from activities.desk import Desk
 from activities.github.events import REMEMBERED, store
 from activities.github.listener import discover_listeners
 from activities.repositories.access import open_without_user_check
 from activities.repositories.errors import Unavailable
+from activities.repositories.rate_limit import report_rate_limit
 from infra.db import github_accounts, github_events
 from infra.db.database import Tx
 from infra.environment import FromEnvironment
 from infra.github.conditional import LONGEST_BACKOFF
 from infra.github.polling import Poll
 from infra.logs import log
-from models.conditions import ConditionKind
 from models.failures import CallFailed, NotSent, Problem, Refused
 from models.github.events import Backoff, EventKind, PollState
 from models.github.types import GitHubCause
@@ -30,6 +29,7 @@ from models.rows import now
 
 _SLOWER_WITH_WEBHOOKS = 10
 _AT_ONCE = 4
+_POLLING_STOPPED = "Polling has stopped, and leaves whatever remains of the limit to people's requests."
 _FURTHEST_BACK = REMEMBERED - timedelta(days=1)  # older events may have lost the keys that stop a repeat
 
 _Watchers = dict[str, datetime]  # by listener, the time from which it wants to hear
@@ -102,7 +102,7 @@ async def _poll_or_back_off(
     except NotSent as delay:
         if delay.cause != GitHubCause.RATE_LIMIT:
             raise
-        await _wait_for_limit(desk, repository, now() + timedelta(seconds=delay.retry_after or 60))
+        await report_rate_limit(desk, repository, delay, _POLLING_STOPPED)
     except Unavailable:
         raise
     except (Problem, Refused) as refusal:
@@ -114,21 +114,6 @@ async def _poll_or_back_off(
             with contextlib.suppress(Problem):
                 await open_without_user_check(desk, repository, refresh=True)
         raise
-
-
-async def _wait_for_limit(desk: Desk, repository: Repository, until: datetime) -> None:
-    installation_id = repository.installation_id
-    async with desk.db.transaction() as tx:
-        await report(
-            desk,
-            tx,
-            ConditionKind.RATE_LIMIT,
-            f"{repository.workspace_id}:{installation_id or 'token'}",
-            name="the GitHub App" if installation_id else "the GitHub token",
-            detail="Polling has stopped, and leaves whatever remains of the limit to people's requests.",
-            workspace_id=repository.workspace_id,
-            until=until,
-        )
 
 
 async def _poll(

@@ -1,6 +1,7 @@
 """Scheduled backups. An old one is deleted only after the new one has been read back."""
 
 import asyncio
+from datetime import timedelta
 
 from activities.conditions.reports import clear, may_be_open, report
 from activities.desk import Desk
@@ -12,26 +13,52 @@ from infra.logs import log
 from infra.source.locks import locked
 from models.conditions import ConditionKind
 from models.failures import Problem
+from models.github.pull_status import age
+from models.rows import now
+
+_TIME_TO_FINISH = 3600  # seconds after it fell due; by then an attempt that has not failed must be stuck
+
+
+class _LastAttempt:
+    def __init__(self, _: Desk) -> None:
+        self.failure = ""
 
 
 async def back_up_if_due(desk: Desk) -> None:
-    settings = desk.configured(BackupSettings)
-    series, every = (
-        BackupSeries(settings.folder(desk.settings), SCHEDULED),
-        settings.interval_seconds(desk.settings),
-    )
+    (series, every), last = _schedule(desk), desk.shared(_LastAttempt)
     try:
         if every and series.is_due(every):
-            await _back_up(desk, series, every, settings.backup_keep)
-    except (Problem, OSError) as error:
+            await _back_up(desk, series, every, desk.configured(BackupSettings).backup_keep)
+        last.failure = ""
+    except Exception as error:
         log.error("backup_failed", error=error)
-        why = f"{series.folder} cannot be written: {error.strerror}." if isinstance(error, OSError) else error
+        last.failure = f"The last attempt failed. {_why(error, series)}"
+    await check_backup_age(desk)
+
+
+async def check_backup_age(desk: Desk) -> None:
+    """A periodic task of its own, since an attempt can hang."""
+    (series, every), failure = _schedule(desk), desk.shared(_LastAttempt).failure
+    seconds = series.newest_age()
+    if not (every and series.is_due(every)):
+        if may_be_open(desk, ConditionKind.OLD_BACKUP):
+            async with desk.db.transaction() as tx:
+                await clear(tx, ConditionKind.OLD_BACKUP)
+    elif failure or (seconds and seconds > every + _TIME_TO_FINISH):
+        newest = f"The newest is {age(now() - timedelta(seconds=seconds), now())} old." if seconds else ""
         async with desk.db.transaction() as tx:
-            await report(desk, tx, ConditionKind.OLD_BACKUP, detail=f"The last attempt failed. {why}")
-        return
-    if may_be_open(desk, ConditionKind.OLD_BACKUP):
-        async with desk.db.transaction() as tx:
-            await clear(tx, ConditionKind.OLD_BACKUP)
+            await report(desk, tx, ConditionKind.OLD_BACKUP, detail=f"{newest} {failure}".strip())
+
+
+def _schedule(desk: Desk) -> tuple[BackupSeries, float]:
+    settings = desk.configured(BackupSettings)
+    return BackupSeries(settings.folder(desk.settings), SCHEDULED), settings.interval_seconds(desk.settings)
+
+
+def _why(error: Exception, series: BackupSeries) -> str:
+    if isinstance(error, OSError):
+        return f"{series.folder} cannot be written: {error.strerror}."
+    return str(error) if isinstance(error, Problem) else "The log says where."
 
 
 async def _back_up(desk: Desk, series: BackupSeries, every: float, keep: int) -> None:

@@ -11,6 +11,7 @@ FEATURE = Feature(
         *(PeriodicTask(disk.check_disk, every=5, queue=queue) for queue in Queue),
         PeriodicTask(temporal.watch_embedded_temporal, every=5),
         PeriodicTask(backups.back_up_if_due, every=60),
+        PeriodicTask(backups.check_backup_age, every=60),
         PeriodicTask(clock.recover_from_clock_jump, every=10),
     ],
 )

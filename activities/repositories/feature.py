@@ -1,6 +1,7 @@
 """/repos, the model's list of repositories, and mirrors that are ready before the first question."""
 
 import asyncio
+import contextlib
 
 from activities.desk import Desk
 from activities.feature import Command, Feature, PeriodicTask
@@ -81,9 +82,18 @@ async def _keep_fresh(desk: Desk) -> None:
             desk.mirrors.refresh(found.mirror_key, found.remote)
 
 
+async def _check_tokens(desk: Desk) -> None:
+    """So that a revoked token becomes a condition, even if nothing polls its repositories."""
+    async with desk.db.transaction() as tx:
+        connected = await repositories.on_workspace_tokens(tx)
+    for repository in connected:
+        with contextlib.suppress(CallFailed):
+            await sync_with_github(desk, repository)
+
+
 FEATURE = Feature(
     order=30,
     commands=[Command("repos", "The repositories that I can read", _repos, slow=True)],
     briefing=_briefing,
-    chores=[PeriodicTask(_keep_fresh, every=900)],
+    chores=[PeriodicTask(_keep_fresh, every=900), PeriodicTask(_check_tokens, every=900)],
 )

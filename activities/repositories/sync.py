@@ -12,11 +12,12 @@ from activities.access.audit import SystemActor, audit
 from activities.desk import Desk
 from activities.repositories.app import App, InstallationTokens, require_app
 from activities.repositories.identities import NotConnected, admins_identity, ask_as
+from activities.repositories.rate_limit import report_rate_limit
 from infra.db import github_accounts
 from infra.github.apps import get_installation_of
 from infra.github.client import GitHubSession
 from infra.github.repositories import get_repository, get_repository_by_id, get_user_repository
-from models.failures import Refused
+from models.failures import NotSent, Refused
 from models.github.types import GitHubCause, Permission, RepositoryInfo, Scope
 from models.repositories import Repository
 
@@ -38,6 +39,10 @@ async def sync_with_github(desk: Desk, known: Repository) -> Repository:
         found = await _locate(desk, known)
     except Refused as refused:
         found = GitHubCause(refused.cause)
+    except NotSent as delay:
+        if delay.cause == GitHubCause.RATE_LIMIT:
+            await report_rate_limit(desk, known, delay)
+        raise
     async with desk.db.transaction() as tx:
         repository = await tx.lock(Repository, known.id)
         if repository is None:

@@ -45,6 +45,10 @@ class BackupSeries:
     def newest_first(self) -> list[Path]:
         return sorted(self.folder.glob(f"{self._kind}-????????-??????.zip"), key=_age)
 
+    def newest_age(self) -> float | None:
+        """In seconds."""
+        return next(map(_age, self.newest_first()), None)
+
     def is_due(self, every_seconds: float) -> bool:
         return all(_age(path) >= every_seconds for path in self.newest_first())
 

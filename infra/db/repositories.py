@@ -71,6 +71,11 @@ async def from_settings(tx: Tx) -> list[Repository]:
     return await tx.all(select(Repository).where(col(Repository.from_settings)))
 
 
+async def on_workspace_tokens(tx: Tx) -> list[Repository]:
+    query = select(Repository).where(~col(Repository.from_settings))
+    return await tx.all(query.where(col(Repository.installation_id).is_(None)))
+
+
 async def installed_as(tx: Tx, installation_id: int, github_id: int) -> list[Repository]:
     """The repository in each workspace that has it through this installation."""
     query = select(Repository).where(Repository.github_id == github_id)

@@ -42,7 +42,7 @@ async def test_a_typo_a_revoked_token_and_single_sign_on_each_have_their_own_mes
 
 
 @pytest.mark.slow
-async def test_polling_follows_a_renamed_default_branch_and_records_a_revoked_token(repodesk):
+async def test_polling_follows_a_renamed_default_branch_and_backs_off_from_a_revoked_token(repodesk):
     token = repodesk.github.limited_token(
         contents="read", issues="read", pull_requests="read", statuses="read"
     )
@@ -62,9 +62,52 @@ async def test_polling_follows_a_renamed_default_branch_and_records_a_revoked_to
     assert "Check failed on trunk: jenkins" in post.text and "Agent lost" in post.text
     assert list(post.buttons) == ["Explain", "Fix"]
 
-    del repodesk.github.grants[token]
+    grant = repodesk.github.grants.pop(token)
     await eventually(lambda: row_has(lambda row: row["trouble"] == "github_bad_token"))
+    await _back_off_for_long(repodesk, team.row["id"])
+    asked = _asked_with(repodesk, token)
+    await _two_turns_pass(repodesk, team.row["id"])
+    assert _asked_with(repodesk, token) == asked
+
+    repodesk.github.grants[token] = grant
+    await team.workspace.post(f"/repositories/{team.row['id']}/sync")
+    team.repo.status("trunk", "lint", "failure")
+    assert "Check failed on trunk: lint" in (await team.admin.next_message()).text
     await team.workspace.delete(f"/repositories/{team.row['id']}", version=team.row["version"])
+
+
+def _asked_with(install, token):
+    return sum(token in call.request.headers.get("Authorization", "") for call in install.github.calls)
+
+
+async def _back_off_for_long(install, repository_id):
+    """Dates the refusal an hour back, so that the next one is followed by the longest wait."""
+    backoff = "backoffs,repository:github_bad_token"
+
+    async def waits():
+        await install.sql(
+            f"UPDATE repository_polls SET state = jsonb_set(state::jsonb, '{{{backoff},since}}', "
+            "to_jsonb(now() - interval '1 hour')) WHERE repository_id = $1",
+            repository_id,
+        )
+        return await install.sql(
+            "SELECT FROM repository_polls WHERE repository_id = $1 "
+            f"AND (state #>> '{{{backoff},until}}')::timestamptz > now() + interval '29 min'",
+            repository_id,
+        )
+
+    await eventually(waits)
+    await _two_turns_pass(install, repository_id)
+
+
+async def _two_turns_pass(install, repository_id):
+    due, seen = "SELECT due_at FROM repository_polls WHERE repository_id = $1", set()
+
+    async def have_passed():
+        seen.add((await install.sql(due, repository_id))[0][0])
+        return len(seen) > 2
+
+    await eventually(have_passed)
 
 
 async def test_a_fine_grained_token_still_shows_red_pull_requests_and_is_told_what_to_grant(repodesk):

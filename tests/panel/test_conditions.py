@@ -1,6 +1,7 @@
 """Faults that last: who is told, where they show, and how they end."""
 
 import json
+import time
 
 import pytest
 from aiohttp import web
@@ -8,7 +9,7 @@ from playwright.async_api import expect
 
 from demo.standin import Answer, Hold, StandIn
 from tests.admin.client import Api, another_operator, operator, reply_to
-from tests.automations.desk import automate, fire
+from tests.automations.desk import approve, ask, automate, fire, say
 from tests.budgets.teams import set_budget
 from tests.install import OWNER, REPO, eventually, open_install
 from tests.panel.tab import claimed
@@ -108,6 +109,36 @@ async def test_a_refused_provider_key_ends_with_the_next_answer(watched, overvie
     await reply_to(watched.member(), "anything")
 
     await watched.webhook.gets("provider_key", "began", "ended")
+
+
+async def test_spent_credit_ends_with_the_next_answer(watched, overview):
+    watched.model.inject("chat", Answer(429, {"error": {"code": "insufficient_quota", "message": "Pay."}}))
+    await reply_to(watched.member(), "anything")
+    await told_once(watched, "has no credit left")
+    await overview("has no credit left")
+
+    await reply_to(watched.member(), "anything")
+
+    await watched.webhook.gets("provider_credit", "began", "ended")
+
+
+async def test_a_rate_limit_is_told_whether_polling_or_a_person_meets_it_and_ends_by_itself(watched):
+    def use_up(operation):
+        headers = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(int(time.time()) + 5)}
+        watched.github.inject(operation, Answer(403, {"message": "API rate limit exceeded"}, headers))
+
+    member = watched.member()
+    use_up("get_repository")
+    assert "rate limit is used up" in (await say(member, "/repos")).text
+    await watched.webhook.gets("rate_limit", "began", "ended")
+    await told_once(watched, "The rate limit of the GitHub token is used up")
+
+    use_up("list_releases")
+    card, _ = await ask(watched, member, "propose_subscription", repo=REPO, events=["releases"])
+    subscription = await approve(watched, member, card)
+    await watched.webhook.gets("rate_limit", *("began", "ended") * 2)
+    await told_once(watched, "Polling has stopped")
+    await watched.sql("DELETE FROM automations WHERE id = $1", subscription)
 
 
 async def test_the_webhook_hears_of_a_revoked_bot_token(watched, overview, monkeypatch):

@@ -12,11 +12,12 @@ import pytest
 from infra.backup.schedule import SCHEDULED, BackupSeries
 from infra.db import clock
 from infra.db.database import open_database
+from infra.source.locks import locked
 from tests.automations.desk import automate, fire
 from tests.install import eventually
 from tests.opencode.bot import sees
 from tests.operations.test_backups import move_to_empty_storage
-from tests.recovery.shown import is_told
+from tests.recovery.shown import is_over, is_told
 
 DAY = 86_400
 DEFERRED = """
@@ -61,8 +62,13 @@ async def test_a_scheduled_backup_is_verified_and_its_restore_offers_what_fell_d
     install.telegram.feed.pending.clear()
     await install.sql(DEFERRED, json.dumps({"update_id": 1, "message": waiting}))
     kept, dropped = old_backups(folder, 2, 3)
-    serving = await install.start()
+    async with locked(folder / ".lock"):  # as an attempt that hangs would hold it
+        serving = await install.start()
+        await eventually(
+            lambda: install.sql("SELECT FROM conditions WHERE detail = 'The newest is 2 days old.'")
+        )
     await eventually(lambda: not dropped.exists())
+    await is_over(install, "old_backup")
     await serving.stop()
     backup, older = BackupSeries(folder, SCHEDULED).newest_first()
     assert older == kept
