@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from functools import cached_property
 from importlib.metadata import version
 from typing import Any
 
@@ -28,6 +29,10 @@ _DESCRIPTION = "Any write takes an `Idempotency-Key` header. A repeat within a d
 
 class _App(FastAPI):
     def openapi(self) -> dict[str, Any]:
+        return self._document
+
+    @cached_property
+    def _document(self) -> dict[str, Any]:
         """FastAPI files every declared response under the route's own media type, problems included."""
         schema = super().openapi()
         for path in schema["paths"].values():

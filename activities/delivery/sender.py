@@ -41,12 +41,21 @@ class Sender:
         overtaken = turn.locked()
         usual = self._desk.configured(TelegramSettings).telegram_rich_messages
         async with turn:
-            for delivery, preferred in await self._waiting(ref) if overtaken else waiting:
-                if delivery.chat_id == chat_id:
-                    pause = await DeliveryAttempt(self._desk, delivery, preferred or usual).run()
-                    if pause is not None and not await self._merged_into_newer(delivery):
-                        return pause
+            pending = await self._waiting(ref) if overtaken else waiting
+            queue = [(delivery, preferred) for delivery, preferred in pending if delivery.chat_id == chat_id]
+            for place, (delivery, preferred) in enumerate(queue, start=1):
+                pause = await DeliveryAttempt(self._desk, delivery, preferred or usual).run()
+                if pause is not None and not await self._merged_into_newer(delivery):
+                    await self._merge_edits([behind for behind, _ in queue[place:]])
+                    return pause
         return None
+
+    async def _merge_edits(self, held_up: list[Delivery]) -> None:
+        """Keeps only the last edit of each message. None of these is under way, since one ahead waits."""
+        last = {delivery.revises: delivery for delivery in held_up}
+        for delivery in held_up:
+            if delivery is not last[delivery.revises]:
+                await self._merged_into_newer(delivery)
 
     async def _merged_into_newer(self, delivery: Delivery) -> bool:
         if delivery.revises is None:

@@ -49,7 +49,7 @@ class Rpc:
         return dict(reply["result"])
 
     def send(self, message: Json) -> None:
-        if self._gone:
+        if self._gone or self._process.stdin.is_closing():
             raise CodexGone
         self._process.stdin.write(json.dumps(message).encode() + b"\n")
 

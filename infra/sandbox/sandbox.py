@@ -104,7 +104,8 @@ class Sandbox:
     async def run(self, job: Job, stdin: bytes = b"", keep: int = _KEEP) -> Finished:
         """Runs a job to its end and keeps the last `keep` bytes of what it printed."""
         async with self.start(job) as running:
-            running.stdin.write(stdin)
+            if not running.stdin.is_closing():  # uvloop raises at a write to a job that has ended
+                running.stdin.write(stdin)
             running.stdin.close()
             (stdout, cut), (stderr, _), exit_code = await asyncio.gather(
                 tail(running.stdout, keep), tail(running.stderr, _KEEP), running.wait()

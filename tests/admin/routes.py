@@ -79,6 +79,7 @@ def _json_of(part):
     return part.get("content", {}).get("application/json", {}).get("schema", {})
 
 
+@cache
 def all_routes():
     found = iter_route_contexts(application().routes)
     return [Route(method, each.path_format) for each in found for method in sorted(each.methods or ["GET"])]

@@ -6,7 +6,7 @@ from tests.coding.team import admin_job, set_policy
 from tests.install import REPO, open_install
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 async def _workshop(servers, tmp_path_factory):
     registry = StandIn()
     registry.requests = []

@@ -4,7 +4,7 @@ from tests.install import open_install
 from tests.memory.team import WINDOW, Team
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 async def _team(servers, tmp_path_factory):
     async with open_install(tmp_path_factory.mktemp("memory"), servers, context_limit=WINDOW) as install:
         await install.start(OPENAI_CONTEXT_WINDOW=WINDOW)

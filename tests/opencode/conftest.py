@@ -15,7 +15,7 @@ _SHARED_CONFIG = {
 }
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 async def machine(tmp_path_factory):
     async with developer_machine(tmp_path_factory.mktemp("developer")) as machine:
         yield machine
@@ -28,7 +28,7 @@ async def own_bot(install, machine):
         yield bot
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 async def _shared_bot(servers, machine, tmp_path_factory):
     async with open_install(tmp_path_factory.mktemp("bot"), servers) as install, Bot(install, machine) as bot:
         await bot.start(PERMISSIONS_AUTO_ALLOW=" READ, teleport", OPENCODE_HEALTH_CHECK_INTERVAL_MS=500)
@@ -56,7 +56,7 @@ async def topic(bot):
     return await bot.linked_topic(bot.project)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 async def terminal(machine):
     """A client of a server that the developer started by hand."""
     folder = machine.project("by-hand", {"permission": {"bash": "ask", "read": "ask"}})

@@ -118,6 +118,8 @@ async def test_edits_that_have_to_wait_are_merged_and_a_deleted_topics_turn_ends
     card = await ask(topic, "pick some", "Which?")
     await sql("UPDATE pace SET held_until = extract(epoch FROM now()) + 3600 WHERE chat_id = $1", GROUP)
     try:
+        bot.general.say("/help")  # its reply waits ahead of the edits
+        await eventually(lambda: sql("SELECT 1 FROM deliveries WHERE state = 'pending' AND revises IS NULL"))
         for label in ("A", "B"):
             await topic.tap(card, label)
         merged = "SELECT 1 FROM deliveries WHERE state = 'cancelled' AND topic_id = $1"

@@ -115,7 +115,7 @@ async def test_cards_are_denied_together_and_a_reply_denies_with_its_reason(bot,
     await bot.install.sql("DELETE FROM sent_messages WHERE message_id = $1", card.id)  # as if unconfirmed
     topic.say("use make clean instead", reply_to=card)
     assert "rejected permission" in (await answer(topic, "feedback: use make clean instead")).text
-    await shows(topic, card, "✗ Denied: use make clean instead")
+    await sees(topic, "✗ Denied: use make clean instead")  # a card with no known id cannot be edited
     assert not bot.model.calls_about("make clean")
 
 

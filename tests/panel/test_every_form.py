@@ -15,6 +15,7 @@ from infra.crypto import Vault
 from models.telegram.bot import BOT_ROW_ID
 from tests.admin.client import PASSWORD, claimed_operator
 from tests.admin.routes import application, schema
+from tests.admin.victim import rooted
 from tests.install import MEMBERS, OWNER, REPO, open_install
 from tests.panel.furnished import SKILL, furnish
 from tests.panel.html_forms import API_TEXT, crawl, forms_in, links_in, text_of
@@ -164,7 +165,7 @@ async def panel(servers, tmp_path_factory):
         urls += [f"/admin/providers/{row['id']}" for row in await team.api.items("/providers")]
         await install.idle()
         async with take_snapshot(install) as snapshot:
-            yield Panel(install, session, snapshot, urls, partner)
+            yield Panel(install, session, snapshot, urls, rooted(partner))
         print(install.output)
 
 

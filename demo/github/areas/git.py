@@ -146,10 +146,11 @@ async def _backend(call: Call, repo: Repository, extra: Mapping[str, str] = {}) 
         "git",
         "http-backend",
         env={**ENVIRONMENT, **environment, **extra},
-        stdin=pipe,
+        stdin=pipe if body else asyncio.subprocess.DEVNULL,
         stdout=pipe,
         stderr=pipe,
     )
-    head, _, content = (await backend.communicate(body))[0].partition(b"\r\n\r\n")
+    # With nothing to read it may have ended already, and uvloop raises at any write to a closed pipe.
+    head, _, content = (await backend.communicate(body or None))[0].partition(b"\r\n\r\n")
     headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
     return web.Response(status=int(headers.pop("Status", "200")[:3]), headers=headers, body=content)
