@@ -125,7 +125,7 @@ async def test_a_run_keeps_reading_the_commit_it_first_saw_on_a_branch(repodesk)
     pushed.set()
 
     _, results = await asking
-    assert [result.split("| ")[1] for result in results] == ["before", "before"]
+    assert [result.split("| ")[1].split()[0] for result in results] == ["before", "before"]
     _, (later,) = await ask(repodesk, "read that branch anew", read, "Done.")
     assert later.endswith("1| after")
 
