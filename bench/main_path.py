@@ -2,16 +2,19 @@
 
 Run: uv run python -m bench.main_path [COMMIT]
 
-With a commit, it measures that too, for a comparison within one run.
+With a commit, it measures that too. All take turns over five rounds, since a machine's speed drifts.
 """
 
 import asyncio
+import contextlib
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 import psutil
 
@@ -19,7 +22,7 @@ from bench.bare_temporal import workflows_a_second
 from bench.serving import REPODESK, Bench, Program, latencies, open_bench, spread, throughput, tree_megabytes
 from tests.compatibility.released import check_out, released_process
 
-_CHATS, _EACH = 100, 3
+_ROUNDS, _ONE_AT_A_TIME, _CHATS, _EACH = 5, 30, 100, 2
 _IMPORTS = """
 import aiogram, asyncpg, cryptography.hazmat.primitives.ciphers, fastapi, githubkit, mistletoe, openai
 import os, pydantic_settings, sqlmodel, temporalio.client, temporalio.worker
@@ -45,20 +48,45 @@ def cpu_seconds(pid: int) -> float:
     return sum(psutil.Process(pid).cpu_times()[:2])
 
 
-async def measure(bench: Bench) -> int:
-    """Returns the process's id."""
-    await (await bench.start()).stop()
-    started = time.monotonic()
-    process = await bench.start()
-    print(f"  warm start to ready:      {time.monotonic() - started:.1f} s")
-    await asyncio.sleep(3)
-    print(f"  idle process tree (PSS):  {tree_megabytes(process.pid):.0f} MB")
-    print(f"  update to final send:     {spread(await latencies(bench))}")
-    before, rate = cpu_seconds(process.pid), await throughput(bench, _CHATS, _EACH)
-    print(f"  over {_CHATS} chats:           {rate:.1f} requests/s")
-    print(f"  its own CPU a request:    {(cpu_seconds(process.pid) - before) / _CHATS / _EACH * 1000:.0f} ms")
-    print(f"  tree after the load:      {tree_megabytes(process.pid):.0f} MB", flush=True)
-    return process.pid
+@dataclass
+class Contender:
+    name: str
+    bench: Bench
+    pid: int
+    start_seconds: float
+    idle_megabytes: float
+    delays: list[float] = field(default_factory=list)
+    rates: list[float] = field(default_factory=list)
+    cpu_seconds: float = 0
+
+    @classmethod
+    async def start(cls, name: str, bench: Bench) -> Self:
+        await (await bench.start()).stop()
+        started = time.monotonic()
+        pid = (await bench.start()).pid
+        took = time.monotonic() - started
+        await asyncio.sleep(3)
+        return cls(name, bench, pid, took, tree_megabytes(pid))
+
+    async def take_turn(self) -> None:
+        self.delays += await latencies(self.bench, _ONE_AT_A_TIME)
+        before = cpu_seconds(self.pid)
+        self.rates.append(await throughput(self.bench, _CHATS, _EACH))
+        self.cpu_seconds += cpu_seconds(self.pid) - before
+        await asyncio.sleep(7)  # until the sweep has seen the last workflows end
+
+    def report(self) -> None:
+        print(self.name)
+        print(f"  warm start to ready:      {self.start_seconds:.1f} s")
+        print(f"  idle process tree (PSS):  {self.idle_megabytes:.0f} MB")
+        print(f"  update to final send:     {spread(self.delays)}")
+        print(f"  over {_CHATS} chats:           {a_second(self.rates)}")
+        print(f"  its own CPU a request:    {self.cpu_seconds / _ROUNDS / _CHATS / _EACH * 1000:.0f} ms")
+        print(f"  tree after the load:      {tree_megabytes(self.pid):.0f} MB")
+
+
+def a_second(rates: Sequence[float]) -> str:
+    return f"{statistics.median(rates):.1f} a second ({', '.join(f'{rate:.1f}' for rate in rates)})"
 
 
 def temporal_of(pid: int) -> str:
@@ -68,20 +96,24 @@ def temporal_of(pid: int) -> str:
 
 
 async def main() -> None:
-    async with open_bench() as bench:
-        print("RepoDesk")
-        pid = await measure(bench)
-        await asyncio.sleep(7)  # until the sweep has seen the last workflows end
-        print(f"its Temporal, bare:         {await workflows_a_second(temporal_of(pid)):.1f} workflows/s")
-    for commit in sys.argv[1:]:
-        async with open_bench() as bench:
-            print(f"RepoDesk at {commit}")
+    async with contextlib.AsyncExitStack() as stack:
+        ours, bare, *others = [
+            await stack.enter_async_context(open_bench()) for _ in range(len(sys.argv) + 1)
+        ]
+        bare.process = BareBot
+        contenders = [await Contender.start("RepoDesk", ours)]
+        for commit, bench in zip(sys.argv[1:], others, strict=True):
             bench.process = released_process(check_out(commit, bench.folder / "released"))
-            await measure(bench)
-    async with open_bench() as bench:
-        print("a bare bot")
-        bench.process = BareBot
-        await measure(bench)
+            contenders.append(await Contender.start(f"RepoDesk at {commit}", bench))
+        contenders.append(await Contender.start("a bare bot", bare))
+        temporal_rates = []
+        for number in range(_ROUNDS):
+            for contender in reversed(contenders) if number % 2 else contenders:
+                await contender.take_turn()
+            temporal_rates.append(await workflows_a_second(temporal_of(contenders[0].pid), each=_EACH))
+        for contender in contenders:
+            contender.report()
+    print(f"workflows on bare Temporal: {a_second(temporal_rates)}")
     print(f"importing what is required: {seconds_to_run([sys.executable, '-c', _IMPORTS], 3):.1f} s")
     print(f"repodesk --help:            {seconds_to_run([REPODESK, '--help'], 9) * 1000:.0f} ms")
 
