@@ -5,7 +5,7 @@ from activities.changes import texts
 from activities.changes.authorization import Writer, open_writer
 from activities.changes.writes import ChangeWrite
 from activities.desk import Desk
-from activities.repositories.errors import Unavailable
+from activities.repositories.errors import RefusedByGitHub, Unavailable
 from infra.db.database import Tx
 from models.access import Denied
 from models.approvals import Approval
@@ -91,6 +91,8 @@ async def _refuse(
 def _as_failure(obstacle: Denied | Problem, cause: str) -> CallFailed:
     if isinstance(obstacle, Unavailable):
         return NotSent(GitHubCause.UNREACHABLE, obstacle.retry_after)
+    if isinstance(obstacle, RefusedByGitHub):
+        return Refused(obstacle.cause)
     return obstacle if isinstance(obstacle, Denied) else Refused(cause)
 
 

@@ -31,6 +31,12 @@ class Unavailable(Problem):
         self.retry_after = retry_after
 
 
+class RefusedByGitHub(Problem):
+    def __init__(self, text: str, cause: str) -> None:
+        super().__init__(text)
+        self.cause = cause
+
+
 def explain(cause: str) -> str:
     """Why a call to GitHub failed, as the end of a sentence."""
     return _WHY.get(cause, "GitHub does not answer")
@@ -39,5 +45,5 @@ def explain(cause: str) -> str:
 def problem_of(failure: CallFailed, what_failed: str) -> Problem:
     text = f"{what_failed}: {explain(failure.cause)}."
     if isinstance(failure, Refused):
-        return Problem(text)
+        return RefusedByGitHub(text, failure.cause)
     return Unavailable(text, failure.retry_after if isinstance(failure, NotSent) else None)

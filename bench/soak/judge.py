@@ -6,7 +6,11 @@ from collections.abc import Iterator
 from bench.soak.requests import Request, is_notice, offers_to_send_again
 from bench.soak.witness import Witness
 
-_ABOUT_A_WRITE = ("GitHub did not", "The issue was not", "The comment was not", "I could not confirm")
+# These end an approved card, and come after the answer to the question.
+_ABOUT_A_WRITE = (
+    *("GitHub did not", "The issue was not", "The comment was not", "I could not confirm"),
+    *("Made 0 of", "Made 1 of", "Made 2 of", "The plugin "),
+)
 
 
 def duplicates(request: Request, witness: Witness, *, may_repeat_a_call: bool) -> Iterator[str]:

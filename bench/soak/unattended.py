@@ -72,7 +72,7 @@ class UnattendedSoak:
                 await asyncio.sleep(self._seconds if outage.lasts else 0)
             healed = time.monotonic()
         requests = [*before.result(), *meanwhile.result()]
-        last = max(request.ended_at for request in requests) - healed
+        last = max(healed, *(request.ended_at for request in requests)) - healed
         print(f"{outage.name}: {_tally(requests)}; the last ended {last:.0f} s after it", flush=True)
         self.broken += [f"the operator was not told: {outage.name}"] * (not told.result())
         self.broken += [f"`serve` ended: {outage.name}"] * (self._host.serving.code is not None)

@@ -257,3 +257,16 @@ async def test_ci_is_read_by_any_way_of_naming_it_and_a_log_can_be_paged(repodes
     assert "> first words" in page and "Continue at line " in page
     assert "no pull request, commit or run" in missing and "not of" in elsewhere
     assert "0 of 0 failed" in await tool_result(repodesk, team.admin, "read_ci", repo="shop")
+
+
+async def test_a_token_that_was_revoked_after_the_card_is_named_as_the_cause(repodesk):
+    token = repodesk.github.limited_token(contents="read", issues="write")
+    team = await TokenTeam.create(repodesk, "revoked", token)
+    issue = team.repo.open_issue("Slow cart")
+    card = await proposal(
+        repodesk, team.admin, "propose_changes", repo="revoked", changes=[change("close", issue)]
+    )
+    repodesk.github.grants.pop(token)
+    await repodesk.sql("UPDATE repositories SET trouble = 'github_bad_token' WHERE id = $1", team.row["id"])
+
+    assert "GitHub does not accept the token" in await approve(team.admin, card) and issue.state == "open"

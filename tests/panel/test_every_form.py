@@ -60,8 +60,7 @@ HARD_STATES = f"""
         jsonb_set(plan::jsonb, '{{when,repeat}}', '"once"'), '{{when,date}}', '"2020-01-01"'
     ) WHERE plan ->> 'when' IS NOT NULL;
     INSERT INTO repositories (id, created_at, version, workspace_id, full_name, from_settings)
-    SELECT gen_random_uuid(), now(), 1, id, 'acme/without-a-policy', false FROM workspaces"""
-NEED_OTHER_VALUES = ()
+    SELECT md5(id::text)::uuid, now(), 1, id, 'acme/without-a-policy', false FROM workspaces"""
 STEPS = {"connect-a-provider": "model", "test-and-use-this-model": "model", "activate": "activate"}
 # Beside the routes that are tagged so, and the actions that make more than one call.
 CALL_OUTSIDE = {"enter-the-bot-s-token", "enter-a-github-token", "enter-an-app-by-hand", "activate"}
@@ -288,6 +287,6 @@ async def test_a_colleague_is_offered_nothing_that_a_lock_a_pause_or_a_late_stat
         key = re.search(r"/do/([^?]+)", url)[1]
         values = form.filled(values_for(panel.install, key))
         reply = await panel.partner.send("POST", url, data=[(name, str(value)) for name, value in values])
-        if reply.status >= 400 and key not in NEED_OTHER_VALUES:
+        if reply.status >= 400:
             refused.append(f"{key}: {text_of(reply.body)[:300]}")
     assert refused == []
