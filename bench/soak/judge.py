@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from bench.soak.requests import Request, is_notice, offers_to_send_again
 from bench.soak.witness import Witness
 
-# These end an approved card, and come after the answer to the question.
+# These tell of an approved card, beside the answer to the question. A card of changes lists its own results.
 _ABOUT_A_WRITE = (
     *("GitHub did not", "The issue was not", "The comment was not", "I could not confirm"),
-    *("Made 0 of", "Made 1 of", "Made 2 of", "The plugin "),
+    *("Make these", "Made 0 of", "Made 1 of", "Made 2 of", "The plugin "),
 )
 
 

@@ -70,6 +70,7 @@ class TeamWork:
         await self._propose(request, self._plugin.use("write", text=request.tag))
         await _approve(request)
         await request.hear("Written.")
+        request.questions += 1  # the model gets the result in a run of its own, which can end in a notice
 
     async def opencode_turn(self, request: Request) -> None:
         model = self._host.opencode.model
