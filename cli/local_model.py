@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from activities.coding.metering import check_model, window_for
 from activities.providers.directory import endpoint_in
-from activities.providers.retries import until_taken
+from activities.providers.retries import retry_with_fallback
 from activities.providers.selection import context_window
 from activities.providers.settings import ProviderSettings
 from cli.terminal import note
@@ -56,7 +56,7 @@ class LocalModel:
     async def _send(self, request: ModelRequest) -> ModelReply:
         if self._window and self._window < window_for(request):
             raise Refused(ModelCause.CONTEXT_TOO_LONG)
-        outcome = await until_taken(
+        outcome = await retry_with_fallback(
             Purpose.REVIEW, _PATIENCE_SECONDS, lambda purpose: self._attempt(request, purpose), self._wait
         )
         if isinstance(outcome, Succeeded):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from uuid import UUID
 
-from activities.delivery.pacing import BestEffortCall, Pacer
+from activities.delivery.pacing import BestEffortCall, SendRateLimiter
 from activities.delivery.progress import (
     FAILURE_LIMIT,
     SHED_PAUSE_SECONDS,
@@ -56,7 +56,7 @@ class StreamingAnswer:
         self.sources: Sequence[Source] = ()
         self._desk = desk
         self._run = run
-        self._pacer = desk.shared(Pacer)
+        self._limiter = desk.shared(SendRateLimiter)
         self._screen = desk.shared(_screens)(run.id)
         self._text, self._shown = io.StringIO(), ""
         self._grown = asyncio.Event()
@@ -85,7 +85,7 @@ class StreamingAnswer:
         """Shows the first draft or typing indicator at once. If rate limits drop it, the worker sends it."""
         self._screen.opening = asyncio.current_task()
         with contextlib.suppress(Refused):
-            if await self._pacer.spare(BestEffortCall.STATUS, self._run.chat_id, self._check_first_in_line):
+            if await self._limiter.spare(BestEffortCall.STATUS, self._run.chat_id, self._check_first_in_line):
                 await self._try_to_show()
 
     async def follow(self) -> None:
@@ -110,7 +110,7 @@ class StreamingAnswer:
             await self._show()
         except CallFailed as failure:
             self._screen.failures += 1
-            await self._pacer.note(self._run.chat_id, failure)
+            await self._limiter.note(self._run.chat_id, failure)
 
     async def _until_due(self) -> None:
         lasts = _REFRESH_SECONDS if self._run.address.is_private else TYPING_SECONDS
@@ -126,9 +126,9 @@ class StreamingAnswer:
 
     async def _get_slot(self) -> bool:
         if not self._text.tell():
-            return await self._pacer.spare(BestEffortCall.STATUS, self._run.chat_id)
+            return await self._limiter.spare(BestEffortCall.STATUS, self._run.chat_id)
         kind = BestEffortCall.STATUS if self._screen.has_text else BestEffortCall.FIRST_TEXT
-        return await self._pacer.spare(kind, self._run.chat_id, partial(may_read, self._run.actor))
+        return await self._limiter.spare(kind, self._run.chat_id, partial(may_read, self._run.actor))
 
     async def _show(self) -> None:
         address = self._run.address

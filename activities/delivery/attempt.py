@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import partial
 
 from activities.access.check import check_access
-from activities.delivery.pacing import Pacer
+from activities.delivery.pacing import SendRateLimiter
 from activities.delivery.unconfirmed import report_failure, report_unconfirmed
 from activities.desk import Desk
 from infra.db import chat_migrations, deliveries
@@ -51,7 +51,7 @@ _QUICK_TO_RENDER = 1000  # characters; for fewer, a thread costs more than it sa
 class DeliveryAttempt:
     def __init__(self, desk: Desk, delivery: Delivery, mode: RichMode) -> None:
         self._desk = desk
-        self._pacer = desk.shared(Pacer)
+        self._limiter = desk.shared(SendRateLimiter)
         self._delivery = delivery
         self._text, self._keyboard = delivery.text, delivery.keyboard
         if delivery.sealed_secret:
@@ -147,7 +147,7 @@ class DeliveryAttempt:
         )
         admit = partial(self._admit, name in _EDIT_KEYS)
         while True:
-            await self._pacer.wait_in_line()
+            await self._limiter.wait_in_line()
             outcome = await self._desk.ledger.perform(
                 intent, partial(self._call, send), admit=admit, record=partial(self._record, last)
             )
@@ -167,10 +167,12 @@ class DeliveryAttempt:
             await check_access(tx, reader, even_if_paused=True)
         if self._takes_several_sends:
             current.rich = self._mode  # the parts must stay the same if the preference changes half-way
-        self._booked = await self._pacer.book(tx, current.chat_id, is_edit=is_edit, can_wait=current.can_wait)
+        self._booked = await self._limiter.book(
+            tx, current.chat_id, is_edit=is_edit, can_wait=current.can_wait
+        )
 
     async def _call(self, send: Callable[[], Awaitable[int]]) -> Receipt:
-        await self._pacer.leave(self._booked)
+        await self._limiter.leave(self._booked)
         try:
             return Receipt(message_id=await send())
         except ChatMigrated as migration:
@@ -190,7 +192,7 @@ class DeliveryAttempt:
                 if last:
                     await deliveries.finish(tx, delivery.id, DeliveryState.SENT)
             case Released(TelegramCause.FLOOD, retry_after):
-                await self._pacer.hold(tx, delivery.chat_id, retry_after)
+                await self._limiter.hold(tx, delivery.chat_id, retry_after)
 
     async def _end(self, outcome: Outcome[Receipt], part: int) -> float | None:
         delivery, age = self._delivery, now() - self._delivery.created_at

@@ -31,7 +31,7 @@ class BestEffortCall(Enum):
     EDIT = auto()  # also limited in each chat
 
 
-class Pacer:
+class SendRateLimiter:
     def __init__(self, desk: Desk) -> None:
         settings = desk.configured(TelegramSettings)
         self._db = desk.db

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from activities.access.check import check_access
-from activities.delivery.pacing import BestEffortCall, Pacer
+from activities.delivery.pacing import BestEffortCall, SendRateLimiter
 from activities.desk import Desk
 from infra.db import deliveries
 from infra.db.database import Tx
@@ -46,15 +46,15 @@ def typing(desk: Desk, address: Address) -> contextlib.AbstractAsyncContextManag
 
 
 async def _keep_typing(desk: Desk, address: Address) -> None:
-    pacer, failures = desk.shared(Pacer), 0
+    limiter, failures = desk.shared(SendRateLimiter), 0
     while failures < FAILURE_LIMIT:
         try:
-            if await pacer.spare(BestEffortCall.STATUS, address.chat_id):
+            if await limiter.spare(BestEffortCall.STATUS, address.chat_id):
                 await desk.telegram.typing(address)
                 failures = 0
         except CallFailed as failure:
             failures += 1
-            await pacer.note(address.chat_id, failure)
+            await limiter.note(address.chat_id, failure)
         await asyncio.sleep(TYPING_SECONDS)
 
 
@@ -75,11 +75,11 @@ class ProgressCard:
             self._changed.set()
 
     async def follow(self) -> None:
-        pacer, chat_id, failures = self._desk.shared(Pacer), self._reader.address.chat_id, 0
+        limiter, chat_id, failures = self._desk.shared(SendRateLimiter), self._reader.address.chat_id, 0
         interval = self._desk.configured(TelegramSettings).stream_update_interval_ms / 1000
         while failures < FAILURE_LIMIT and not self._superseded:
             await self._changed.wait()
-            if not await pacer.spare(BestEffortCall.EDIT, chat_id, partial(may_read, self._reader)):
+            if not await limiter.spare(BestEffortCall.EDIT, chat_id, partial(may_read, self._reader)):
                 await asyncio.sleep(SHED_PAUSE_SECONDS)
                 continue
             self._changed.clear()
@@ -90,7 +90,7 @@ class ProgressCard:
             except CallFailed as failure:
                 failures += 1
                 self._changed.set()
-                await pacer.note(chat_id, failure)
+                await limiter.note(chat_id, failure)
             await asyncio.sleep(interval)
 
     async def _edit(self, text: TextPart, keyboard: Keyboard) -> None:

@@ -9,7 +9,7 @@ from activities.repositories.app import load_app
 from activities.repositories.identities import start_sync
 from infra.db import github_accounts, repositories
 from infra.db.database import Tx
-from infra.github.webhooks import Envelope, is_signed, read_delivery
+from infra.github.webhooks import Envelope, has_valid_signature, read_delivery
 from models.github.accounts import GitHubIdentity
 from models.github.events import Event
 from models.repositories import WebhookDelivery
@@ -21,7 +21,7 @@ async def is_from_github(desk: Desk, body: bytes, signature: str) -> bool:
     async with desk.db.transaction() as tx:
         app = await load_app(desk, tx)
     secret = app.keys.webhook_secret if app else None
-    return bool(secret) and is_signed(SecretStr(secret or ""), body, signature)
+    return bool(secret) and has_valid_signature(SecretStr(secret or ""), body, signature)
 
 
 async def receive(desk: Desk, name: str, delivery_id: str, body: bytes) -> None:

@@ -15,7 +15,7 @@ from activities.desk import Desk
 from activities.providers.availability import note_availability
 from activities.providers.budgets import Limits
 from activities.providers.directory import note_fault
-from activities.providers.retries import BRIEF_PATIENCE_SECONDS, until_taken
+from activities.providers.retries import BRIEF_PATIENCE_SECONDS, retry_with_fallback
 from activities.providers.selection import SelectedModel, selected
 from infra.db import spending
 from infra.db.database import Tx
@@ -108,7 +108,7 @@ async def metered(
         await request.unless_interrupted(asyncio.sleep(seconds))
 
     try:
-        return await until_taken(request.purpose, request.patience, attempt, wait)
+        return await retry_with_fallback(request.purpose, request.patience, attempt, wait)
     except Refused as interruption:
         return Rejected(interruption.cause)
 

@@ -41,7 +41,7 @@ class _Candidate:
         self.refusal, self.pause = refusal, min(self.pause * 2, _LONGEST_PAUSE_SECONDS)
 
 
-async def until_taken(
+async def retry_with_fallback(
     purpose: Purpose,
     patience: float,
     attempt: Callable[[Purpose], Awaitable[Outcome[T]]],

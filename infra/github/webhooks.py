@@ -122,7 +122,7 @@ class _Payload(Envelope):
     release: Release | None = None
 
 
-def is_signed(secret: SecretStr, body: bytes, signature: str) -> bool:
+def has_valid_signature(secret: SecretStr, body: bytes, signature: str) -> bool:
     """Verifies a webhook's HMAC signature. Only SHA-256 counts; githubkit would also accept SHA-1."""
     expected = "sha256=" + hmac.new(secret.get_secret_value().encode(), body, "sha256").hexdigest()
     return hmac.compare_digest(expected.encode(), signature.encode(errors="replace"))

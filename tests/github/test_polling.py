@@ -11,7 +11,7 @@ from pydantic import SecretStr, TypeAdapter
 from demo.standin import Answer
 from infra.github.polling import Poll
 from infra.github.repositories import get_repository
-from infra.github.webhooks import is_signed, read_delivery
+from infra.github.webhooks import has_valid_signature, read_delivery
 from models.github.events import Commented, Event, IssueOpened, PollState, PullAction, ThreadResolved
 from models.github.types import marker
 
@@ -147,7 +147,7 @@ def test_only_the_sha256_of_the_very_body_is_a_signature(body, noise):
     secret = SecretStr("secret")
     good = "sha256=" + hmac.new(b"secret", body, "sha256").hexdigest()
 
-    assert is_signed(secret, body, good)
-    assert not is_signed(secret, body + b" ", good)
-    assert not is_signed(secret, body, "sha1=" + hmac.new(b"secret", body, "sha1").hexdigest())
-    assert not is_signed(secret, body, noise)
+    assert has_valid_signature(secret, body, good)
+    assert not has_valid_signature(secret, body + b" ", good)
+    assert not has_valid_signature(secret, body, "sha1=" + hmac.new(b"secret", body, "sha1").hexdigest())
+    assert not has_valid_signature(secret, body, noise)
