@@ -181,7 +181,8 @@ async def _start_without_a_coding_worker(install):
 
 async def _add_what_can_be_removed(install, team, partner):
     api, app = team.api, install.github.create_app()
-    install.github.add_repository("acme/docs", files={"README.md": "Docs"})
+    for name in ("acme/docs", "acme/without-a-policy"):
+        install.github.add_repository(name, files={"README.md": "Docs"})
     await api.put("/github/app", {"version": 0, "app_id": app.id, "private_key": app.private_key})
     await api.change("/deployment", paused=False)
     await team.put("/github/token", {"version": 0, "token": install.github.token})
