@@ -1,5 +1,7 @@
 """The outbox's queries."""
 
+import asyncio
+import time
 from datetime import datetime
 from uuid import UUID
 
@@ -11,13 +13,14 @@ from infra.db.database import Tx, table_of
 from models.access import Actor
 from models.chat.runs import Run
 from models.delivery.tables import Delivery, DeliveryKind, DeliveryState, SentMessage
-from models.effects import Effect, EffectState
+from models.effects import Effect, EffectKind, EffectState
 from models.telegram.parts import RichMode
 from models.telegram.types import Address
 from models.workspaces.tables import Workspace
 
 Waiting = tuple[Delivery, RichMode | None]  # with its workspace's preference
 
+_RECEIPT_SECONDS = 3
 # Spelled as in the index: a prepared plan cannot match a parameter against a partial index.
 _UNSENT = col(Delivery.state) != literal_column("'sent'")
 _PENDING = col(Delivery.state) == DeliveryState.PENDING
@@ -56,9 +59,25 @@ async def by_key(tx: Tx, key: str) -> Delivery | None:
 
 
 async def by_message(tx: Tx, chat_id: int, message_id: int) -> Delivery | None:
-    """The delivery that a message of the bot's came from."""
+    """The delivery that a message of the bot's came from.
+
+    A tap or a reply can arrive before Telegram's receipt is stored, so this waits a moment for an open send.
+    """
     query = select(Delivery).join(SentMessage)
-    return await tx.first(query.where(SentMessage.chat_id == chat_id, SentMessage.message_id == message_id))
+    query = query.where(SentMessage.chat_id == chat_id, SentMessage.message_id == message_id)
+    give_up_at = time.monotonic() + _RECEIPT_SECONDS
+    while not (found := await tx.first(query)):
+        if time.monotonic() > give_up_at or not await _is_sending(tx, chat_id):
+            return await tx.first(query)
+        await asyncio.sleep(0.05)
+    return found
+
+
+async def _is_sending(tx: Tx, chat_id: int) -> bool:
+    about = col(Effect.subject_id) == func.coalesce(Delivery.subject_id, Delivery.id)
+    query = select(Effect.id).join(Delivery, about).where(Delivery.chat_id == chat_id, _UNSENT, _PENDING)
+    query = query.where(Effect.kind == EffectKind.TELEGRAM_SEND, Effect.state == EffectState.RESERVED)
+    return await tx.first(query) is not None
 
 
 async def last_message_id(tx: Tx, key: str) -> int | None:

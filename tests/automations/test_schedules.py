@@ -1,7 +1,9 @@
+import asyncio
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from demo.standin import Hold
 from models.automations.recurrence import local
 from tests.admin.client import operator
 from tests.automations.desk import approve, ask, automate, far_off, fire, say
@@ -274,9 +276,13 @@ async def test_an_operator_proposes_and_only_the_members_approval_sets_it_up(rep
 async def test_a_double_tap_on_delete_asks_first_and_never_reaches_the_neighbour(repodesk):
     member = repodesk.member()
     first, second = [await automate(repodesk, member, task="reminder", text=text) for text in ("One", "Two")]
+    receipt = repodesk.telegram.inject(
+        "sendMessage", Hold(after=True, when=lambda call: "Delete" in str(call.get("reply_markup")))
+    )
     code, listing = first.hex[-6:], await say(member, "/automations")
     neighbour = list(listing.buttons)[3:]
 
+    asyncio.get_running_loop().call_later(0.5, receipt.released.set)  # the tap overtakes it
     await member.tap(listing, f"Delete {code}")
     await repodesk.telegram.until(lambda: "Keep it" in listing.buttons)
     assert list(listing.buttons) == [f"Yes, delete {code}", "Keep it", *neighbour]
