@@ -89,7 +89,7 @@ def _policy(new: NewTask) -> str:
             if new.has_checks
             else "Its policy names no checks, so the change will not be checked (/policy)."
         )
-    saved = f"It has no policy yet. Approving saves these commands:\n{rules_text(rules)}"
+    saved = f"This repository has no task policy yet. Approving saves these commands:\n{rules_text(rules)}"
     return paragraphs(saved, _network(new, rules))
 
 
