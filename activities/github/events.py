@@ -33,6 +33,10 @@ _AT_ONCE = 4  # a listener holds one connection and may take another, so they mu
 
 async def store(desk: Desk, tx: Tx, repository: Repository, events: Iterable[tuple[str, Event]]) -> None:
     """Queues events, given as (listener name, event) pairs. Duplicates and our own writes are skipped."""
+    events = list(events)
+    if any(isinstance(event, RepeatableEvent) for _, event in events):
+        # A webhook and a poll can bring the same act at the same moment, under different keys.
+        await github_events.lock_queue(tx, repository.id)
     news = partial(QueuedEvent, workspace_id=repository.workspace_id, repository_id=repository.id)
     stored = [
         await tx.insert_new(news(listener=listener, key=event.key, event=event))

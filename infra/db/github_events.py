@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, delete, exists, or_, update
+from sqlalchemy import ColumnElement, delete, exists, func, or_, update
 from sqlmodel import col, select
 
 from infra.db.database import Tx, table_of
@@ -18,6 +18,11 @@ async def lock_next(tx: Tx, repository_id: UUID) -> QueuedEvent | None:
         QueuedEvent.repository_id == repository_id, QueuedEvent.state == QueuedEventState.WAITING
     )
     return await tx.first(waiting.order_by(col(QueuedEvent.position)).with_for_update(key_share=True))
+
+
+async def lock_queue(tx: Tx, repository_id: UUID) -> None:
+    """Waits for any other transaction that has locked this repository's queue."""
+    await tx.exec(select(func.pg_advisory_xact_lock(func.hashtext(f"repodesk events {repository_id}"))))
 
 
 async def has_any(tx: Tx, repository_id: UUID, listener: str, keys: Collection[str]) -> bool:
